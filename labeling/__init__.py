@@ -1,0 +1,1 @@
+"""The Django project: settings, commands, and one small app a feature."""

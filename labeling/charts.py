@@ -1,0 +1,49 @@
+"""Coordinates for the small SVG charts, as percentages of the plot."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from statistics import fmean
+from typing import Any
+
+from labeling.database import batched
+
+MAX_POINTS = 120
+
+
+def curve(values: Sequence[float]) -> dict[str, Any] | None:
+    """A long series as one line that starts from zero, averaged down to a drawable number of points."""
+    if len(values) < 2:
+        return None
+    means = [fmean(batch) for batch in batched(values, math.ceil(len(values) / MAX_POINTS))]
+    top = max(means) or 1
+    line = " ".join(f"{100 * at / (len(means) - 1):.1f},{100 - 100 * mean / top:.1f}" for at, mean in enumerate(means))
+    return {"line": line, "top": top, "last": means[-1], "count": len(values)}
+
+
+def dots(labels: Sequence[str], series: Mapping[str, Sequence[float | None]]) -> dict[str, Any] | None:
+    """Shares from 0 to 1 as joined dots, on an axis in points that just holds them."""
+    known = [100 * value for values in series.values() for value in values if value is not None]
+    if not known:
+        return None
+    low, high = max(0, 5 * math.floor(min(known) / 5 - 0.4)), min(100, 5 * math.ceil(max(known) / 5 + 0.4))
+    across = [100 * (index + 0.5) / len(labels) for index in range(len(labels))]
+    lines = []
+    for name, values in series.items():
+        points = [
+            {
+                "x": f"{x:.1f}",
+                "y": f"{100 * (high - 100 * value) / (high - low):.1f}",
+                "value": value,
+                "is_highest": all(value >= (other[index] or 0) for other in series.values()),
+            }
+            for index, (x, value) in enumerate(zip(across, values, strict=True))
+            if value is not None
+        ]
+        if points:
+            lines.append({"name": name, "points": points, "joins": list(pairwise(points))})
+    return {
+        "lines": lines,
+        "ticks": [{"y": 100 * step / 2, "label": f"{high - (high - low) * step / 2:g}"} for step in range(3)],
+        "labels": [{"x": f"{x:.1f}", "label": label} for x, label in zip(across, labels, strict=True)],
+    }

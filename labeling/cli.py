@@ -1,0 +1,37 @@
+"""The entry point of `weaksup` and `manage.py`."""
+
+import os
+import sys
+from importlib.metadata import version
+
+COMMANDS = ("demo", "serve", "load", "train", "correct", "approve", "finetune", "evaluate", "predict", "export")
+# How our processes start one another. -P keeps the working directory's files from shadowing our modules.
+PYTHON = (sys.executable, "-P", "-m")
+
+
+def main() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "labeling.settings"
+    from django.core.exceptions import ImproperlyConfigured
+    from django.core.management import execute_from_command_line
+
+    try:
+        if sys.argv[1:] in ([], ["-h"], ["--help"]):
+            print(_usage())
+        elif sys.argv[1:] == ["--version"]:
+            print(version("weaksup"))
+        else:
+            import labeling.settings  # noqa: F401  Django would answer a bad setting with "Unknown command".
+
+            execute_from_command_line(["weaksup", *sys.argv[1:]])
+    except ImproperlyConfigured as error:
+        sys.exit(f"Error: {error}")
+
+
+def _usage() -> str:
+    import django
+    from django.core.management import get_commands, load_command_class
+
+    django.setup()
+    rows = [f"  {name:<10}{load_command_class(get_commands()[name], name).help}" for name in COMMANDS]
+    ending = "`weaksup COMMAND --help` gives a command's options; `weaksup help` also lists Django's commands."
+    return "\n".join(["usage: weaksup COMMAND ...", "", *rows, "", ending])

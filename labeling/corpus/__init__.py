@@ -1,0 +1,1 @@
+"""Queries, dictionary entries and the loads that bring them in."""

@@ -1,0 +1,61 @@
+"""A person's changes to single queries and entries. An edited row leaves its load, so no undo takes it away."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from labeling.corpus import reading
+from labeling.corpus.models import DictionaryEntry, Query, Split, text_fields
+from labeling.corpus.staging import editing
+from labeling.projects.models import EntityType, Project
+from labeling.projects.types import Types
+from weaksup.errors import WeaksupError, quoted
+from weaksup.spans import Span, checked_spans, checked_text
+
+
+def add_query(project: Project, text: str) -> Query:
+    """The project's query with this text; a new one starts raw."""
+    fields = text_fields(checked_text(text))
+    with editing(project):
+        known = Query.objects.visible(project).filter(key=fields["key"], text=text).first()
+        return known or Query.objects.create(project=project, split=Split.RAW, **fields)
+
+
+def label_query(query: Query, *, spans: Iterable[Span], split: str) -> None:
+    """What a person labels is gold, in the split that they choose."""
+    with editing(query.project):
+        stored = Types(query.project).store(checked_spans(query.text, spans))
+        _change(query, spans=stored, split=split)
+
+
+def delete_row(row: Query | DictionaryEntry) -> None:
+    with editing(row.project):
+        _forget_earlier_states(row)
+        type(row).objects.filter(pk=row.pk).delete()
+
+
+def save_entry(
+    project: Project, entry: DictionaryEntry | None, *, text: str, type: EntityType, frequency: int
+) -> DictionaryEntry:
+    """Change an entry or, given none, add one."""
+    fields = text_fields(checked_text(text).strip())
+    with editing(project):
+        twins = reading.entries(project).filter(key=fields["key"], text=fields["text"], type=type)
+        if (twins.exclude(pk=entry.pk) if entry else twins).exists():
+            raise WeaksupError(f"The dictionary already has {quoted(text)} as {type}.")
+        if entry is None:
+            return DictionaryEntry.objects.create(project=project, type=type, frequency=frequency, **fields)
+        _change(entry, type=type, frequency=frequency, **fields)
+        return DictionaryEntry.objects.get(pk=entry.pk)
+
+
+def _change(row: Query | DictionaryEntry, **fields: Any) -> None:
+    _forget_earlier_states(row)
+    if not type(row).objects.visible(row.project).filter(pk=row.pk).update(load=None, replaced_by=None, **fields):
+        raise WeaksupError("Someone has just changed or deleted this. Reload the page.")
+
+
+def _forget_earlier_states(row: Query | DictionaryEntry) -> None:
+    """Undoing a load would otherwise bring back what this row replaced."""
+    same = {"split": row.split} if isinstance(row, Query) else {"type": row.type_id}
+    earlier = type(row).objects.filter(project=row.project, key=row.key, text=row.text, **same)
+    earlier.filter(replaced_by__state="visible").exclude(pk=row.pk).delete()

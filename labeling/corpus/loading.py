@@ -1,0 +1,153 @@
+"""Staging a file's rows against the ones that a project already has."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from labeling.corpus import reading
+from labeling.corpus.models import GOLD_SPLITS, Kind, Load, Split, splits_of, text_fields
+from labeling.database import batched, insert_rows
+from labeling.jobs.run import Run
+from labeling.projects.types import Types, create_types
+from weaksup.spans import MAX_FREQUENCY, Entry, Record, Span
+from weaksup.splits import split_of
+
+Row = dict[str, Any]
+# Given a text's fields and the project's rows with that text: the rows to add, and the ids of those they replace.
+Merge = Callable[[Row, list[Row]], tuple[list[Row], list[int]]]
+
+
+@dataclass
+class Tally:
+    outcomes: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        counts = ", ".join(f"{count:,} {outcome}" for outcome, count in self.outcomes.items() if count)
+        return " ".join(filter(None, [counts and counts + ".", *self.notes]))
+
+
+def stage_entries(run: Run, load: Load, entries: Sequence[Entry]) -> Tally:
+    """A known entry takes the file's frequency and attributes, where the file gives them."""
+    types, tally = _types_with(load, {entry.type for entry in entries})
+    by_text: dict[str, list[Entry]] = {}
+    for entry in entries:
+        by_text.setdefault(entry.text, []).append(entry)
+
+    def merge(fields: Row, known: list[Row]) -> tuple[list[Row], list[int]]:
+        given: dict[int, tuple[int, dict[str, Any]]] = {}
+        for entry in by_text[fields["text"]]:
+            frequency, attributes = given.get(types.ids[entry.type], (0, {}))
+            given[types.ids[entry.type]] = max(frequency, entry.frequency), {**attributes, **entry.attributes}
+        tally.outcomes["repeated in the file"] += len(by_text[fields["text"]]) - len(given)
+        rows, replaced = [], []
+        for type_id, (frequency, attributes) in given.items():
+            row = fields | {"type_id": type_id, "frequency": frequency, "attributes": attributes, "corrected_with": ""}
+            if old := next((old for old in known if old["type_id"] == type_id), None):
+                row["frequency"] = old["frequency"] if frequency == 1 else frequency
+                row["attributes"], row["corrected_with"] = old["attributes"] | attributes, old["corrected_with"]
+                if not _replaces([row], [old], ("frequency", "attributes"), tally):
+                    continue
+                replaced.append(old["id"])
+            else:
+                tally.outcomes["new"] += 1
+            rows.append(row)
+        return rows, replaced
+
+    _stage(run, load, list(by_text), reading.entries(load.project), merge)
+    return tally
+
+
+def stage_gold(run: Run, load: Load, records: Sequence[Record]) -> Tally:
+    """The file's labels replace those that an earlier file gave the same text."""
+    types, tally = _types_with(load, {span.label for record in records for span in record.spans})
+    labellings: dict[str, Counter[tuple[Span, ...]]] = {}
+    for record in records:
+        labellings.setdefault(record.text, Counter())[record.spans] += record.frequency
+    gold_count = max(len(labellings), reading.queries(load.project, *GOLD_SPLITS).count())
+    placed = Counter[str]()
+
+    def merge(fields: Row, known: list[Row]) -> tuple[list[Row], list[int]]:
+        split = load.kind
+        if load.kind == Kind.GOLD:
+            split = known[0]["split"] if known else split_of(fields["key"], gold_count=gold_count)
+        known = [old for old in known if old["split"] == split]
+        rows = [
+            fields | {"split": split, "spans": types.store(spans), "frequency": min(frequency, MAX_FREQUENCY)}
+            for spans, frequency in labellings[fields["text"]].items()
+        ]
+        if not known:
+            tally.outcomes["new"] += len(rows)
+            placed[split] += len(rows)
+        elif not _replaces(rows, known, ("spans", "frequency"), tally):
+            return [], []
+        return rows, [old["id"] for old in known]
+
+    _stage(run, load, list(labellings), reading.queries(load.project, *splits_of(load.kind)), merge)
+    tally.outcomes["repeated in the file"] = len(records) - sum(map(len, labellings.values()))
+    if load.kind == Kind.GOLD and placed:
+        tally.notes.append(f"Split into {', '.join(f'{placed[s]:,} {s}' for s in GOLD_SPLITS if placed[s])}.")
+    if disputed := sum(len(ways) > 1 for ways in labellings.values()):
+        tally.notes.append(f"Texts that the file labels in more than one way, all kept: {disputed:,}.")
+    return tally
+
+
+def stage_queries(run: Run, load: Load, records: Sequence[Record]) -> Tally:
+    """Repeated queries add up to a frequency, within a file and across files, but no file counts twice."""
+    frequencies = Counter[str]()
+    for record in records:
+        frequencies[record.text] += record.frequency
+    load.checksum = hashlib.sha256(ascii(sorted(frequencies.items())).encode()).hexdigest()
+    if earlier := load.project.loads.filter(state=Load.State.VISIBLE, checksum=load.checksum).first():
+        return Tally(notes=[f"These queries were already loaded from {earlier}, so nothing changed."])
+    tally = Tally(Counter({"new": 0, "seen again": 0, "repeated in the file": len(records) - len(frequencies)}))
+
+    def merge(fields: Row, known: list[Row]) -> tuple[list[Row], list[int]]:
+        tally.outcomes["seen again" if known else "new"] += 1
+        frequency = min(frequencies[fields["text"]] + sum(old["frequency"] for old in known), MAX_FREQUENCY)
+        return [fields | {"split": Split.RAW.value, "frequency": frequency}], [old["id"] for old in known]
+
+    _stage(run, load, list(frequencies), reading.queries(load.project, Split.RAW), merge)
+    return tally
+
+
+def _types_with(load: Load, names: Iterable[str]) -> tuple[Types, Tally]:
+    created = create_types(load.project, names, staged=True)
+    notes = [f"New types: {', '.join(entity_type.name for entity_type in created)}."] if created else []
+    return Types(load.project), Tally(Counter(new=0), notes)
+
+
+def _replaces(rows: list[Row], known: list[Row], compared: Sequence[str], tally: Tally) -> bool:
+    def values(some: list[Row]) -> list[list[Any]]:
+        return [[row[name] for name in compared] for row in some]
+
+    is_edited = any(old["load_id"] is None for old in known)
+    outcome = "already there" if values(rows) == values(known) else "kept as edited here" if is_edited else "updated"
+    tally.outcomes[outcome] += len(rows)
+    return outcome == "updated"
+
+
+def _stage(run: Run, load: Load, texts: Sequence[str], existing: QuerySet, merge: Merge) -> None:
+    is_first = not existing.exists()
+    done = 0
+    for batch in batched(texts):
+        run.progress("Storing rows", done, len(texts), "texts")
+        incoming = [text_fields(text) for text in batch]
+        known: dict[str, list[Row]] = {}
+        if not is_first:
+            matching = existing.filter(key__in=[fields["key"] for fields in incoming]).order_by().values()
+            for old in sorted(matching, key=lambda old: old["id"]):
+                known.setdefault(old["text"], []).append(old)
+        merged = [merge(fields, known.get(fields["text"], [])) for fields in incoming]
+        with transaction.atomic():
+            run.confirm()
+            load.rows.objects.filter(pk__in=[pk for _, replaced in merged for pk in replaced]).update(replaced_by=load)
+            insert_rows(
+                load.rows, [row for rows, _ in merged for row in rows], project_id=load.project_id, load_id=load.pk
+            )
+        done += len(batch)

@@ -1,0 +1,139 @@
+from typing import Self
+
+from django.conf import settings
+from django.db import models
+
+from labeling.jobs.models import Job
+from labeling.projects.models import EntityType, Project
+from weaksup.splits import folded_key
+from weaksup.tokens import fold
+
+
+class Split(models.TextChoices):
+    TRAIN = "train"
+    DEV = "dev"
+    TEST = "test"
+    RAW = "raw"
+
+
+class Kind(models.TextChoices):
+    """What a file holds."""
+
+    GOLD = "gold", "Labelled queries, split for you"
+    TRAIN = "train", "Labelled queries for training"
+    DEV = "dev", "Labelled queries for dev"
+    TEST = "test", "Labelled queries for test"
+    DICTIONARY = "dictionary", "Dictionary entries"
+    QUERIES = "queries", "Raw queries"
+
+
+GOLD_SPLITS = (Split.TRAIN, Split.DEV, Split.TEST)
+GOLD_KINDS = (Kind.GOLD, Kind.TRAIN, Kind.DEV, Kind.TEST)
+
+
+def splits_of(kind: str) -> tuple[str, ...]:
+    return GOLD_SPLITS if kind == Kind.GOLD else (Split.RAW,) if kind == Kind.QUERIES else (kind,)
+
+
+class Load(models.Model):
+    """A file's rows. A load never changes a row: it adds rows, and marks the ones that they replace.
+
+    So its state alone decides which rows are seen, and one small update shows it or undoes it.
+    """
+
+    class State(models.TextChoices):
+        STAGING = "staging"
+        VISIBLE = "visible"
+        UNDONE = "undone"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="loads")
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    kind = models.CharField(max_length=10, choices=Kind)
+    file_name = models.TextField()
+    checksum = models.CharField(max_length=64, blank=True)
+    state = models.CharField(max_length=10, choices=State, default=State.STAGING)
+    new_type_ids = models.JSONField(default=list)
+    summary = models.TextField(blank=True)
+    created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-pk"]
+        constraints = [
+            models.UniqueConstraint(fields=["project"], condition=models.Q(state="staging"), name="one_load_at_a_time")
+        ]
+
+    def __str__(self) -> str:
+        return self.file_name
+
+    @property
+    def rows(self) -> "type[Query] | type[DictionaryEntry]":
+        return DictionaryEntry if self.kind == Kind.DICTIONARY else Query
+
+    @property
+    def family(self) -> str:
+        """Loads of one family can replace each other's rows."""
+        return Kind.GOLD if self.kind in GOLD_KINDS else self.kind
+
+
+class LoadedRows(models.QuerySet):
+    def visible(self, project: Project) -> Self:
+        hidden = Load.objects.filter(project=project).exclude(state=Load.State.VISIBLE).values("pk")
+        still_stands = models.Q(replaced_by=None) | models.Q(replaced_by__in=hidden)
+        return self.filter(still_stands, project=project).exclude(load__in=hidden)
+
+
+class LoadedRow(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    text = models.TextField()
+    folded = models.TextField()
+    key = models.BigIntegerField(help_text="A stable hash of the folded text.")
+    frequency = models.PositiveBigIntegerField(default=1)
+    load = models.ForeignKey(
+        Load, models.CASCADE, null=True, related_name="+", help_text="Empty once a person edits it."
+    )
+    replaced_by = models.ForeignKey(Load, models.CASCADE, null=True, related_name="+", db_index=False)
+
+    objects = LoadedRows.as_manager()
+
+    class Meta:
+        abstract = True
+        indexes = [
+            models.Index(fields=["project", "key"], name="%(class)s_key"),
+            models.Index(
+                fields=["replaced_by"], condition=models.Q(replaced_by__isnull=False), name="%(class)s_replaced"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def text_fields(text: str) -> dict:
+    folded = fold(text)
+    return {"text": text, "folded": folded, "key": folded_key(folded)}
+
+
+class Query(LoadedRow):
+    split = models.CharField(max_length=5, choices=Split)
+    spans = models.JSONField(default=list)
+
+    class Meta(LoadedRow.Meta):
+        verbose_name_plural = "queries"
+        indexes = [*LoadedRow.Meta.indexes, models.Index(fields=["project", "split", "id"], name="query_split")]
+
+
+class DictionaryEntry(LoadedRow):
+    type = models.ForeignKey(EntityType, models.RESTRICT, related_name="+")
+    attributes = models.JSONField(default=dict)
+    corrected_with = models.CharField(
+        max_length=30, blank=True, help_text="The version and strategy that last read it."
+    )
+
+    class Meta(LoadedRow.Meta):
+        verbose_name_plural = "dictionary entries"
+
+    @property
+    def attribute_pairs(self) -> list[tuple[str, object]]:
+        """For templates, where an attribute named "items" would hide the method."""
+        return list(self.attributes.items())

@@ -1,0 +1,48 @@
+"""The corpus as the library's records and entries."""
+
+from collections.abc import Iterable, Iterator
+
+from django.db.models import Count, QuerySet
+
+from labeling.corpus.models import DictionaryEntry, Query, Split
+from labeling.projects.models import Project
+from labeling.projects.types import Types
+from weaksup.spans import Entry, Record
+
+
+def queries(project: Project, *splits: str) -> QuerySet[Query]:
+    return Query.objects.visible(project).filter(split__in=splits).order_by("pk")
+
+
+def entries(project: Project) -> QuerySet[DictionaryEntry]:
+    return DictionaryEntry.objects.visible(project).order_by("pk")
+
+
+def split_counts(project: Project) -> dict[str, int]:
+    counted = dict(Query.objects.visible(project).values_list("split").annotate(Count("pk")))
+    return {split: counted.get(split, 0) for split in Split.values}
+
+
+def scoring_keys(project: Project) -> QuerySet:
+    """Of the dev and test queries, which no training data may equal."""
+    return queries(project, Split.DEV, Split.TEST).order_by().values_list("key", flat=True)
+
+
+def as_records(rows: QuerySet[Query], types: Types) -> Iterator[Record]:
+    for text, spans, frequency in rows.values_list("text", "spans", "frequency").iterator():
+        yield Record(text, types.spans(spans), frequency)
+
+
+def as_entries(rows: QuerySet[DictionaryEntry], types: Types) -> Iterator[Entry]:
+    for text, type_id, frequency, attributes in rows.values_list(
+        "text", "type_id", "frequency", "attributes"
+    ).iterator():
+        yield Entry(text, types.name(type_id), frequency, attributes)
+
+
+def by_text(rows: Iterable[DictionaryEntry]) -> dict[int, list[DictionaryEntry]]:
+    """Entries grouped by key: a text with all its types and spellings, the most frequent first."""
+    groups: dict[int, list[DictionaryEntry]] = {}
+    for row in sorted(rows, key=lambda row: (-row.frequency, row.pk)):
+        groups.setdefault(row.key, []).append(row)
+    return groups

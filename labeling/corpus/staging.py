@@ -1,0 +1,86 @@
+"""A load's life: staged in short writes, shown at once, and undone."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from labeling.corpus.models import Load
+from labeling.database import BATCH_ROWS
+from labeling.jobs.models import State
+from labeling.jobs.run import Run
+from labeling.projects.models import Project
+from weaksup.errors import WeaksupError
+
+
+@contextmanager
+def staging(run: Run, *, kind: str, file_name: str) -> Iterator[Load]:
+    """A load that nobody sees yet. It is thrown away unless the block publishes it."""
+    project = run.project
+    while True:
+        _discard_abandoned(project, own_job=run.job.pk)
+        with project.locked():
+            if not project.loads.filter(state=Load.State.STAGING).exists():
+                load = project.loads.create(job=run.job, kind=kind, file_name=file_name, created_by=run.job.created_by)
+                break
+        run.stage("Waiting for another load")
+        time.sleep(0.5)
+    try:
+        for undone in project.loads.filter(state=Load.State.UNDONE):
+            clear_rows(undone)
+        yield load
+    finally:
+        if Load.objects.filter(pk=load.pk, state=Load.State.STAGING).exists():
+            _discard(load)
+
+
+def publish(load: Load, summary: str) -> None:
+    with load.project.locked():
+        new_types = load.project.types.filter(staged=True)
+        load.new_type_ids = list(new_types.values_list("pk", flat=True))
+        new_types.update(staged=False)
+        load.state, load.summary = Load.State.VISIBLE, summary
+        load.save()
+
+
+def hide(load: Load) -> None:
+    """Undo a load. Its rows are gone from sight at once; `clear_rows` then frees them."""
+    with editing(load.project):
+        if load not in undoable(load.project):
+            raise WeaksupError(f"{load} cannot be undone: only the latest load of each kind can.")
+        Load.objects.filter(pk=load.pk).update(state=Load.State.UNDONE)
+
+
+def undoable(project: Project) -> list[Load]:
+    """The latest of each family, since a later load may rest on an earlier one's rows."""
+    return list({load.family: load for load in project.loads.filter(state=Load.State.VISIBLE).order_by("pk")}.values())
+
+
+def clear_rows(load: Load) -> None:
+    rows = load.rows.objects
+    while rows.filter(pk__in=rows.filter(load=load).values("pk")[:BATCH_ROWS]).delete()[0]:
+        pass
+    while rows.filter(pk__in=rows.filter(replaced_by=load).values("pk")[:BATCH_ROWS]).update(replaced_by=None):
+        pass
+
+
+@contextmanager
+def editing(project: Project) -> Iterator[None]:
+    """The transaction for a person's change to the corpus, which a load under way would overwrite."""
+    _discard_abandoned(project)
+    with project.locked():
+        if project.loads.filter(state=Load.State.STAGING).exists():
+            raise WeaksupError("A file is being loaded. Make this change again when it is done.")
+        yield
+
+
+def _discard_abandoned(project: Project, *, own_job: int | None = None) -> None:
+    for load in project.loads.filter(state=Load.State.STAGING).select_related("job"):
+        if load.job is None or load.job.state != State.RUNNING or load.job.pk == own_job:
+            _discard(load)
+
+
+def _discard(load: Load) -> None:
+    clear_rows(load)
+    with load.project.locked():
+        if Load.objects.filter(pk=load.pk).delete()[0]:
+            load.project.types.filter(staged=True).delete()

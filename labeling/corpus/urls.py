@@ -1,0 +1,10 @@
+from django.urls import path
+
+from labeling.corpus.views import lists, query
+
+urlpatterns = [
+    path("queries/", lists.queries, name="queries"),
+    path("queries/add/", query.add, name="add-query"),
+    path("queries/<int:query_id>/", query.query, name="query"),
+    path("dictionary/", lists.dictionary, name="dictionary"),
+]

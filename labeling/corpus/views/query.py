@@ -1,0 +1,48 @@
+"""Adding, labelling and deleting one query."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from labeling.corpus import editing, reading
+from labeling.corpus.models import GOLD_SPLITS, Query, Split
+from labeling.projects.access import Request, project_view
+from labeling.projects.forms import SpansField, cleaned, editor_state
+from labeling.projects.models import Project, Role
+
+
+class TextForm(forms.Form):
+    text = forms.CharField()
+
+
+class LabelForm(forms.Form):
+    spans = SpansField()
+    split = forms.ChoiceField(choices=[(split, split) for split in GOLD_SPLITS])
+
+
+@require_POST
+@project_view(Role.REVIEWER)
+def add(request: Request, project: Project) -> HttpResponse:
+    return redirect("query", project.pk, editing.add_query(project, cleaned(TextForm(request.POST))["text"]).pk)
+
+
+@project_view(Role.REVIEWER)
+def query(request: Request, project: Project, query_id: int) -> HttpResponse:
+    found = get_object_or_404(Query.objects.visible(project), pk=query_id)
+    listing = f"{reverse('queries', args=[project.pk])}?split={found.split}"
+    if request.method != "POST":
+        state = editor_state(found.text, request.types, found.spans)
+        context = {"query": found, "state": state, "splits": GOLD_SPLITS, "listing": listing}
+        return render(request, "corpus/query.html", context)
+    if "delete" in request.POST:
+        editing.delete_row(found)
+        messages.success(request, "Deleted the query.")
+        return redirect(listing)
+    values = cleaned(LabelForm(request.POST))
+    editing.label_query(found, **values)
+    messages.success(request, f"Saved as gold in {values['split']}.")
+    following = found.split == Split.RAW and reading.queries(project, Split.RAW).filter(pk__gt=found.pk).first()
+    return redirect("query", project.pk, following.pk) if following else redirect(listing)

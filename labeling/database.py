@@ -1,0 +1,55 @@
+"""Database chores that several apps share."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, TypeVar
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection, models
+from django.db.migrations.executor import MigrationExecutor
+from filelock import FileLock
+
+Item = TypeVar("Item")
+
+# Rows in one short write. With a dozen columns this stays under SQLite's 32,766 variables.
+BATCH_ROWS = 2_000
+
+
+def migrate_if_needed() -> None:
+    # One at a time: two commands may both be the first to start.
+    with FileLock(settings.WEAKSUP_HOME / "migrate.lock"):
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def batched(items: Iterable[Item], size: int = BATCH_ROWS) -> Iterator[list[Item]]:
+    iterator = iter(items)
+    while batch := list(islice(iterator, size)):
+        yield batch
+
+
+def insert_rows(model: type[models.Model], rows: Sequence[dict[str, Any]], **shared: Any) -> None:
+    """Insert plain values, several times as fast as `bulk_create`. Fields that no row names get their default."""
+    if not rows:
+        return
+    fields = [field for field in model._meta.concrete_fields if not field.primary_key]
+    varying = [field for field in fields if field.attname in rows[0]]
+    constant = [field for field in fields if field not in varying]
+    constants = [
+        field.get_db_prep_save(shared.get(field.attname, field.get_default()), connection) for field in constant
+    ]
+    columns = [(field.attname, isinstance(field, models.JSONField)) for field in varying]
+    quote = connection.ops.quote_name
+    names = ", ".join(quote(str(field.column)) for field in varying + constant)
+    slots = f"({', '.join(['%s'] * len(fields))})"
+    with connection.cursor() as cursor:
+        for batch in batched(rows, 30_000 // len(fields)):
+            values = []
+            for row in batch:
+                values += [json.dumps(row[name]) if is_json else row[name] for name, is_json in columns]
+                values += constants
+            table = quote(model._meta.db_table)
+            cursor.execute(f"INSERT INTO {table} ({names}) VALUES {', '.join([slots] * len(batch))}", values)

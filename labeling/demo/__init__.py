@@ -1,0 +1,1 @@
+"""`weaksup demo`: two sample projects on model-labelled data."""

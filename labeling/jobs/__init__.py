@@ -1,0 +1,1 @@
+"""Jobs, workers and their dashboard. Other apps register their kinds of job here by name."""

@@ -1,0 +1,111 @@
+"""What the product's commands share: a migrated database, one-line errors, and a progress bar."""
+
+import os
+import sys
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+from django.core.management.base import CommandParser
+from django.db import OperationalError
+from tqdm import tqdm
+
+from labeling.database import migrate_if_needed
+from labeling.jobs.dispatch import Order
+from labeling.jobs.kinds import all_kinds
+from labeling.jobs.models import Job
+from labeling.jobs.run import Run, Stopped, in_foreground
+from labeling.projects.models import Project
+from weaksup.errors import WeaksupError, quoted
+
+
+class ProductCommand(BaseCommand):
+    requires_system_checks = []
+    suppressed_base_arguments = {
+        "--version",
+        "--verbosity",
+        "--settings",
+        "--pythonpath",
+        "--no-color",
+        "--force-color",
+    }
+
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
+        parser = super().create_parser(prog_name, subcommand, **kwargs)
+        if self._called_from_command_line:
+            parser.error = lambda message: parser.exit(2, f"Error: {message}. See `{parser.prog} --help`.\n")  # type: ignore[method-assign]
+        return parser
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        # Records are UTF-8 whatever the locale says.
+        sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+        super().run_from_argv(argv)
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            migrate_if_needed()
+            return super().execute(*args, **options)
+        except WeaksupError as error:
+            raise Error(error) from error
+        except OperationalError as error:
+            raise Error(f"The database cannot be used: {' '.join(str(error).split())}") from error
+        except (Stopped, KeyboardInterrupt):
+            raise Error("Cancelled.", returncode=130) from None
+        except BrokenPipeError:  # as with `| head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(141)
+
+    @contextmanager
+    def running(self, order: Order) -> Iterator[Run]:
+        with _ProgressBar() as bar, in_foreground(order, bar.show) as run:
+            yield run
+
+    def perform(self, order: Order) -> str:
+        """Run the job here and now; returns its summary."""
+        with self.running(order) as run:
+            all_kinds()[order.kind].perform(run)
+        return run.job.summary
+
+
+class ProjectCommand(ProductCommand):
+    """A command whose first argument names a project that exists."""
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("project", metavar="PROJECT")
+
+    def handle(self, *args: Any, **options: Any) -> str | None:
+        name = options.pop("project")
+        project = find_project(name)
+        if project is None:
+            known = ", ".join(Project.objects.values_list("name", flat=True)) or "none"
+            raise WeaksupError(f"There is no project {quoted(name)}; `weaksup load` creates one. Projects: {known}.")
+        return self.handle_project(project, options)
+
+    def handle_project(self, project: Project, options: dict[str, Any]) -> str | None:
+        raise NotImplementedError
+
+
+def find_project(name: str) -> Project | None:
+    return next((project for project in Project.objects.all() if project.name == name.strip()), None)
+
+
+class Error(CommandError):
+    """Django prints an error under its class's name."""
+
+
+class _ProgressBar(tqdm):
+    def __init__(self) -> None:
+        # In a log file every redraw stays, so there are few.
+        interval = 0.1 if sys.stderr.isatty() else 10
+        super().__init__(leave=False, bar_format="{desc}", mininterval=interval, miniters=0, delay=0.3)
+
+    def show(self, job: Job) -> None:
+        line = job.stage
+        if job.total:
+            left = tqdm.format_interval(job.seconds_left) if job.rate else "?"
+            layout = "{desc}: {percentage:3.0f}%|{bar:20}| {n:,}/{total:,} {unit}, " + left + " left"
+            line = tqdm.format_meter(job.done, job.total, 0, prefix=job.stage, unit=job.unit, bar_format=layout)
+        self.set_description_str(line, refresh=False)
+        self.update(0)

@@ -1,0 +1,118 @@
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from labeling.projects.models import Project
+
+HEARTBEAT = timedelta(seconds=2)
+WORKER_SILENCE = timedelta(seconds=8)
+
+
+class State(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+UNFINISHED = (State.QUEUED, State.RUNNING)
+
+
+class Job(models.Model):
+    """The truth about a job. A broker message carries only its id."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="jobs")
+    kind = models.CharField(max_length=40)
+    title = models.TextField()
+    params = models.JSONField(default=dict)
+    queue = models.CharField(max_length=10)
+    lane = models.CharField(max_length=20, blank=True, help_text="A project has one unfinished job in each lane.")
+    after = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    foreground = models.BooleanField(default=False, help_text="Run by a command, so never sent to a worker.")
+    created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
+    sent_at = models.DateTimeField(null=True)
+    sends = models.PositiveSmallIntegerField(default=0)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    token = models.CharField(max_length=32, blank=True, help_text="Of the attempt that may write to this job.")
+    heartbeat_at = models.DateTimeField(null=True)
+    cancel_requested = models.BooleanField(default=False)
+    retryable = models.BooleanField(default=True)
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    stage = models.TextField(blank=True)
+    done = models.BigIntegerField(default=0)
+    total = models.BigIntegerField(default=0)
+    unit = models.CharField(max_length=20, blank=True)
+    rate = models.FloatField(default=0, help_text="Units a second.")
+    losses = models.JSONField(default=list)
+    log = models.TextField(blank=True)
+    summary = models.TextField(blank=True, help_text="What came of it, or why it failed.")
+    result_url = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["-pk"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "lane"],
+                condition=models.Q(state__in=UNFINISHED) & ~models.Q(lane=""),
+                name="one_unfinished_job_a_lane",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.state in UNFINISHED
+
+    @property
+    def can_retry(self) -> bool:
+        return self.retryable and self.state in (State.FAILED, State.CANCELLED)
+
+    @property
+    def seconds_left(self) -> float:
+        return (self.total - self.done) / self.rate if self.rate else 0
+
+    @property
+    def took(self) -> timedelta | None:
+        return self.finished_at - self.started_at if self.finished_at and self.started_at else None
+
+
+class Chunk(models.Model):
+    """A part of a big job, which any worker can take and which is safe to repeat."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="chunks")
+    ids = models.JSONField()
+    size = models.PositiveIntegerField()
+    claimed_at = models.DateTimeField(null=True)
+    made = models.PositiveIntegerField(null=True, help_text="How many rows it made; empty until it is done.")
+
+
+class Worker(models.Model):
+    name = models.CharField(max_length=255, unique=True)
+    queues = models.JSONField()
+    slots = models.PositiveSmallIntegerField()
+    busy = models.PositiveSmallIntegerField()
+    seen_at = models.DateTimeField()
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_alive(self) -> bool:
+        return timezone.now() - self.seen_at < WORKER_SILENCE
+
+
+def living_workers(queue: str) -> list[Worker]:
+    return [worker for worker in Worker.objects.all() if worker.is_alive and queue in worker.queues]

@@ -1,0 +1,121 @@
+"""One attempt at a job, as seen from the process that does the work."""
+
+import logging
+import secrets
+import signal
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import DatabaseError, connection
+from django.db.models import F, QuerySet, Value
+from django.db.models.functions import Concat
+from django.utils import timezone
+
+from labeling.jobs import dispatch
+from labeling.jobs.models import HEARTBEAT, Job, State
+from weaksup.errors import WeaksupError
+
+SECONDS_BETWEEN_REPORTS = 0.5
+
+logger = logging.getLogger(__name__)
+
+
+class Stopped(Exception):
+    """The job was cancelled, or another attempt has taken it over."""
+
+
+class Run:
+    def __init__(self, job: Job, *, watcher: Callable[[Job], None] = lambda job: None) -> None:
+        self.job = job
+        self.project = job.project
+        self.params = job.params
+        self._watcher = watcher
+        self._reported_at = 0.0
+        self._counting_since = (time.monotonic(), 0)
+
+    @property
+    def _row(self) -> QuerySet[Job]:
+        return Job.objects.filter(pk=self.job.pk, token=self.job.token, state=State.RUNNING)
+
+    def stage(self, name: str) -> None:
+        """Begin a stretch of work whose length is not known."""
+        self.progress(name, 0, 0, "")
+
+    def progress(self, stage: str, done: int, total: int, unit: str, *, loss: float | None = None) -> None:
+        """Report how far the work is. This is also where a cancelled job stops."""
+        job, now = self.job, time.monotonic()
+        is_new_stage = stage != job.stage
+        if unit != job.unit or done < job.done:
+            self._counting_since = (now, done)
+        since, done_then = self._counting_since
+        job.stage, job.done, job.total, job.unit = stage, done, total, unit
+        job.rate = (done - done_then) / (now - since) if done > done_then else 0
+        if loss is not None:
+            job.losses.append(round(loss, 4))
+        if is_new_stage:
+            self.log(stage)
+        if is_new_stage or done == total or now - self._reported_at > SECONDS_BETWEEN_REPORTS:
+            self._reported_at = now
+            self.confirm(stage=stage, done=done, total=total, unit=unit, rate=job.rate, losses=job.losses)
+            self._watcher(job)
+
+    def confirm(self, **fields: Any) -> None:
+        """Stop unless this attempt still owns the job. Inside a transaction, that holds until the commit."""
+        if not self._row.filter(cancel_requested=False).update(heartbeat_at=timezone.now(), **fields):
+            raise Stopped
+
+    def log(self, line: str) -> None:
+        self._row.update(log=Concat(F("log"), Value(f"{timezone.now():%H:%M:%S}  {line}\n")))
+
+    def finish(self, summary: str, url: str = "") -> None:
+        """Call this in the transaction that stores the result, so that neither can exist without the other."""
+        if not dispatch.end(self._row.filter(cancel_requested=False), State.DONE, summary, result_url=url):
+            raise Stopped
+        self.job.summary = summary
+
+    @contextmanager
+    def attending(self) -> Iterator[None]:
+        """Keep the heartbeat going, record how the work ended, and pass its error on."""
+        ended = threading.Event()
+        threading.Thread(target=self._beat, args=[ended], daemon=True).start()
+        try:
+            yield
+        except (Stopped, KeyboardInterrupt):
+            dispatch.end(self._row, State.CANCELLED)
+            raise
+        except WeaksupError as error:
+            dispatch.end(self._row, State.FAILED, str(error))
+            raise
+        except Exception as error:
+            self.log(traceback.format_exc())
+            summary = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
+            dispatch.end(self._row, State.FAILED, summary)
+            raise WeaksupError(f"{summary} (the job's log on the Jobs page has the details)") from error
+        finally:
+            ended.set()
+
+    def _beat(self, ended: threading.Event) -> None:
+        while not ended.wait(HEARTBEAT.total_seconds()):
+            try:
+                self._row.update(heartbeat_at=timezone.now())
+            except DatabaseError as error:
+                logger.warning("Job %s missed a heartbeat: %s", self.job.pk, error)
+                connection.close()
+        connection.close()
+
+
+@contextmanager
+def in_foreground(order: dispatch.Order, watcher: Callable[[Job], None] = lambda job: None) -> Iterator[Run]:
+    """A job that this process runs itself. It shows on the dashboard like any other."""
+    job = dispatch.create(order, foreground=True, attempts=1, **dispatch.attempt(secrets.token_hex(16)))
+    run = Run(job, watcher=watcher)
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with run.attending():
+            yield run
+    finally:
+        signal.signal(signal.SIGTERM, earlier)

@@ -1,0 +1,85 @@
+"""The Celery side. A task claims its job and runs it in a child process.
+
+So a worker never loads torch, a job gives its memory back when it ends, and one that hangs can be stopped.
+"""
+
+import logging
+import subprocess
+import threading
+import time
+from typing import Any
+
+from celery import signals
+from celery.worker import state as celery_state
+from django.db import close_old_connections, connection
+from django.utils import timezone
+
+from labeling.celery import app
+from labeling.cli import PYTHON
+from labeling.jobs import dispatch
+from labeling.jobs.kinds import all_kinds
+from labeling.jobs.models import HEARTBEAT, Job, State, Worker
+
+SECONDS_TO_STOP = 5
+
+logger = logging.getLogger(__name__)
+_stopping = threading.Event()
+
+
+def take_job(job_id: int) -> None:
+    try:
+        if token := dispatch.claim(job_id):
+            status = _run_child(job_id, token)
+            cause = "Its process was killed, perhaps for lack of memory" if status < 0 else "Its process crashed"
+            dispatch.release(Job.objects.filter(pk=job_id, token=token), reason=cause)
+            dispatch.send_waiting()
+        elif job := Job.objects.filter(
+            pk=job_id, state=State.RUNNING, chunks__claimed_at=None, chunks__size__gt=0
+        ).first():
+            _run_child(job_id, job.token, "--assist")
+    finally:
+        connection.close()
+
+
+def _run_child(job_id: int, token: str, *options: str) -> int:
+    """Wait for the child's exit status. Kill it if it does not stop by itself once it is unwanted."""
+    wanted = Job.objects.filter(pk=job_id, token=token, cancel_requested=False)
+    child = subprocess.Popen([*PYTHON, "labeling", "run_job", str(job_id), token, *options], stdin=subprocess.DEVNULL)
+    wanted_at = time.monotonic()
+    while True:
+        try:
+            return child.wait(timeout=1)
+        except subprocess.TimeoutExpired:
+            if wanted.exists():
+                wanted_at = time.monotonic()
+            elif time.monotonic() - wanted_at > SECONDS_TO_STOP:
+                child.kill()
+
+
+for _name in all_kinds():
+    app.task(name=_name)(take_job)
+
+
+@signals.worker_ready.connect
+def _start_heartbeat(sender: Any, **_: Any) -> None:
+    queues = [queue.name for queue in sender.task_consumer.queues]
+    threading.Thread(target=_beat, args=[sender.hostname, queues, sender.controller.concurrency], daemon=True).start()
+
+
+@signals.worker_shutdown.connect
+def _sign_off(sender: Any, **_: Any) -> None:
+    _stopping.set()
+    Worker.objects.filter(name=sender.hostname).delete()
+
+
+def _beat(name: str, queues: list[str], slots: int) -> None:
+    while not _stopping.is_set():
+        try:
+            close_old_connections()
+            busy = min(slots, len(celery_state.active_requests))
+            health = {"queues": queues, "slots": slots, "busy": busy, "seen_at": timezone.now()}
+            Worker.objects.update_or_create(name=name, defaults=health)
+            dispatch.sweep()
+        except Exception:
+            logger.exception("The worker missed a heartbeat")
+        _stopping.wait(HEARTBEAT.total_seconds())

@@ -1,0 +1,1 @@
+"""What spans several apps: load, train, correct, fine-tune, and the overview."""

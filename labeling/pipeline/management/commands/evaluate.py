@@ -1,0 +1,49 @@
+import json
+from argparse import ArgumentParser
+from typing import Any
+
+from labeling.jobs.command import ProjectCommand
+from labeling.projects.models import Project
+from labeling.projects.types import Types
+from labeling.registry import scoring
+from labeling.registry.tasks import order_scoring
+from labeling.registry.versions import version_numbered
+from weaksup.errors import WeaksupError
+
+
+class Command(ProjectCommand):
+    help = "Score a model on the test queries, or on dev if there are none."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("--model", metavar="N", type=int, help="default: the serving version")
+        parser.add_argument("--json", action="store_true", help="print one JSON object, with scores from 0 to 1")
+
+    def handle_project(self, project: Project, options: dict[str, Any]) -> str:
+        version, exams = version_numbered(project, options["model"]), scoring.exams(project)
+        split = next((split for split in ("test", "dev") if split in exams), None)
+        if split is None:
+            raise WeaksupError("There is nothing to score on. Load some with `weaksup load PROJECT test FILE`.")
+        with self.running(order_scoring(project, [version])) as run:
+            scores = scoring.current_scores(run, version, exams.values())
+            run.finish(f"{version} has {split} F1 {100 * scores[split]['f1']:.1f}.")
+        types = Types(project)
+        report = {"model": version.number, "split": split, **scores[split], "unseen_entries": scores.get("unseen")}
+        report["by_type"] = {types.name(int(type_id)): some for type_id, some in report["by_type"].items()}
+        return json.dumps(report, ensure_ascii=False) if options["json"] else _as_table(report)
+
+
+def _as_table(report: dict[str, Any]) -> str:
+    lines = [
+        f"v{report['model']} on {report['queries']:,} {report['split']} queries",
+        "",
+        "precision  recall     F1   spans",
+    ]
+    for name, scores in [*sorted(report["by_type"].items()), ("(all types)", report)]:
+        precision, recall, f1 = (100 * scores[measure] for measure in ("precision", "recall", "f1"))
+        lines.append(f"{precision:9.1f}{recall:8.1f}{f1:7.1f}{scores['support']:8,}  {name}")
+    right, weighted = report["query_accuracy"], report["weighted_query_accuracy"]
+    lines += ["", f"Queries wholly right: {right:.1%}, or {weighted:.1%} by frequency"]
+    if unseen := report["unseen_entries"]:
+        lines.append(f"Unseen entries given the right type: {unseen['accuracy']:.1%} of {unseen['entries']:,}")
+    return "\n".join(lines)

@@ -1,0 +1,92 @@
+"""Where a project stands in the loop, and what to do next."""
+
+from dataclasses import dataclass
+
+from labeling.corpus import reading
+from labeling.corpus.models import GOLD_SPLITS
+from labeling.jobs.models import UNFINISHED, Job, State
+from labeling.pipeline import correcting, material
+from labeling.projects.models import Project
+from labeling.registry.report import Report, reports
+from labeling.review.samples import state_counts
+
+# Fewer new approvals than this are hardly worth a fine-tune while more are waiting.
+ENOUGH_APPROVALS = 30
+
+
+@dataclass(frozen=True)
+class Standing:
+    splits: dict[str, int]
+    entries: int
+    reports: list[Report]
+    active: Report | None
+    unread_entries: int
+    samples: dict[str, int]
+    supply: material.Supply
+    jobs: dict[str, Job]
+    failed_job: Job | None
+
+    @property
+    def gold(self) -> int:
+        return sum(self.splits[split] for split in GOLD_SPLITS)
+
+    @property
+    def latest(self) -> Report | None:
+        return self.reports[-1] if self.reports else None
+
+    @property
+    def seed(self) -> Report | None:
+        """The active version's seed model."""
+        return next((r for r in self.reports if self.active and r.version == self.active.version.seed_model), None)
+
+    @property
+    def tuned(self) -> Report | None:
+        """The latest fine-tune of that seed model."""
+        return next((r for r in reversed(self.reports) if self.seed and r.version.parent == self.seed.version), None)
+
+    @property
+    def sample_count(self) -> int:
+        return sum(self.samples.values())
+
+    @property
+    def possible(self) -> dict[str, bool]:
+        is_training = "train" in self.jobs or "finetune" in self.jobs
+        return {
+            "train": bool(self.supply.gold) and not is_training,
+            "correct": bool(self.active and self.entries),
+            "finetune": bool(self.active and self.supply.approved) and not is_training,
+        }
+
+    @property
+    def next_step(self) -> str:
+        if not self.supply.gold:
+            return "gold"
+        if not self.entries:
+            return "dictionary"
+        if self.latest is None:
+            return "train"
+        learned = self.latest.version.trained_on
+        new_approvals = self.supply.approved - learned.get("approved", 0)
+        if "finetune" in self.jobs or new_approvals >= (ENOUGH_APPROVALS if self.samples["pending"] else 1):
+            return "finetune"
+        if self.unread_entries and not self.samples["pending"]:
+            return "correct"
+        return "review" if self.samples["pending"] else "compare"
+
+
+def standing(project: Project) -> Standing:
+    listed = reports(project)
+    active = next((report for report in listed if report.is_active), None)
+    jobs = project.jobs.defer("log", "losses")
+    last_ended = jobs.exclude(state__in=UNFINISHED).order_by("-finished_at").first()
+    return Standing(
+        splits=reading.split_counts(project),
+        entries=reading.entries(project).count(),
+        reports=listed,
+        active=active,
+        unread_entries=correcting.unread_count(active.version) if active else 0,
+        samples=state_counts(project),
+        supply=material.supply(project),
+        jobs={job.kind: job for job in jobs.filter(state__in=UNFINISHED)},
+        failed_job=last_ended if last_ended and last_ended.state == State.FAILED else None,
+    )

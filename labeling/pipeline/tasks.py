@@ -1,0 +1,9 @@
+from labeling.jobs.kinds import JobKind, register
+from labeling.pipeline import correcting, loading, training
+
+register("load", JobKind("files", loading.load_file))
+register("train", JobKind("models", training.train, lane="training"))
+register("finetune", JobKind("models", training.finetune, lane="training"))
+register(
+    "correct", JobKind("models", correcting.correct_dictionary, lane="correction", assist=correcting.work_on_chunks)
+)

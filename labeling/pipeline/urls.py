@@ -1,0 +1,16 @@
+from django.urls import path
+
+from labeling.pipeline.views import correct, dictionary, files, overview, train
+
+urlpatterns = [
+    path("", overview.overview, name="overview"),
+    path("train/", train.train, name="train"),
+    path("correct/", correct.correct, name="correct"),
+    path("finetune/", overview.finetune, name="finetune"),
+    path("load/", files.load, name="load"),
+    path("load/<int:load_id>/undo/", files.undo_load, name="undo-load"),
+    path("export/<slug:kind>.<slug:format>", files.export, name="export"),
+    path("dictionary/add/", dictionary.entry, name="add-entry"),
+    path("dictionary/<int:entry_id>/", dictionary.entry, name="entry"),
+    path("types/<int:type_id>/delete/", dictionary.delete_type, name="delete-type"),
+]

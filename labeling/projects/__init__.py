@@ -1,0 +1,1 @@
+"""Projects, entity types, members and the one access check."""

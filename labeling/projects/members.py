@@ -1,0 +1,35 @@
+"""Creating projects, and changing who belongs to them."""
+
+from django.contrib.auth.models import User
+from django.db import IntegrityError, transaction
+
+from labeling.projects.models import Membership, Project, Role
+from weaksup.errors import WeaksupError, quoted
+from weaksup.spans import UNSTORABLE
+
+
+def create_project(name: str, *, manager: User | None = None) -> Project:
+    name = name.strip()
+    if not 1 <= len(name) <= 100 or UNSTORABLE.search(name):
+        raise WeaksupError("A project's name must be 1 to 100 characters of text.")
+    try:
+        with transaction.atomic():
+            project = Project.objects.create(name=name)
+            if manager:
+                project.memberships.create(user=manager, role=Role.MANAGER)
+    except IntegrityError:
+        raise WeaksupError(f"There is already a project {quoted(name)}.") from None
+    return project
+
+
+def change_role(membership: Membership, role: Role | None) -> None:
+    """With no role, the member leaves the project; their decisions stay."""
+    project = membership.project
+    with project.locked():
+        managers = list(project.memberships.filter(role=Role.MANAGER))
+        if role != Role.MANAGER and managers == [membership] and not membership.user.is_superuser:
+            raise WeaksupError(f"{membership.user} is the only manager. Make someone else a manager first.")
+        if role is None:
+            membership.delete()
+        else:
+            project.memberships.filter(pk=membership.pk).update(role=role)

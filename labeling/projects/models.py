@@ -1,0 +1,83 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.db import models, transaction
+
+from weaksup.spans import MAX_LABEL_LENGTH
+
+COLOURS = ("blue", "orange", "green", "pink", "violet", "teal", "amber", "red", "sky", "lime", "plum", "slate")
+
+
+class Project(models.Model):
+    name = models.CharField(max_length=100, unique=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def folder(self) -> str:
+        """Where the project's files are, in Django's storage."""
+        return f"projects/{self.pk}"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """A transaction that runs alone among this project's others. SQLite's are alone anyway."""
+        with transaction.atomic():
+            Project.objects.select_for_update(no_key=True).get(pk=self.pk)
+            yield
+
+
+class EntityType(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="types")
+    name = models.CharField(max_length=MAX_LABEL_LENGTH)
+    colour = models.CharField(max_length=10, choices=[(colour, colour) for colour in COLOURS])
+    staged = models.BooleanField(default=False, help_text="Brought by a load that is not yet visible.")
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_type_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Role(models.IntegerChoices):
+    """Each role can do all that the ones before it can."""
+
+    ANNOTATOR = 1
+    REVIEWER = 2
+    MANAGER = 3
+
+
+class Membership(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    role = models.PositiveSmallIntegerField(choices=Role)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_membership_a_project")]
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.project}"
+
+
+class AccessLink(models.Model):
+    """A link that works once. Only its token's hash is kept."""
+
+    class Purpose(models.TextChoices):
+        FIRST_ACCOUNT = "first"
+        INVITATION = "invitation"
+        PASSWORD_RESET = "reset"
+
+    token_hash = models.CharField(max_length=64, unique=True)
+    purpose = models.CharField(max_length=10, choices=Purpose)
+    project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="+")
+    role = models.PositiveSmallIntegerField(choices=Role, null=True)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+")
+    created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+")
+    expires_at = models.DateTimeField()

@@ -1,0 +1,90 @@
+"""How spans, types and figures are drawn. Built in, so templates need no `load`."""
+
+import math
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Any
+
+from django import template
+from django.template import Context
+from django.utils import timezone
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from labeling.projects.types import StoredSpans, Types
+
+register = template.Library()
+
+
+@register.simple_tag(takes_context=True)
+def marked(context: Context, text: str, spans: StoredSpans) -> SafeString:
+    """The text with its spans drawn, each with its type's name beside its colour."""
+    types: Types = context["types"]
+    parts = []
+    position = 0
+    for start, end, type_id in spans:
+        entity_type = types.by_id[type_id]
+        parts.append((text[position:start], entity_type.colour, text[start:end], entity_type.name))
+        position = end
+    drawn = format_html_join("", '{}<mark class="span {}">{}<span class="span-type">{}</span></mark>', parts)
+    return format_html('<span class="text">{}{}</span>', drawn, text[position:])
+
+
+@register.simple_tag(takes_context=True)
+def type_chip(context: Context, type_id: int) -> SafeString:
+    entity_type = context["types"].by_id[type_id]
+    return format_html('<span class="chip {}">{}</span>', entity_type.colour, entity_type.name)
+
+
+@register.filter
+def number(value: int) -> str:
+    return f"{value:,}"
+
+
+@register.filter
+def points(share: Any) -> str:
+    return f"{100 * share:.1f}" if isinstance(share, int | float) else "–"
+
+
+@register.simple_tag
+def change(share: Any, earlier: Any) -> SafeString | str:
+    """The difference in points, signed and coloured."""
+    if not isinstance(share, int | float) or not isinstance(earlier, int | float):
+        return ""
+    difference = round(100 * (share - earlier), 1)
+    direction, sign = ("up", "+") if difference > 0 else ("down", "−") if difference < 0 else ("level", "±")
+    return format_html('<span class="change {}">{}{}</span>', direction, sign, f"{abs(difference):.1f}")
+
+
+@register.filter
+def ratio(log_ratio: float | None) -> str:
+    if log_ratio is None:
+        return "no ratio"
+    value = math.exp(log_ratio)
+    return f"{value:.2f}" if value >= 0.1 else f"{value:.2g}" if value >= 0.001 else f"{value:.0e}".replace("e-0", "e-")
+
+
+@register.filter
+def duration(length: timedelta | float) -> str:
+    seconds = round(length.total_seconds() if isinstance(length, timedelta) else length)
+    if seconds < 90:
+        return f"{max(seconds, 1)} s"
+    return f"{round(seconds / 60)} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+@register.filter
+def ago(moment: datetime) -> SafeString:
+    age = timezone.now() - moment
+    words = f"{moment:%Y-%m-%d}" if age.days else "just now" if age.seconds < 10 else f"{duration(age)} ago"
+    return format_html(
+        '<time datetime="{}" title="{}">{}</time>', moment.isoformat(), f"{moment:%Y-%m-%d %H:%M} UTC", words
+    )
+
+
+@register.filter
+def with_keys(types: Iterable[Any]) -> list[tuple[Any, str, str]]:
+    """Each type with its key as printed and as static/js/keys.js names it: 1 to 0, then the same with Shift."""
+    keys = [
+        (f"{sign}{digit}", f"{name}{digit}") for sign, name in (("", ""), ("⇧", "Shift+")) for digit in "1234567890"
+    ]
+    return [(entity_type, *(keys[index] if index < len(keys) else ("", ""))) for index, entity_type in enumerate(types)]

@@ -1,0 +1,53 @@
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from labeling.projects import links
+from labeling.projects.access import Request, project_view, role_in
+from labeling.projects.forms import RoleForm, cleaned
+from labeling.projects.members import change_role
+from labeling.projects.models import Project, Role
+
+
+@project_view(Role.MANAGER)
+def members(request: Request, project: Project) -> HttpResponse:
+    return _page(request, project)
+
+
+@require_POST
+@project_view(Role.MANAGER)
+def invite(request: Request, project: Project) -> HttpResponse:
+    role = cleaned(RoleForm(request.POST))["role"]
+    path = links.invitation_path(project, role=role, by=request.user)
+    return _page(request, project, path, f"Send this to one colleague, who joins as {role.label.lower()}.")
+
+
+@require_POST
+@project_view(Role.MANAGER)
+def reset_password(request: Request, project: Project, membership_id: int) -> HttpResponse:
+    user = get_object_or_404(project.memberships, pk=membership_id).user
+    return _page(request, project, links.reset_path(user, by=request.user), f"Send this to {user} to set a password.")
+
+
+@require_POST
+@project_view(Role.MANAGER)
+def change_member(request: Request, project: Project, membership_id: int) -> HttpResponse:
+    membership = get_object_or_404(project.memberships, pk=membership_id)
+    role = None if "remove" in request.POST else cleaned(RoleForm(request.POST))["role"]
+    change_role(membership, role)
+    outcome = f"has the role {role.label.lower()}" if role else "is no longer a member"
+    messages.success(request, f"{membership.user} {outcome}.")
+    return redirect("members", project.pk) if role_in(project, request.user) == Role.MANAGER else redirect("projects")
+
+
+def _page(request: Request, project: Project, link_path: str = "", advice: str = "") -> HttpResponse:
+    site = settings.WEAKSUP_URL or request.build_absolute_uri("/").rstrip("/")
+    context = {
+        "memberships": project.memberships.select_related("user").order_by("user__username"),
+        "roles": Role.choices,
+        "link": site + link_path if link_path else "",
+        "advice": advice,
+    }
+    return render(request, "projects/members.html", context)

@@ -1,0 +1,1 @@
+"""Model versions, their scores, promotion and the playground."""

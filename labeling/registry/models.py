@@ -1,0 +1,77 @@
+from django.db import models
+
+from labeling.jobs.models import Job
+from labeling.projects.models import Project
+
+SEED_RECIPE = "seed"
+
+
+class ModelVersion(models.Model):
+    """Written once. Its folder holds the weights and a manifest of the data that it learned from."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="versions")
+    number = models.PositiveIntegerField()
+    parent = models.ForeignKey("self", models.RESTRICT, null=True, related_name="+", help_text="Its seed model.")
+    recipe = models.CharField(max_length=20)
+    settings = models.JSONField(help_text="The tagger, encoder and layers.")
+    random_seed = models.BigIntegerField()
+    folder = models.CharField(max_length=100)
+    type_ids = models.JSONField(help_text="The type behind each of the model's labels, in the model's order.")
+    trained_on = models.JSONField(help_text="How many examples of each source.")
+    stages = models.JSONField(default=list)
+    seconds_per_character = models.FloatField(help_text="Of prediction, as measured when it was made.")
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    rival = models.ForeignKey("self", models.RESTRICT, null=True, related_name="+", help_text="Active at the time.")
+    promoted = models.BooleanField()
+    evaluated = models.BooleanField()
+    verdict = models.TextField(help_text="Why it took over or was held back.")
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["project", "number"], name="one_version_a_number")]
+
+    def __str__(self) -> str:
+        return f"v{self.number}"
+
+    @property
+    def seed_model(self) -> "ModelVersion":
+        return self.parent or self
+
+    @property
+    def encoder_name(self) -> str:
+        """Without its publisher or its folder's path."""
+        name: str = self.settings["encoder"].rstrip("/").rpartition("/")[2]
+        return f"{name}, {self.settings['layers']} layers" if self.settings.get("layers") else name
+
+
+class Appointment(models.Model):
+    """Which versions are at work. The active one corrects and teaches, and serves unless another is pinned."""
+
+    project = models.OneToOneField(Project, models.CASCADE, related_name="+")
+    active = models.ForeignKey(ModelVersion, models.RESTRICT, related_name="+")
+    pinned = models.ForeignKey(ModelVersion, models.RESTRICT, null=True, related_name="+")
+
+    @property
+    def serving(self) -> ModelVersion:
+        return self.pinned or self.active
+
+
+class Evaluation(models.Model):
+    class Subject(models.TextChoices):
+        DEV = "dev"
+        TEST = "test"
+        UNSEEN = "unseen"
+
+    version = models.ForeignKey(ModelVersion, models.CASCADE, related_name="evaluations")
+    subject = models.CharField(max_length=10, choices=Subject)
+    data_state = models.CharField(max_length=64, help_text="A hash of the data that was scored.")
+    scores = models.JSONField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [
+            models.UniqueConstraint(fields=["version", "subject", "data_state"], name="one_evaluation_a_data_state")
+        ]

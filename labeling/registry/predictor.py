@@ -1,0 +1,73 @@
+"""The long-lived process that answers the playground, and the client that asks it.
+
+It keeps models warm, so that the web process never loads torch.
+"""
+
+import json
+import threading
+import urllib.request
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from django.conf import settings
+from django.db import close_old_connections
+from django.utils.crypto import constant_time_compare, salted_hmac
+
+from labeling.projects.types import StoredSpans, Types
+from labeling.registry import versions
+from labeling.registry.models import ModelVersion
+from weaksup.errors import WeaksupError
+
+if TYPE_CHECKING:
+    from weaksup.taggers.base import Tagger
+
+MODELS_KEPT = 3
+SECONDS_TO_WAIT = 120
+
+_one_at_a_time = threading.Lock()
+
+
+def predict(version: ModelVersion, text: str) -> StoredSpans:
+    if not settings.WEAKSUP_PREDICTOR_URL:
+        raise WeaksupError("No predictor is set up. Use `weaksup serve`, or set WEAKSUP_PREDICTOR_URL.")
+    body = json.dumps({"version": version.pk, "text": text}).encode()
+    request = urllib.request.Request(settings.WEAKSUP_PREDICTOR_URL, body, {"Authorization": _password()})
+    # Users' text must not go to whatever proxy the environment names.
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        with direct.open(request, timeout=SECONDS_TO_WAIT) as response:
+            answer = json.load(response)
+    except OSError as error:
+        raise WeaksupError("The predictor did not answer. Try again in a moment, or see the server's log.") from error
+    if "error" in answer:
+        raise WeaksupError(answer["error"])
+    spans: StoredSpans = answer["spans"]
+    return spans
+
+
+def application(environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterable[bytes]:
+    if not constant_time_compare(environ.get("HTTP_AUTHORIZATION", ""), _password()):
+        start_response("403 Forbidden", [])
+        return []
+    asked = json.loads(environ["wsgi.input"].read(int(environ["CONTENT_LENGTH"])))
+    close_old_connections()
+    version = ModelVersion.objects.get(pk=asked["version"])
+    try:
+        with _one_at_a_time:
+            tagger = _warm(version)
+            versions.use_current_names(tagger, version)
+            answer: dict[str, Any] = {"spans": Types(version.project).store(tagger.predict([asked["text"]])[0])}
+    except WeaksupError as error:
+        answer = {"error": str(error)}
+    start_response("200 OK", [("Content-Type", "application/json")])
+    return [json.dumps(answer).encode()]
+
+
+@lru_cache(maxsize=MODELS_KEPT)
+def _warm(version: ModelVersion) -> "Tagger":
+    return versions.open_tagger(version)
+
+
+def _password() -> str:
+    return salted_hmac("weaksup.predictor", "", algorithm="sha256").hexdigest()

@@ -1,0 +1,37 @@
+"""Whether a new version takes over from the active one. Dev decides; test is never consulted."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+ScoresBySubject = Mapping[str, Mapping[str, Any]]
+
+F1_TOLERANCE = 0.01
+
+
+@dataclass(frozen=True)
+class Verdict:
+    promoted: bool
+    evaluated: bool
+    verdict: str
+
+
+def judge(new: ScoresBySubject, active: ScoresBySubject | None, *, active_name: str = "") -> Verdict:
+    if "dev" not in new:
+        return Verdict(True, False, "Took over unevaluated, as there are no dev queries to judge it on.")
+    f1 = new["dev"]["f1"]
+    if active is None:
+        return Verdict(True, True, f"The first model, with dev F1 {100 * f1:.1f}.")
+    gain = f1 - active["dev"]["f1"]
+    on_dev = f"dev F1 {100 * f1:.1f} against {100 * active['dev']['f1']:.1f} for {active_name}"
+    if gain > 0:
+        return Verdict(True, True, f"Took over: {on_dev}.")
+    if round(-gain, 9) > F1_TOLERANCE:
+        return Verdict(False, True, f"Held back: {on_dev}, more than a point lower.")
+    if "unseen" not in new:
+        return Verdict(False, True, f"Held back: {on_dev}, which is no better.")
+    right, right_before = new["unseen"]["accuracy"], active["unseen"]["accuracy"]
+    on_unseen = f"on unseen entries, {right:.1%} against {right_before:.1%}"
+    if right > right_before:
+        return Verdict(True, True, f"Took over: {on_dev}, within a point, and better {on_unseen}.")
+    return Verdict(False, True, f"Held back: {on_dev}, and no better {on_unseen}.")

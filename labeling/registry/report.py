@@ -1,0 +1,51 @@
+"""Versions with their stored scores, as the pages show them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from labeling import charts
+from labeling.projects.models import Project
+from labeling.registry import scoring, versions
+from labeling.registry.models import ModelVersion
+
+VERSIONS_CHARTED = 12
+
+
+@dataclass(frozen=True)
+class Report:
+    """`scores` are by subject: on today's data where there are such, else the latest, and then `is_stale`."""
+
+    version: ModelVersion
+    scores: dict[str, dict[str, Any]]
+    is_stale: bool
+    is_active: bool
+    is_serving: bool
+    is_pinned: bool
+
+
+def reports(project: Project) -> list[Report]:
+    appointed = versions.appointment(project)
+    if appointed is None:
+        return []
+    today = {subject: exam.data_state for subject, exam in scoring.exams(project).items()}
+    found = []
+    for version in project.versions.select_related("parent", "rival").prefetch_related("evaluations"):
+        evaluations = [evaluation for evaluation in version.evaluations.all() if evaluation.subject in today]
+        current = [evaluation for evaluation in evaluations if evaluation.data_state == today[evaluation.subject]]
+        found.append(
+            Report(
+                version,
+                {evaluation.subject: evaluation.scores for evaluation in evaluations + current},
+                is_stale=len(current) < len(today),
+                is_active=version == appointed.active,
+                is_serving=version == appointed.serving,
+                is_pinned=version == appointed.pinned,
+            )
+        )
+    return found
+
+
+def f1_chart(listed: list[Report]) -> dict[str, Any] | None:
+    listed = listed[-VERSIONS_CHARTED:]
+    series = {split: [report.scores.get(split, {}).get("f1") for report in listed] for split in ("dev", "test")}
+    return charts.dots([str(report.version) for report in listed], series)

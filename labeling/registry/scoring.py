@@ -1,0 +1,117 @@
+"""Scoring versions on today's dev, test and unseen entries. A score is kept with a hash of the data behind it."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
+
+from labeling.corpus import reading
+from labeling.corpus.models import Split
+from labeling.database import batched
+from labeling.jobs.run import Run
+from labeling.projects.models import Project
+from labeling.projects.types import Types
+from labeling.registry.models import Evaluation, ModelVersion
+from labeling.registry.versions import open_tagger
+from weaksup import metrics
+from weaksup.spans import Record, Span
+from weaksup.splits import UNSEEN_KEY_LIMIT
+
+if TYPE_CHECKING:
+    from weaksup.taggers.base import Tagger
+
+Subject = Evaluation.Subject
+MAX_UNSEEN_ENTRIES = 1_000
+TEXTS_PER_REPORT = 500
+
+
+@dataclass(frozen=True)
+class Exam:
+    """Texts to tag, and how to mark the answers."""
+
+    subject: str
+    texts: Sequence[str]
+    data_state: str
+    mark: Callable[[Sequence[tuple[Span, ...]]], dict[str, Any]]
+
+
+def exams(project: Project) -> dict[str, Exam]:
+    """One for each subject that has data."""
+    types = Types(project)
+    found = [
+        _gold_exam(project, Split.DEV, types),
+        _unseen_exam(project, types),
+        _gold_exam(project, Split.TEST, types),
+    ]
+    return {exam.subject: exam for exam in found if exam.texts}
+
+
+def _gold_exam(project: Project, split: str, types: Types) -> Exam:
+    rows = reading.queries(project, split)
+    logged = Counter[int]()
+    for key, frequency in (
+        reading.queries(project, Split.RAW)
+        .filter(key__in=rows.values("key"))
+        .order_by()
+        .values_list("key", "frequency")
+    ):
+        logged[key] += frequency
+    # Labels seldom come with a frequency; the query log knows it.
+    stored = [
+        (text, spans, max(frequency, logged[key]))
+        for text, spans, frequency, key in rows.values_list("text", "spans", "frequency", "key")
+    ]
+
+    def mark(predictions: Sequence[tuple[Span, ...]]) -> dict[str, Any]:
+        gold = [Record(text, types.spans(spans), frequency) for text, spans, frequency in stored]
+        scores = metrics.score(gold, predictions)
+        return asdict(replace(scores, by_type={str(types.ids[name]): some for name, some in scores.by_type.items()}))
+
+    return Exam(str(split), [text for text, _, _ in stored], _hash(stored), mark)
+
+
+def _unseen_exam(project: Project, types: Types) -> Exam:
+    rows = (
+        reading.entries(project)
+        .filter(key__lt=UNSEEN_KEY_LIMIT)
+        .order_by("key")
+        .only("text", "key", "type", "frequency")
+    )
+    groups = [group for _, group in sorted(reading.by_text(rows[:MAX_UNSEEN_ENTRIES]).items())]
+    stored = [(group[0].text, sorted({entry.type_id for entry in group})) for group in groups]
+
+    def mark(predictions: Sequence[tuple[Span, ...]]) -> dict[str, Any]:
+        expected = [[types.name(type_id) for type_id in type_ids] for _, type_ids in stored]
+        return {"accuracy": metrics.entry_accuracy(expected, predictions), "entries": len(stored)}
+
+    return Exam(Subject.UNSEEN.value, [text for text, _ in stored], _hash(stored), mark)
+
+
+def _hash(rows: Iterable[Any]) -> str:
+    return hashlib.sha256(ascii(sorted(rows)).encode()).hexdigest()
+
+
+def sit(run: Run, tagger: "Tagger", exam: Exam, *, name: str) -> Evaluation:
+    """The result, not yet saved and with no version."""
+    predictions: list[tuple[Span, ...]] = []
+    stage = f"Scoring {name} on {'unseen entries' if exam.subject == Subject.UNSEEN else exam.subject}"
+    for texts in batched(exam.texts, TEXTS_PER_REPORT):
+        run.progress(stage, len(predictions), len(exam.texts), "texts")
+        predictions += tagger.predict(texts)
+    return Evaluation(subject=exam.subject, data_state=exam.data_state, scores=exam.mark(predictions))
+
+
+def current_scores(run: Run, version: ModelVersion, due: Iterable[Exam]) -> dict[str, dict[str, Any]]:
+    """The version's scores by subject. Only those that the data has outdated are measured again."""
+    tagger = cache(partial(open_tagger, version))
+    scores = {}
+    for exam in due:
+        identity = {"subject": exam.subject, "data_state": exam.data_state}
+        known = version.evaluations.filter(**identity).first()
+        if known is None:
+            measured = sit(run, tagger(), exam, name=str(version)).scores
+            known, _ = version.evaluations.get_or_create(**identity, defaults={"scores": measured})
+        scores[exam.subject] = known.scores
+    return scores

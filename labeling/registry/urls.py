@@ -1,0 +1,12 @@
+from django.urls import path
+
+from labeling.registry.views import models, playground
+
+urlpatterns = [
+    path("models/", models.models, name="models"),
+    path("models/rescore/", models.rescore, name="rescore"),
+    path("models/playground/", playground.playground, name="playground"),
+    path("models/<int:number>/", models.version, name="version"),
+    path("models/<int:number>/activate/", models.activate, name="activate"),
+    path("models/<int:number>/pin/", models.pin, name="pin"),
+]

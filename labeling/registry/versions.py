@@ -1,0 +1,85 @@
+"""Finding versions, choosing which are at work, and their folders."""
+
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from django.core.files.storage import default_storage
+
+from labeling.projects.models import Project
+from labeling.registry.models import Appointment, ModelVersion
+from weaksup.errors import WeaksupError
+from weaksup.formats.jsonl import write_objects
+from weaksup.taggers import load_tagger
+
+if TYPE_CHECKING:
+    from weaksup.taggers.base import Tagger
+
+MANIFEST_FILE = "manifest.jsonl"
+
+
+def appointment(project: Project) -> Appointment | None:
+    return Appointment.objects.filter(project=project).select_related("active", "pinned").first()
+
+
+def active_version(project: Project) -> ModelVersion:
+    return _appointment_or_refusal(project).active
+
+
+def version_numbered(project: Project, number: int | None) -> ModelVersion:
+    """With no number, the serving version."""
+    appointed = _appointment_or_refusal(project)
+    if number is None:
+        return appointed.serving
+    if found := project.versions.filter(number=number).first():
+        return found
+    raise WeaksupError(f"There is no model {number}; the project's versions go up to {project.versions.last()}.")
+
+
+def _appointment_or_refusal(project: Project) -> Appointment:
+    if found := appointment(project):
+        return found
+    raise WeaksupError(
+        "The project has no model yet. Train the seed model first, on the overview or with `weaksup train`."
+    )
+
+
+def activate(version: ModelVersion) -> None:
+    Appointment.objects.update_or_create(project=version.project, defaults={"active": version})
+
+
+def pin(project: Project, version: ModelVersion | None) -> None:
+    Appointment.objects.filter(project=project).update(pinned=version)
+
+
+def open_tagger(version: ModelVersion) -> "Tagger":
+    folder = Path(default_storage.path(version.folder))
+    if not folder.is_dir():
+        raise WeaksupError(f"The files of {version} are missing. All processes must share one WEAKSUP_HOME.")
+    tagger = load_tagger(folder)
+    use_current_names(tagger, version)
+    return tagger
+
+
+def use_current_names(tagger: "Tagger", version: ModelVersion) -> None:
+    """Types may have been renamed since the version was trained."""
+    names = dict(version.project.types.values_list("pk", "name"))
+    tagger.rename([names[type_id] for type_id in version.type_ids])
+
+
+@contextmanager
+def new_folder(project: Project, tagger: "Tagger", manifest: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+    """Write a model's files, and remove them again unless the block stores a version that names them."""
+    name = f"{project.folder}/models/{uuid.uuid4().hex}"
+    folder = Path(default_storage.path(name))
+    try:
+        tagger.save(folder)
+        with (folder / MANIFEST_FILE).open("w", encoding="utf-8") as file:
+            file.writelines(write_objects(manifest))
+        yield name
+    finally:
+        if not project.versions.filter(folder=name).exists():
+            shutil.rmtree(folder, ignore_errors=True)

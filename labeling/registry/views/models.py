@@ -1,0 +1,105 @@
+"""The models page, and one version beside another."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from labeling.corpus import reading
+from labeling.corpus.models import Split
+from labeling.jobs import dispatch
+from labeling.paging import number_in
+from labeling.projects.access import Request, project_view
+from labeling.projects.models import Project, Role
+from labeling.registry import versions
+from labeling.registry.report import Report, f1_chart, reports
+from labeling.registry.tasks import order_scoring
+
+MEASURES = (
+    ("Dev F1", "dev", "f1"),
+    ("Dev precision", "dev", "precision"),
+    ("Dev recall", "dev", "recall"),
+    ("Dev queries wholly right", "dev", "query_accuracy"),
+    ("… weighted by frequency", "dev", "weighted_query_accuracy"),
+    ("Unseen entries typed right", "unseen", "accuracy"),
+    ("Test F1", "test", "f1"),
+    ("Test precision", "test", "precision"),
+    ("Test recall", "test", "recall"),
+    ("Test queries wholly right", "test", "query_accuracy"),
+    ("… weighted by frequency", "test", "weighted_query_accuracy"),
+)
+
+
+@project_view(Role.ANNOTATOR)
+def models(request: Request, project: Project) -> HttpResponse:
+    listed = reports(project)
+    context = {
+        "reports": listed[::-1],
+        "chart": f1_chart(listed),
+        "any_stale": any(report.is_stale for report in listed),
+        "example": reading.queries(project, Split.DEV).first(),
+    }
+    return render(request, "registry/models.html", context)
+
+
+@project_view(Role.ANNOTATOR)
+def version(request: Request, project: Project, number: int) -> HttpResponse:
+    listed = {report.version.number: report for report in reports(project)}
+    if number not in listed:
+        raise Http404
+    shown = listed.pop(number)
+    rival = shown.version.rival
+    other = listed.get(number_in(request, "against") or (rival.number if rival else max(listed, default=0)))
+    by_type = shown.scores.get("dev", {}).get("by_type", {})
+    context = {
+        "report": shown,
+        "version": shown.version,
+        "other": other,
+        "others": listed.values(),
+        "example": reading.queries(project, Split.DEV).first(),
+        "measures": [
+            (name, _score(other, subject, measure), _score(shown, subject, measure))
+            for name, subject, measure in MEASURES
+            if subject in shown.scores
+        ],
+        "by_type": [
+            (int(type_id), scores, _score(other, "dev", "by_type", type_id, "f1"))
+            for type_id, scores in sorted(by_type.items(), key=lambda pair: -pair[1]["support"])
+            if int(type_id) in request.types.by_id
+        ],
+    }
+    return render(request, "registry/version.html", context)
+
+
+def _score(report: Report | None, *path: str) -> Any:
+    found: Any = report.scores if report else None
+    for key in path:
+        found = found.get(key) if found else None
+    return found
+
+
+@require_POST
+@project_view(Role.MANAGER)
+def activate(request: Request, project: Project, number: int) -> HttpResponse:
+    chosen = get_object_or_404(project.versions, number=number)
+    versions.activate(chosen)
+    messages.success(request, f"{chosen} is now the active model.")
+    return redirect("models", project.pk)
+
+
+@require_POST
+@project_view(Role.MANAGER)
+def pin(request: Request, project: Project, number: int) -> HttpResponse:
+    chosen = None if "unpin" in request.POST else get_object_or_404(project.versions, number=number)
+    versions.pin(project, chosen)
+    messages.success(request, f"{chosen} serves until you unpin it." if chosen else "The active model serves again.")
+    return redirect("models", project.pk)
+
+
+@require_POST
+@project_view(Role.MANAGER)
+def rescore(request: Request, project: Project) -> HttpResponse:
+    job = dispatch.start(order_scoring(project, list(project.versions.all())), by=request.user)
+    return redirect("job", project.pk, job.pk)

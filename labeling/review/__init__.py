@@ -1,0 +1,1 @@
+"""Samples, decisions, the queue and the review screens."""

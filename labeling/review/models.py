@@ -1,0 +1,105 @@
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from labeling.corpus.models import DictionaryEntry
+from labeling.projects.models import Project
+from labeling.registry.models import ModelVersion
+
+
+class State(models.TextChoices):
+    PENDING = "pending"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    SUPERSEDED = "superseded"
+    RETIRED = "retired"
+
+
+CURRENT = (State.PENDING, State.APPROVED, State.REJECTED)
+# No person has judged these one by one.
+UNDECIDED = models.Q(state=State.PENDING) | models.Q(state=State.APPROVED, bulk__isnull=False)
+
+
+class BulkApproval(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="bulk_approvals")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    min_ratio = models.FloatField()
+    count = models.PositiveBigIntegerField(default=0)
+    created_at = models.DateTimeField(auto_now_add=True)
+    undone_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-pk"]
+
+
+class Sample(models.Model):
+    """A machine-made labelling. Review changes its state and `spans`; what the machine said stays as it was."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="samples", db_index=False)
+    version = models.ForeignKey(ModelVersion, models.RESTRICT, related_name="+", db_index=False)
+    # The sample outlives its entry, as a retired record of what was decided.
+    entry = models.ForeignKey(DictionaryEntry, models.DO_NOTHING, related_name="+", db_constraint=False, db_index=False)
+    text = models.TextField()
+    key = models.BigIntegerField()
+    strategy = models.CharField(max_length=10)
+    prediction = models.JSONField()
+    proposal = models.JSONField()
+    log_ratio = models.FloatField(null=True, help_text="Empty for a type that the model does not know.")
+    rivals = models.JSONField(help_text="[spans, log ratio] for each, best first.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    state = models.CharField(max_length=10, choices=State, default=State.PENDING)
+    spans = models.JSONField()
+    revision = models.PositiveIntegerField(default=0, help_text="How many decisions it has had.")
+    bulk = models.ForeignKey(BulkApproval, models.RESTRICT, null=True, related_name="samples")
+    held_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    held_until = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["project", "state", "id"], name="sample_queue"),
+            models.Index(fields=["project", "key"], name="sample_key"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "key"], condition=models.Q(state__in=CURRENT), name="one_current_sample_a_text"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.text
+
+    @property
+    def is_undecided(self) -> bool:
+        return self.state == State.PENDING or (self.state == State.APPROVED and self.bulk_id is not None)
+
+
+class Decision(models.Model):
+    """Append-only: an undo is a decision too."""
+
+    class Action(models.TextChoices):
+        APPROVE = "approve", "Approved"
+        EDIT = "edit", "Edited"
+        REJECT = "reject", "Rejected"
+        UNDO = "undo", "Undone"
+
+    sample = models.ForeignKey(Sample, models.CASCADE, related_name="decisions", db_index=False)
+    revision = models.PositiveIntegerField(help_text="The sample's revision that this made.")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    action = models.CharField(max_length=10, choices=Action)
+    spans = models.JSONField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["sample", "revision"], name="one_decision_a_revision")]
+
+
+class Skip(models.Model):
+    """Puts a sample at the back of one person's queue."""
+
+    sample = models.ForeignKey(Sample, models.CASCADE, related_name="+", db_index=False)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    skipped_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["sample", "user"], name="one_skip_a_person")]

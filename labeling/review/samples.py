@@ -1,0 +1,48 @@
+"""Counting, retiring and exporting samples."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from django.db.models import Count, QuerySet
+
+from labeling.projects.models import Project
+from labeling.projects.types import Types
+from labeling.review.models import CURRENT, Sample, State
+from weaksup.formats.jsonl import span_objects
+
+
+def current(project: Project) -> QuerySet[Sample]:
+    return project.samples.filter(state__in=CURRENT)
+
+
+def state_counts(project: Project) -> dict[str, int]:
+    counted = dict(current(project).values_list("state").annotate(Count("pk")))
+    return {state.value: counted.get(state, 0) for state in CURRENT}
+
+
+def retire(samples: QuerySet[Sample]) -> None:
+    samples.filter(state__in=CURRENT).update(state=State.RETIRED, held_by=None, held_until=None)
+
+
+def as_objects(project: Project) -> Iterator[dict[str, Any]]:
+    """The current samples as records with further keys."""
+    types = Types(project)
+    numbers = dict(project.versions.values_list("pk", "number"))
+
+    def reading(spans: Any, log_ratio: float | None) -> dict[str, Any]:
+        ratio = None if log_ratio is None else math.exp(log_ratio)
+        return {"spans": span_objects(types.spans(spans)), "ratio": ratio, "log_ratio": log_ratio}
+
+    for sample in current(project).order_by("pk").iterator():
+        yield {
+            "text": sample.text,
+            **reading(sample.spans, sample.log_ratio),
+            "state": sample.state,
+            "bulk": sample.bulk_id is not None,
+            "model": numbers[sample.version_id],
+            "strategy": sample.strategy,
+            "prediction": span_objects(types.spans(sample.prediction)),
+            "proposal": span_objects(types.spans(sample.proposal)),
+            "rivals": [reading(*rival) for rival in sample.rivals],
+        }

@@ -1,0 +1,1 @@
+"""`weaksup serve`: the web server, workers and predictor under one supervisor."""

@@ -1,0 +1,18 @@
+from argparse import ArgumentParser
+from typing import Any
+
+import waitress
+
+from labeling.jobs.command import ProductCommand
+from labeling.registry.predictor import application
+
+
+class Command(ProductCommand):
+    help = "Run the predictor on its own, for a deployment that does not use `weaksup serve`."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--port", type=int, default=8001)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        waitress.serve(application, host=options["host"], port=options["port"])

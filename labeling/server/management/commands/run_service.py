@@ -1,0 +1,51 @@
+import socket
+from argparse import ArgumentParser
+from typing import Any
+
+import waitress
+from django.conf import settings
+from django.core.management import BaseCommand
+
+from labeling.server.supervisor import die_with_supervisor
+from weaksup.formats import MAX_FILE_BYTES
+
+SLOTS = {"files": 2, "models": 1}
+
+
+class Command(BaseCommand):
+    help = "Run one of the processes of `weaksup serve`, which starts them itself."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("service", choices=["web", "predictor", "worker"])
+        parser.add_argument("source", help="a listening socket's descriptor, or a worker's queue")
+
+    def handle(self, *args: Any, service: str, source: str, **options: Any) -> None:
+        die_with_supervisor()
+        if service == "worker":
+            _work(source)
+        elif service == "web":
+            from labeling.wsgi import application as web
+
+            listener = socket.socket(fileno=int(source))
+            # Behind a TLS proxy, requests arrive as plain HTTP.
+            scheme = "https" if settings.WEAKSUP_URL.startswith("https") else "http"
+            waitress.serve(
+                web, sockets=[listener], threads=8, url_scheme=scheme, max_request_body_size=MAX_FILE_BYTES + 10**6
+            )
+        else:
+            from labeling.registry.predictor import application
+
+            waitress.serve(application, sockets=[socket.socket(fileno=int(source))])
+
+
+def _work(queue: str) -> None:
+    from labeling.celery import app
+
+    app.worker_main(
+        [
+            *("--quiet", "worker", "--pool=threads", f"--concurrency={SLOTS[queue]}"),
+            *(f"--queues={queue}", f"--hostname={queue}@%h"),
+            *("--without-gossip", "--without-mingle", "--without-heartbeat"),
+        ]
+    )

@@ -1,0 +1,95 @@
+import ipaddress
+import os
+import socket
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from filelock import FileLock, Timeout
+
+from labeling.jobs.command import ProductCommand
+from labeling.jobs.kinds import QUEUES
+from labeling.jobs.models import Job, State, Worker
+from labeling.projects.links import first_account_path
+from labeling.server.supervisor import Service, Supervisor
+from weaksup.errors import WeaksupError
+
+
+class Command(ProductCommand):
+    help = "Run the web server, the workers and the predictor, until Ctrl+C."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s, this machine only")
+        parser.add_argument("--port", type=int, default=8000, help="default: %(default)s; 0 takes any free port")
+
+    def prepare(self, options: dict[str, Any]) -> None:
+        """Runs once the port is ours, before anything is served."""
+
+    def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
+        try:
+            with FileLock(settings.WEAKSUP_HOME / "serve.lock", timeout=0), _listen(host, port) as web:
+                _reset_embedded_broker()
+                self.prepare(options)
+                self._serve(web, _site(web))
+        except Timeout:
+            raise WeaksupError(f"A server is already running on the data in {settings.WEAKSUP_HOME}.") from None
+
+    def _serve(self, web: socket.socket, site: str) -> None:
+        with _listen("127.0.0.1", 0) as predictor:
+            services = {
+                "web server": Service(["web", str(web.fileno())], [web.fileno()]),
+                "predictor": Service(["predictor", str(predictor.fileno())], [predictor.fileno()]),
+                **{f"{queue} worker": Service(["worker", queue]) for queue in QUEUES},
+            }
+            environment = {"WEAKSUP_PREDICTOR_URL": f"http://127.0.0.1:{predictor.getsockname()[1]}"}
+            if not _is_everywhere(web):
+                environment["WEAKSUP_URL"] = site
+            elif not settings.WEAKSUP_URL:
+                self.stderr.write("Other machines are refused until WEAKSUP_URL is the address that they use.")
+            first = first_account_path()
+            self.stdout.write(f"Weaksup keeps its data in {settings.WEAKSUP_HOME}. Ctrl+C stops it.\n\n")
+            self.stdout.write(
+                f"  Create the first account (this link works once):\n  {site}{first}\n\n"
+                if first
+                else f"  Sign in at {site}/\n\n"
+            )
+            self.stdout.flush()
+            Supervisor(services, environment).run()
+        Worker.objects.filter(name__in=[f"{queue}@{socket.gethostname()}" for queue in QUEUES]).delete()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Bound here and inherited, so that a busy port is reported at once and a restart drops no connection."""
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        cause = os.strerror(error.errno) if isinstance(error, OSError) and (error.errno or 0) > 0 else error
+        raise WeaksupError(
+            f"Cannot listen on {host} port {port}: {cause}. Choose another with --host or --port."
+        ) from None
+
+
+def _is_everywhere(listener: socket.socket) -> bool:
+    return ipaddress.ip_address(listener.getsockname()[0]).is_unspecified
+
+
+def _site(listener: socket.socket) -> str:
+    address, port = listener.getsockname()[:2]
+    if settings.WEAKSUP_URL:
+        return str(settings.WEAKSUP_URL)
+    if _is_everywhere(listener):
+        return f"http://localhost:{port}"
+    return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+
+
+def _reset_embedded_broker() -> None:
+    """Its file only ever grows, and the Job rows say what to send again."""
+    if settings.EMBEDDED_BROKER:
+        from labeling.celery import app
+
+        settings.EMBEDDED_BROKER.unlink(missing_ok=True)
+        Job.objects.filter(state=State.QUEUED).update(sent_at=None, sends=0)
+        # Two workers that declare one queue at the same moment would collide.
+        with app.connection_for_write() as broker:
+            for queue in QUEUES:
+                app.amqp.queues[queue](broker.default_channel).declare()

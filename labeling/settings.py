@@ -1,0 +1,121 @@
+"""Settings. What a user may set comes from the environment and is listed in docs/deployment.md."""
+
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+from django.core.exceptions import ImproperlyConfigured
+
+from labeling.home import data_folder, secret_key
+
+WEAKSUP_HOME = data_folder()
+WEAKSUP_URL = os.environ.get("WEAKSUP_URL", "").rstrip("/")
+WEAKSUP_PREDICTOR_URL = os.environ.get("WEAKSUP_PREDICTOR_URL", "")
+SECRET_KEY = os.environ.get("WEAKSUP_SECRET_KEY") or secret_key(WEAKSUP_HOME)
+
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+if WEAKSUP_URL:
+    _address = urlsplit(WEAKSUP_URL)
+    if _address.scheme not in ("http", "https") or not _address.hostname or _address.path:
+        raise ImproperlyConfigured(f"WEAKSUP_URL must look like https://ner.example.com, not {WEAKSUP_URL!r}.")
+    ALLOWED_HOSTS.append(f"[{_address.hostname}]" if ":" in _address.hostname else _address.hostname)
+    CSRF_TRUSTED_ORIGINS = [WEAKSUP_URL]
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _address.scheme == "https"
+# Cookies ignore ports, so Django's own names would clash with other tools on localhost.
+SESSION_COOKIE_NAME = "weaksup_session"
+CSRF_COOKIE_NAME = "weaksup_csrf"
+
+_database: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": WEAKSUP_HOME / "weaksup.sqlite3"}
+if os.environ.get("DATABASE_URL"):
+    try:
+        _database = dict(dj_database_url.parse(os.environ["DATABASE_URL"]))
+    except ValueError:
+        raise ImproperlyConfigured("DATABASE_URL must look like postgresql://user:password@host/name.") from None
+if _database["ENGINE"].endswith("sqlite3"):
+    _database["OPTIONS"] = {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 60,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA cache_size=-64000",
+    }
+DATABASES = {"default": _database | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL", "")
+EMBEDDED_BROKER = None if CELERY_BROKER_URL else WEAKSUP_HOME / "broker.sqlite3"
+
+INSTALLED_APPS = [
+    "labeling.projects",
+    "labeling.jobs",
+    "labeling.corpus",
+    "labeling.registry",
+    "labeling.review",
+    "labeling.pipeline",
+    "labeling.server",
+    "labeling.demo",
+    "django_htmx",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "labeling.projects.middleware.RefusalMiddleware",
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+]
+ROOT_URLCONF = "labeling.urls"
+LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
+LOGIN_REDIRECT_URL = "projects"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+
+# A wheel carries these inside the package; a checkout has them at its top.
+_package = Path(__file__).resolve().parent
+_assets = _package / "assets" if (_package / "assets").is_dir() else _package.parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_assets / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "builtins": ["labeling.projects.templatetags.display"],
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "labeling.projects.access.context",
+            ],
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_assets / "static"]
+WHITENOISE_USE_FINDERS = True
+MEDIA_ROOT = WEAKSUP_HOME / "files"
+FILE_UPLOAD_PERMISSIONS = 0o600
+
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {"django.request": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
+}

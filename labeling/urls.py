@@ -1,0 +1,14 @@
+from django.contrib import admin
+from django.urls import include, path
+
+from labeling.projects.urls import site_patterns
+
+admin.site.site_header = admin.site.site_title = "Weaksup"
+
+_APPS = ("projects", "jobs", "corpus", "registry", "review", "pipeline")
+
+urlpatterns = [
+    *site_patterns,
+    *(path("projects/<int:project_id>/", include(f"labeling.{app}.urls")) for app in _APPS),
+    path("admin/", admin.site.urls),
+]

@@ -1,0 +1,106 @@
+import pytest
+from django.core.management import CommandError
+
+from labeling.corpus import reading
+from labeling.pipeline import correcting
+from labeling.pipeline.dictionary import delete_entry, save_entry
+from labeling.pipeline.loading import undo_load
+from labeling.projects.models import Role
+from labeling.review import decisions, queue
+from tests import toy
+from weaksup.splits import UNSEEN_KEY_LIMIT, text_key
+
+ELIGIBLE = [text for text in toy.MISREAD if text_key(text) >= UNSEEN_KEY_LIMIT]
+
+
+def test_each_misread_entry_outside_the_unseen_slice_makes_one_sample(seeded, weaksup, export, monkeypatch):
+    monkeypatch.setattr(correcting, "ENTRIES_PER_CHUNK", 7)
+    weaksup("correct", "shop")
+    samples = export("samples")
+    assert set(ELIGIBLE) < set(toy.MISREAD)
+    assert sorted(sample["text"] for sample in samples if sample["text"] in toy.MISREAD) == sorted(ELIGIBLE)
+    assert seeded.jobs.first().chunks.count() > 3
+    for sample in samples:
+        assert (sample["state"], sample["model"]) == ("pending", 1)
+        assert sample["prediction"] != sample["spans"]
+        assert all(0 < rival["ratio"] <= sample["ratio"] <= 1 for rival in sample["rivals"])
+
+
+def test_a_limit_takes_the_most_frequent_of_each_type_and_the_next_run_goes_on(seeded, load, weaksup, export):
+    load("dictionary", "text,type,frequency\nfirst a,new,90\nfirst b,new,80\nsecond,other,70\n")
+    weaksup("correct", "shop", "--limit", 4)
+    assert {"first a", "second"} <= {sample["text"] for sample in export("samples")} - {"first b"}
+    assert "first b" not in {sample["text"] for sample in export("samples")}
+    weaksup("correct", "shop", "--limit", 4)
+    assert "first b" in {sample["text"] for sample in export("samples")}
+
+
+def test_an_unchanged_model_reads_only_new_entries(corrected, load, weaksup):
+    assert "already read every entry" in weaksup("correct", "shop")
+    load("dictionary", "text,type\nbest tacos,merchant\n")
+    assert "read 1 entries" in weaksup("correct", "shop")
+
+
+def test_a_text_with_several_types_agrees_if_one_of_them_is_read(corrected, load, weaksup):
+    load("dictionary", f"text,type\n{ELIGIBLE[0].upper()},dish\n")
+    weaksup("correct", "shop")
+    assert [sample.state for sample in corrected.samples.filter(text=ELIGIBLE[0])] == ["retired"]
+
+
+def test_a_newer_model_supersedes_only_what_nobody_decided_or_holds(corrected, add_version, weaksup, member):
+    user = member(Role.ANNOTATOR).user
+    rejected, held, in_bulk, pending = corrected.samples.order_by("pk")[:4]
+    decisions.reject(rejected, user, revision=0)
+    queue.hold(held, user)
+    decisions.approve_in_bulk(corrected, min_ratio=0)
+    corrected.samples.filter(pk__in=[held.pk, pending.pk]).update(state="pending", bulk=None)
+    add_version()
+    weaksup("correct", "shop")
+
+    def history(sample):
+        return list(corrected.samples.filter(key=sample.key).order_by("pk").values_list("state", "version__number"))
+
+    assert history(rejected) == [("rejected", 1)]
+    assert history(held) == [("pending", 1)]
+    assert history(in_bulk) == history(pending) == [("superseded", 1), ("pending", 2)]
+
+
+def test_approvals_that_a_newer_model_agrees_with_stay(corrected, add_version, weaksup, monkeypatch):
+    approved = decisions.approve_in_bulk(corrected, min_ratio=0) - 1
+    corrected.samples.filter(pk=corrected.samples.first().pk).update(state="pending", bulk=None)
+    add_version()
+    monkeypatch.setattr(correcting, "correct", lambda *_, **__: [])
+    weaksup("correct", "shop")
+    assert sorted(corrected.samples.values_list("state", flat=True)) == ["approved"] * approved + ["superseded"]
+
+
+def test_editing_or_deleting_an_entry_retires_its_samples(corrected, weaksup):
+    decisions.approve_in_bulk(corrected, min_ratio=0)
+    renamed, deleted, recounted = (reading.entries(corrected).get(text=text) for text in ELIGIBLE[:3])
+    save_entry(corrected, renamed, text="best tacos", type=renamed.type, frequency=1)
+    delete_entry(deleted)
+    save_entry(corrected, recounted, text=recounted.text, type=recounted.type, frequency=99)
+    assert [corrected.samples.get(text=text).state for text in ELIGIBLE[:3]] == ["retired", "retired", "approved"]
+    assert "read 1 entries" in weaksup("correct", "shop")
+
+
+def test_an_entry_edited_while_the_model_reads_it_makes_no_stale_sample(seeded, weaksup, monkeypatch):
+    correct = correcting.correct
+
+    def meddle(*arguments, **options):
+        delete_entry(reading.entries(seeded).get(text=ELIGIBLE[0]))
+        return correct(*arguments, **options)
+
+    monkeypatch.setattr(correcting, "correct", meddle)
+    weaksup("correct", "shop")
+    assert list(seeded.samples.filter(text__in=ELIGIBLE[:2]).values_list("text", flat=True)) == [ELIGIBLE[1]]
+
+
+def test_undoing_the_dictionarys_load_retires_its_samples(corrected):
+    undo_load(corrected.loads.first())
+    assert set(corrected.samples.values_list("state", flat=True)) == {"retired"}
+
+
+def test_correction_with_no_model_says_what_to_do(loaded, weaksup):
+    with pytest.raises(CommandError, match="Train the seed model first"):
+        weaksup("correct", "shop")

@@ -1,0 +1,134 @@
+import pytest
+from django.core.files.storage import default_storage
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import CommandError
+from django.urls import reverse
+
+from labeling.corpus import editing, reading, staging
+from labeling.corpus.models import DictionaryEntry
+from labeling.pipeline.dictionary import save_entry
+from labeling.pipeline.loading import undo_load
+from labeling.projects.models import Project
+from labeling.projects.types import Types
+from tests import toy
+from weaksup.errors import WeaksupError
+from weaksup.spans import Record, Span
+
+
+def test_gold_comes_out_exactly_as_it_went_in(load, weaksup):
+    content = toy.jsonl(["Hi\r\n[Oslo|place]", "  [Oslo|place]", "𠮷野家 [Tokyo|place]", Record("nothing here", (), 7)])
+    load("train", content)
+    assert weaksup("export", "shop", "train") == content
+
+
+def test_unsplit_gold_is_divided_with_case_variants_together(load, export):
+    load("gold", toy.jsonl([*toy.gold(), *(Record(item.text.upper(), item.spans) for item in toy.gold())]))
+    train, dev = ({item["text"].lower() for item in export(split)} for split in ("train", "dev"))
+    assert len(train) > len(dev) > 0
+    assert not train & dev
+    assert export("test") == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "content"),
+    [("gold", toy.jsonl(toy.gold())), ("dictionary", toy.dictionary_tsv()), ("queries", "a\nb\na\n")],
+)
+def test_loading_a_file_twice_changes_nothing(kind, content, load, export, project):
+    load(kind, content)
+    first = export(kind)
+    assert "already" in load(kind, content)
+    assert export(kind) == first
+    assert project.loads.count() == 1
+
+
+def test_repeated_queries_add_up_and_an_undo_takes_them_off_again(load, export, project):
+    load("queries", "ramen\ntacos\nramen\n")
+    load("queries", "ramen\t5\nsushi\n")
+    assert {item["text"]: item.get("frequency") for item in export("queries")} == {
+        "ramen": 7,
+        "tacos": None,
+        "sushi": None,
+    }
+    undo_load(project.loads.first())
+    assert export("queries") == [{"text": "ramen", "frequency": 2}, {"text": "tacos"}]
+
+
+def test_a_later_file_relabels_gold_but_not_what_a_person_edited(load, export, project):
+    load("train", toy.jsonl(["[joes|dish]", "[soho|dish]"]))
+    editing.label_query(reading.queries(project, "train").get(text="soho"), spans=[], split="train")
+    assert "1 updated, 1 kept as edited" in load("train", toy.jsonl(["[joes|merchant]", "[soho|merchant]"]))
+    assert {item["text"]: len(item["spans"]) for item in export("train")} == {"joes": 1, "soho": 0}
+    assert export("train")[-1]["spans"][0]["label"] == "merchant"
+
+
+def test_a_text_labelled_in_two_ways_keeps_both(load, export):
+    assert "more than one way" in load("train", toy.jsonl(["[joes|dish]", "[joes|merchant]"]))
+    assert len(export("train")) == 2
+
+
+def test_a_bad_file_leaves_the_project_as_it_was(load, export, project):
+    load("train", toy.jsonl(["[ramen|dish]"]))
+    with pytest.raises(CommandError, match=r"train\.txt, line 2: .*does not fit"):
+        load("train", toy.jsonl(["[soho|place]", Record("a", (Span(0, 9, "place"),))]))
+    assert len(export("train")) == project.loads.count() == project.types.count() == 1
+
+
+def test_a_bad_first_file_leaves_no_project(weaksup, file):
+    with pytest.raises(CommandError, match="line 1"):
+        weaksup("load", "new", "train", file("{}"))
+    assert not Project.objects.exists()
+
+
+def test_staged_rows_and_types_are_unseen_and_a_crash_leaves_none(load, export, project, monkeypatch):
+    load("dictionary", "text,type,frequency\nramen,dish,2\n")
+    before, while_staged = export("dictionary"), []
+
+    def crash(*_):
+        while_staged.extend([export("dictionary"), [entity_type.name for entity_type in Types(project)]])
+        with pytest.raises(WeaksupError, match="being loaded"):
+            editing.add_query(project, "tacos")
+        raise OSError("disk full")
+
+    monkeypatch.setattr(staging, "publish", crash)
+    with pytest.raises(CommandError, match="disk full"):
+        load("dictionary", "text,type,frequency\nramen,dish,9\njoes,merchant,1\n")
+    assert while_staged == [before, ["dish"]]
+    assert export("dictionary") == before
+    assert DictionaryEntry.objects.count() == project.types.count() == 1
+
+
+def test_undo_removes_a_loads_rows_and_types_but_not_peoples_edits(load, export, project):
+    load("dictionary", "text,type,frequency\nramen,dish,2\n")
+    load("dictionary", "text,type,frequency\nramen,dish,9\njoes,merchant,1\n")
+    ramen = reading.entries(project).get(text="ramen")
+    save_entry(project, ramen, text="ramen", type=ramen.type, frequency=50)
+    with pytest.raises(WeaksupError, match="only the latest"):
+        undo_load(project.loads.last())
+    undo_load(project.loads.first())
+    assert export("dictionary") == [{"text": "ramen", "type": "dish", "frequency": 50}]
+    assert [entity_type.name for entity_type in project.types.all()] == ["dish"]
+
+
+def test_a_column_of_names_taken_for_types_is_refused(load):
+    with pytest.raises(CommandError, match="would add 300 types"):
+        load("dictionary", "text,type\n" + "".join(f"shop,name {number}\n" for number in range(300)))
+
+
+@pytest.mark.parametrize(("content", "state"), [(b"ramen,dish\n", "done"), (b"ramen\n", "failed")])
+def test_an_upload_is_loaded_by_a_job_and_then_deleted(content, state, member, project, work):
+    upload = SimpleUploadedFile("../mine.csv", content)
+    member().post(reverse("load", args=[project.pk]), {"kind": "dictionary", "upload": upload})
+    work()
+    job = project.jobs.get()
+    assert (job.state, job.can_retry, reading.entries(project).exists()) == (state, False, state == "done")
+    assert "mine.csv" in job.summary
+    assert not default_storage.exists(job.params["upload"])
+
+
+def test_an_export_that_a_format_cannot_hold_leaves_the_output_as_it_was(load, weaksup, tmp_path):
+    load("queries", '{"text": "a"}\n{"text": "two\\nlines"}\n')
+    output = tmp_path / "queries.tsv"
+    output.write_text("earlier")
+    with pytest.raises(CommandError, match="line break"):
+        weaksup("export", "shop", "queries", "-o", output)
+    assert output.read_text() == "earlier"

@@ -1,0 +1,166 @@
+import json
+from collections import defaultdict
+
+import pytest
+from django.contrib import admin
+from django.db import transaction
+from django.urls import get_resolver, reverse
+
+from labeling import paging
+from labeling.corpus import reading
+from labeling.pipeline.steps import standing
+from labeling.projects.members import create_project
+from labeling.projects.models import Role
+from labeling.review import decisions
+from tests import toy
+
+NEEDS = {
+    Role.ANNOTATOR: "overview review sample undo samples dictionary queries models version playground jobs job",
+    Role.REVIEWER: "bulk undo-bulk entry add-entry query add-query",
+    Role.MANAGER: "train correct finetune load undo-load export activate pin rescore cancel-job retry-job "
+    "types change-type delete-type members invite change-member reset-password",
+}
+ROLE_FOR = {name: role for role, names in NEEDS.items() for name in names.split()}
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def project_routes():
+    return [
+        route
+        for entry in get_resolver().url_patterns
+        if str(entry.pattern).startswith("projects/")
+        for route in entry.url_patterns
+    ]
+
+
+def urls_of(project, user, *, project_id=None):
+    """Every project route, with arguments that exist."""
+    decisions.approve_in_bulk(project, min_ratio=0)
+    sample = project.samples.first()
+    decisions.reject(sample, user, revision=sample.revision)
+    known = {
+        "sample_id": sample.pk,
+        "decision_id": sample.decisions.last().pk,
+        "bulk_id": project.bulk_approvals.first().pk,
+        "entry_id": reading.entries(project).last().pk,
+        "query_id": reading.queries(project, "train").last().pk,
+        "job_id": project.jobs.first().pk,
+        "load_id": project.loads.first().pk,
+        "type_id": project.types.first().pk,
+        "membership_id": project.memberships.first().pk,
+        "number": 1,
+        "kind": "samples",
+        "format": "jsonl",
+    }
+    return {
+        route.name: reverse(route.name, args=[project_id or project.pk, *map(known.get, route.pattern.converters)])
+        for route in project_routes()
+    }
+
+
+def statuses(client, url):
+    with transaction.atomic():
+        found = {client.get(url).status_code, client.post(url).status_code} - {405}
+        transaction.set_rollback(True)
+    return found
+
+
+def test_every_route_admits_exactly_the_roles_that_it_should(corrected, member, client):
+    assert {route.name for route in project_routes()} == ROLE_FOR.keys()
+    outsider = member(None)
+    for role in Role:
+        visitor = member(role)
+        for name, url in urls_of(corrected, visitor.user).items():
+            assert statuses(visitor, url) <= ({200, 302} if role >= ROLE_FOR[name] else {403}), (name, role)
+            assert statuses(outsider, url) == {404}, name
+            assert client.post(url).url.startswith(reverse("sign-in")), name
+
+
+def test_a_projects_rows_cannot_be_reached_through_another_project(corrected, member):
+    manager = member()
+    other = create_project("other", manager=manager.user)
+    with_ids = {route.name for route in project_routes() if set(route.pattern.converters) - {"kind", "format"}}
+    for name, url in urls_of(corrected, manager.user, project_id=other.pk).items():
+        assert name not in with_ids or statuses(manager, url) == {404}, name
+
+
+def test_users_markup_stays_text_on_every_page(seeded, load, weaksup, member):
+    load("train", toy.jsonl([f"[{MARKUP}|{MARKUP}]"]))
+    load("dictionary", f"text,type,{MARKUP},frequency\n{MARKUP}!,{MARKUP},{MARKUP},9\n")
+    weaksup("correct", "shop")
+    type(seeded).objects.update(name=MARKUP)
+    manager = member()
+    for name, url in urls_of(seeded, manager.user).items():
+        for page in (manager.get(url), manager.get(url, {"q": MARKUP, "state": "approved"})):
+            assert name == "export" or MARKUP not in page.text, name
+
+
+def test_an_empty_projects_pages_all_open(project, member):
+    manager = member()
+    answers = defaultdict(set)
+    for route in project_routes():
+        if not route.pattern.converters:
+            answers[manager.get(reverse(route.name, args=[project.pk])).status_code].add(route.name)
+    assert answers.keys() == {200, 400, 405}
+    assert answers[400] == {"correct"}
+
+
+def test_the_overview_leads_through_the_steps(project, load, weaksup, request):
+    steps = [standing(project).next_step]
+    load("train", toy.jsonl(toy.gold()[:5]))
+    steps.append(standing(project).next_step)
+    for fixture in ("loaded", "seeded", "corrected"):
+        request.getfixturevalue(fixture)
+        steps.append(standing(project).next_step)
+    weaksup("approve", "shop", "--min-ratio", 0)
+    assert [*steps, standing(project).next_step] == ["gold", "dictionary", "train", "correct", "review", "finetune"]
+
+
+@pytest.mark.parametrize(
+    ("sought", "found"), [("烧烤", ["兄弟烧烤"]), ("ｋｔＶ", ["Star KTV"]), ("%", ["100%"]), ("_\0", [])]
+)
+def test_search_ignores_case_and_width_and_takes_wildcards_literally(load, project, member, sought, found):
+    load("dictionary", "text,type\n兄弟烧烤,shop\nStar KTV,shop\n100%,shop\n")
+    page = member().get(reverse("dictionary", args=[project.pk]), {"q": sought}).context["page"]
+    assert [entry.text for entry in page.rows] == found
+
+
+def test_pages_go_forward_and_back(loaded, member, monkeypatch):
+    monkeypatch.setattr(paging, "PAGE_ROWS", 25)
+    client, url = member(), reverse("dictionary", args=[loaded.pk])
+    first = client.get(url).context["page"]
+    second = client.get(url, {"after": first.next}).context["page"]
+    assert first.rows + second.rows == list(reading.entries(loaded))
+    assert (first.previous, second.next) == (None, None)
+    assert client.get(url, {"before": second.previous}).context["page"] == first
+
+
+def test_a_raw_query_that_a_person_labels_joins_train(loaded, load, member, export):
+    load("queries", "🍜 in Oslo\n")
+    spans = [{"start": 5, "end": 9, "label": "place"}]
+    url = reverse("query", args=[loaded.pk, reading.queries(loaded, "raw").get().pk])
+    member(Role.REVIEWER).post(url, {"spans": json.dumps(spans), "split": "train"})
+    assert (export("train")[-1], export("queries")) == ({"text": "🍜 in Oslo", "spans": spans}, [])
+
+
+def test_only_an_unused_type_can_be_deleted(loaded, member):
+    manager = member()
+    manager.post(reverse("types", args=[loaded.pk]), {"name": "spare"})
+    for entity_type in loaded.types.all():
+        manager.post(reverse("delete-type", args=[loaded.pk, entity_type.pk]))
+    assert [entity_type.name for entity_type in loaded.types.all()] == ["dish", "merchant", "place"]
+
+
+def test_the_admin_lists_everything_and_can_delete_a_project(corrected, member, admin_client):
+    urls_of(corrected, member().user)
+    for model in admin.site._registry:
+        name = f"admin:{model._meta.app_label}_{model._meta.model_name}"
+        assert admin_client.get(reverse(f"{name}_changelist")).status_code == 200
+        if row := model.objects.first():
+            assert admin_client.get(reverse(f"{name}_change", args=[row.pk])).status_code == 200
+    admin_client.post(reverse("admin:projects_project_delete", args=[corrected.pk]), {"post": "yes"})
+    assert not type(corrected).objects.exists()
+
+
+def test_the_migrations_match_the_models(weaksup):
+    assert "No changes" in weaksup("makemigrations", "--check", "--dry-run")

@@ -1,0 +1,69 @@
+"""A toy corpus and a tiny encoder that learns it in a second."""
+
+import itertools
+import json
+import random
+import re
+import string
+
+from weaksup.formats.jsonl import write_records
+from weaksup.spans import Record, Span
+
+DISHES = ["ramen", "tacos", "pizza", "sushi", "curry", "烧烤", "火锅"]
+MERCHANTS = ["joes", "lunas", "marios", "rosas", "兄弟"]
+PLACES = ["soho", "harlem", "midtown", "北京"]
+FRAMES = ["[{d}|dish] near [{p}|place]", "[{m}|merchant] in [{p}|place]", "best [{d}|dish] at [{m}|merchant]"]
+# The gold calls these dishes and places, so a seed model misreads every one of them as a merchant's name.
+MISREAD = [f"{dish} {place}" for dish in DISHES for place in PLACES]
+
+
+def record(marked, frequency=1):
+    """From markup such as "[ramen|dish] near [soho|place]"."""
+    text, spans = "", []
+    for plain, covered, label in re.findall(r"([^\[]*)(?:\[([^|]*)\|([^\]]*)\])?", marked):
+        text += plain + covered
+        if covered:
+            spans.append(Span(len(text) - len(covered), len(text), label))
+    return Record(text, tuple(spans), frequency)
+
+
+def gold():
+    marked = {
+        frame.format(d=d, m=m, p=p) for frame in FRAMES for d, m, p in itertools.product(DISHES, MERCHANTS, PLACES)
+    }
+    return [record(line) for line in random.Random(0).sample(sorted(marked), len(marked))]
+
+
+def jsonl(records):
+    return "".join(write_records(record(item) if isinstance(item, str) else item for item in records))
+
+
+def dictionary_tsv():
+    rows = [(text, "merchant") for text in MISREAD + MERCHANTS] + [(text, "dish") for text in DISHES]
+    return "text\ttype\n" + "".join(f"{text}\t{label}\n" for text, label in rows)
+
+
+def parse_lines(output):
+    return [json.loads(line) for line in output.split("\n") if line]
+
+
+def build_encoder(folder):
+    import torch
+    import transformers
+
+    words = {word for item in gold() for word in re.findall(r"[a-z]+|\S", item.text)}
+    characters = string.ascii_lowercase + string.digits
+    pieces = sorted(words | set(characters) | {f"##{character}" for character in characters})
+    vocabulary = {piece: index for index, piece in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *pieces])}
+    transformers.BertTokenizer(vocab=vocabulary).save_pretrained(folder)
+    torch.manual_seed(0)
+    config = transformers.BertConfig(
+        vocab_size=len(vocabulary),
+        hidden_size=48,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        intermediate_size=48,
+        max_position_embeddings=64,
+    )
+    transformers.BertModel(config).save_pretrained(folder)
+    return str(folder)

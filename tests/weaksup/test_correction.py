@@ -1,0 +1,101 @@
+import math
+
+import pytest
+import torch
+
+from tests.toy import record
+from weaksup.correction import candidate_spans, correct
+from weaksup.spans import Record
+from weaksup.taggers.base import Tagger
+from weaksup.tokens import tokenize
+
+TEXT = "兄弟烧烤个性diy"
+READING = "[兄弟|modifier][烧烤|dish][个性diy|category]"
+PARTIALS = [
+    "[兄弟|merchant][烧烤|dish][个性diy|category]",
+    "[兄弟|modifier][烧烤|merchant][个性diy|category]",
+    "[兄弟|modifier][烧烤|dish][个性diy|merchant]",
+]
+WHOLE = "[兄弟烧烤个性diy|merchant]"
+
+
+class Believer(Tagger):
+    """Gives each token of a labelling the stated score, and has no preference among transitions."""
+
+    learning_rate = create = _rebuild = _save_shape = None
+
+    def __init__(self, beliefs):
+        super().__init__(["modifier", "dish", "category", "merchant"], width=9)
+        self.head.weight.data, self.head.bias.data = torch.eye(9), torch.zeros(9)
+        for parameter in self.crf.parameters():
+            parameter.data.zero_()
+        self.beliefs = beliefs
+
+    def _vectors(self, rows):
+        scores = torch.zeros(len(rows), len(rows[0]), 9)
+        for marked, score in self.beliefs.items():
+            for position, tag in enumerate(self.tagset.encode(rows[0], record(marked).spans)):
+                scores[0, position, tag] = max(scores[0, position, tag], score)
+        return scores
+
+
+def test_the_worked_example():
+    [correction] = correct(Believer({READING: 5, PARTIALS[0]: 4.5}), {TEXT: ["merchant"]}, strategy="partial")
+    assert correction.prediction == record(READING).spans
+    assert [candidate.spans for candidate in (correction.chosen, *correction.rivals)] == [
+        record(marked).spans for marked in PARTIALS
+    ]
+    assert [candidate.log_ratio for candidate in (correction.chosen, *correction.rivals)] == [-1, -10, -15]
+
+
+@pytest.mark.parametrize(
+    ("beliefs", "strategy", "expected"),
+    [
+        ({READING: 5, PARTIALS[0]: 4.5}, "closest", PARTIALS[0]),
+        ({READING: 5, PARTIALS[0]: 4.5}, "whole", WHOLE),
+        ({READING: 5, WHOLE: 1, "[兄弟|merchant][烧|merchant]烤个性diy": 2}, "partial", PARTIALS[0]),
+    ],
+)
+def test_the_strategy_limits_the_candidates(beliefs, strategy, expected):
+    [correction] = correct(Believer(beliefs), {TEXT: ["merchant"]}, strategy=strategy)
+    assert correction.chosen.spans == record(expected).spans
+
+
+def test_closest_weighs_the_whole_correction_against_the_partial_ones():
+    [correction] = correct(Believer({READING: 5, WHOLE: 4.9}), {TEXT: ["merchant"]})
+    assert [rival.spans for rival in correction.rivals if len(rival.spans) == 1] == [record(WHOLE).spans]
+    assert len(correction.rivals) == 3
+
+
+def test_a_stretch_left_outside_is_a_term():
+    reading = record("the old [pizza|dish] barn")
+    assert candidate_spans(tokenize(reading.text), reading.spans, "merchant", "partial") == [
+        record(marked).spans
+        for marked in (
+            "[the old|merchant] [pizza|dish] barn",
+            "the old [pizza|merchant] barn",
+            "the old [pizza|dish] [barn|merchant]",
+        )
+    ]
+
+
+def test_an_entry_agrees_if_any_span_has_any_of_its_types():
+    assert correct(Believer({READING: 5}), {TEXT: ["merchant", "dish"]}) == []
+
+
+@pytest.mark.parametrize("strategy", ["closest", "partial", "whole"])
+def test_an_unknown_type_gets_the_whole_correction_and_no_ratio(strategy):
+    [correction] = correct(Believer({READING: 5}), {TEXT: ["brand"]}, strategy=strategy)
+    assert (correction.chosen.spans, correction.chosen.log_ratio) == (record(f"[{TEXT}|brand]").spans, None)
+
+
+def test_the_ratio_is_one_of_true_probabilities(tagger):
+    entries = {"ramen soho": ["merchant"], "joes": ["merchant"], "火锅 near 北京": ["merchant"], " ": ["dish"]}
+    corrections = correct(tagger, entries)
+    assert [correction.text for correction in corrections] == ["ramen soho", "火锅 near 北京"]
+    for correction in corrections:
+        chosen, predicted = (
+            math.exp(-tagger.loss([Record(correction.text, spans)]).item())
+            for spans in (correction.chosen.spans, correction.prediction)
+        )
+        assert math.exp(correction.chosen.log_ratio) == pytest.approx(chosen / predicted, rel=1e-3)

@@ -1,0 +1,111 @@
+import subprocess
+import sys
+
+import pytest
+import torch
+import transformers
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
+
+from tests import toy
+from weaksup.errors import WeaksupError
+from weaksup.inference import precision
+from weaksup.metrics import score
+from weaksup.spans import Span
+from weaksup.taggers import ARCHITECTURES, load_tagger, tagger_class
+from weaksup.taggers.dropout import ByteDropout
+from weaksup.taggers.pieces import Splitter
+from weaksup.tokens import tokenize
+from weaksup.training.recipes import Material, train_on_gold
+from weaksup.training.trainer import Trainer
+
+Transformer = tagger_class("transformer")
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_every_tagger_trains_saves_loads_and_predicts(architecture, encoder, tmp_path):
+    train, test = toy.gold()[:60], toy.gold()[60:]
+    trainer, material = Trainer(), Material(train)
+    tagger = tagger_class(architecture).create(material.labels, encoder=encoder)
+    train_on_gold(tagger, material, trainer)
+    tagger.save(tmp_path)
+    texts = [record.text for record in test]
+    predictions = load_tagger(tmp_path).predict(["", " \n", *texts])
+    assert predictions == [(), (), *tagger.predict(texts)]
+    assert score(test, predictions[2:]).f1 > 0.9
+    assert {parameter.dtype for parameter in tagger.parameters()} == {torch.float32}
+
+
+def test_a_text_reads_the_same_alone_and_in_a_batch(tagger):
+    texts = ["joes", "best 火锅 at 兄弟 " * 30, "ramen near soho", "\u200b\u00ad", "x" * 5000]
+    assert tagger.predict(texts) == [tagger.predict([text])[0] for text in texts]
+
+
+def test_an_entity_far_beyond_the_encoders_positions_is_found(tagger):
+    text = "joes in harlem " * 220 + "rosas in soho"
+    assert Span(len(text) - 4, len(text), "place") in tagger.predict([text])[0]
+
+
+def test_windows_speak_for_each_token_once_and_fit(tagger):
+    tokens = tokenize(" ".join(["ramen", "abcdefghij", "烧", "q" * 50] * 40))
+    windows = list(tagger.splitter.windows(tokens))
+    spoken = [window.ids[first:stop] for window in windows for first, stop in window.ranges]
+    assert spoken == [tagger.splitter.pieces(token.text) for token in tokens]
+    assert max(len(window.ids) for window in windows) <= 62
+
+
+def test_a_sentencepiece_word_mark_does_not_stand_for_its_word():
+    core = Tokenizer(models.Unigram([(piece, -1.0) for piece in ("<unk>", "<s>", "</s>", "▁", "▁a", "烧")], unk_id=0))
+    core.pre_tokenizer = pre_tokenizers.Metaspace()
+    core.decoder = decoders.Metaspace()
+    core.post_processor = processors.TemplateProcessing(single="<s> $A </s>", special_tokens=[("<s>", 1), ("</s>", 2)])
+    splitter = Splitter(transformers.PreTrainedTokenizerFast(tokenizer_object=core, unk_token="<unk>"), 64)
+    assert [window.ids for window in splitter.windows(tokenize("烧A"))] == [[1, 5, 4, 2]]
+
+
+def test_growing_the_tag_set_keeps_what_was_learned(tagger):
+    rows = [tokenize("ramen near soho")]
+    before, transitions = tagger.emissions(rows)[0], tagger.crf.weights.transitions.clone()
+    tagger.grow(["dish", "brand"])
+    assert tagger.labels == ("dish", "merchant", "place", "brand")
+    torch.testing.assert_close(tagger.emissions(rows)[0][..., :7], before)
+    torch.testing.assert_close(tagger.crf.weights.transitions[:7, :7], transitions)
+
+
+def test_an_encoder_can_be_cut_to_its_first_layers(encoder, tmp_path):
+    Transformer.create(["dish"], encoder=encoder, layers=1).save(tmp_path)
+    [kept] = load_tagger(tmp_path).encoder.encoder.layer
+    first = Transformer.create(["dish"], encoder=encoder).encoder.encoder.layer[0]
+    torch.testing.assert_close(kept.state_dict(), first.state_dict())
+    with pytest.raises(WeaksupError, match="has 2 layers"):
+        Transformer.create(["dish"], encoder=encoder, layers=3)
+
+
+def test_an_encoder_that_cannot_be_had_says_what_to_do(tmp_path):
+    with pytest.raises(WeaksupError, match="Check its name"):
+        Transformer.create(["dish"], encoder=str(tmp_path))
+
+
+def test_bfloat16_is_used_only_while_it_agrees_with_float32(tagger, monkeypatch):
+    texts = [record.text for record in toy.gold()] * 6
+    monkeypatch.setattr(precision, "has_bfloat16", lambda device: True)
+    precision.hasten(tagger, texts)
+    assert tagger.reads_in_bfloat16
+    vectors = tagger._vectors
+    monkeypatch.setattr(tagger, "_vectors", lambda rows: vectors(rows) * (not torch.is_autocast_enabled("cpu")))
+    precision.hasten(tagger, texts)
+    assert not tagger.reads_in_bfloat16
+
+
+def test_byte_dropout_drops_its_share_and_keeps_the_mean():
+    torch.manual_seed(0)
+    dropped = ByteDropout(0.25)(torch.ones(301, 333))
+    assert (dropped == 0).float().mean().item() == pytest.approx(0.25, abs=0.01)
+    assert dropped.mean().item() == pytest.approx(1, abs=0.01)
+
+
+def test_the_app_starts_without_torch():
+    program = (
+        "import django, sys; django.setup(); import labeling.urls, labeling.jobs.worker; print('torch' in sys.modules)"
+    )
+    command = ["env", "DJANGO_SETTINGS_MODULE=tests.settings", sys.executable, "-c", program]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "False\n"

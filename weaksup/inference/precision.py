@@ -1,0 +1,32 @@
+"""Inference in bfloat16, which is allowed only where it agrees with float32."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import torch
+
+if TYPE_CHECKING:
+    from weaksup.taggers.base import Tagger
+
+TEXTS_CHECKED = 200
+MIN_AGREEMENT = 0.97
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """In hardware: emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+def hasten(tagger: "Tagger", texts: Sequence[str]) -> None:
+    """Have the tagger read in bfloat16 from now on, if that changes almost none of its readings of these texts."""
+    tagger.reads_in_bfloat16 = False
+    if len(texts) < 2 * TEXTS_CHECKED or not has_bfloat16(tagger.device):
+        return
+    checked = texts[:: len(texts) // TEXTS_CHECKED][:TEXTS_CHECKED]
+    exact = tagger.predict(checked)
+    tagger.reads_in_bfloat16 = True
+    same = sum(quick == slow for quick, slow in zip(tagger.predict(checked), exact, strict=True))
+    tagger.reads_in_bfloat16 = same >= MIN_AGREEMENT * len(checked)

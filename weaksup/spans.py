@@ -1,0 +1,116 @@
+"""Spans, labelled texts and dictionary entries, with the rules that make them valid."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from weaksup.errors import WeaksupError, quoted
+
+MAX_TEXT_LENGTH = 20_000
+MAX_LABEL_LENGTH = 100
+MAX_FREQUENCY = 10**15
+
+# PostgreSQL stores neither NUL nor half of a surrogate pair.
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+class Span(NamedTuple):
+    """Unicode code points, end exclusive, on text that is never altered."""
+
+    start: int
+    end: int
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """A text with its spans in reading order, and how often it was seen."""
+
+    text: str
+    spans: tuple[Span, ...] = ()
+    frequency: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One row of a dictionary. A text with several types has an entry for each."""
+
+    text: str
+    type: str
+    frequency: int = 1
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+
+
+def checked_text(text: object) -> str:
+    if not isinstance(text, str):
+        raise WeaksupError(f"the text must be a string, not {quoted(text)}")
+    if not text.strip():
+        raise WeaksupError("the text is empty")
+    if len(text) > MAX_TEXT_LENGTH:
+        raise WeaksupError(f"the text has {len(text):,} characters; the limit is {MAX_TEXT_LENGTH:,}")
+    if broken := UNSTORABLE.search(text):
+        raise WeaksupError(f"the text holds U+{ord(broken[0]):04X}, which is not a character of text")
+    return text
+
+
+def checked_label(label: object) -> str:
+    if not isinstance(label, str) or not label.strip():
+        raise WeaksupError(f"the type must be a name, not {quoted(label)}")
+    label = " ".join(label.split())
+    if len(label) > MAX_LABEL_LENGTH or UNSTORABLE.search(label):
+        raise WeaksupError(f"the type {quoted(label)} must be text of at most {MAX_LABEL_LENGTH} characters")
+    return label
+
+
+def checked_frequency(frequency: object) -> int:
+    if isinstance(frequency, float) and frequency.is_integer():
+        frequency = int(frequency)
+    if type(frequency) is not int or not 0 <= frequency <= MAX_FREQUENCY:
+        raise WeaksupError(f"the frequency must be a whole number from 0 to 10^15, not {quoted(frequency)}")
+    return frequency
+
+
+def checked_attributes(attributes: dict[str, Any]) -> dict[str, Any]:
+    if not _is_storable(attributes):
+        raise WeaksupError("an attribute holds NaN, U+0000 or half a character, which cannot be stored")
+    return attributes
+
+
+def _is_storable(value: object) -> bool:
+    if isinstance(value, str):
+        return not UNSTORABLE.search(value)
+    if isinstance(value, dict):
+        return all(map(_is_storable, [*value, *value.values()]))
+    if isinstance(value, list):
+        return all(map(_is_storable, value))
+    return not isinstance(value, float) or math.isfinite(value)
+
+
+def checked_spans(text: str, spans: Iterable[Span]) -> tuple[Span, ...]:
+    """Sort spans and trim the white space at their edges; refuse any that overlap or leave the text."""
+    ordered = sorted({_trimmed(text, span) for span in spans})
+    for left, right in pairwise(ordered):
+        if right.start < left.end:
+            raise WeaksupError(
+                f"the spans {_describe(text, left)} and {_describe(text, right)} overlap; keep one of them"
+            )
+    return tuple(ordered)
+
+
+def _trimmed(text: str, span: Span) -> Span:
+    start, end, label = span
+    if type(start) is not int or type(end) is not int:
+        raise WeaksupError(f"a span's start and end must be whole numbers, not {quoted(start)} and {quoted(end)}")
+    if not 0 <= start < end <= len(text):
+        raise WeaksupError(f"the span [{start}, {end}) does not fit a text of {len(text)} characters")
+    covered = text[start:end]
+    if covered.isspace():
+        raise WeaksupError(f"the span [{start}, {end}) covers only white space")
+    return Span(end - len(covered.lstrip()), start + len(covered.rstrip()), checked_label(label))
+
+
+def _describe(text: str, span: Span) -> str:
+    return f"{quoted(text[span.start : span.end])} [{span.start}, {span.end})"

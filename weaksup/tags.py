@@ -1,0 +1,56 @@
+"""BIO tags: between spans on characters and one tag index a token."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from weaksup.spans import Span
+from weaksup.tokens import Token
+
+OUTSIDE = 0
+
+
+@dataclass(frozen=True)
+class TagSet:
+    """Tag 0 is outside; label i begins with tag 2i + 1 and continues with 2i + 2.
+
+    New labels go at the end, so a grown tag set keeps the meaning of every learned weight.
+    """
+
+    labels: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return 1 + 2 * len(self.labels)
+
+    @cached_property
+    def _begin_tags(self) -> dict[str, int]:
+        return {label: 2 * index + 1 for index, label in enumerate(self.labels)}
+
+    def grown(self, labels: Iterable[str]) -> "TagSet":
+        return TagSet((*self.labels, *sorted(set(labels) - set(self.labels))))
+
+    def may_follow(self, previous: int, tag: int) -> bool:
+        """Whether `tag` can come after `previous`. The start of a text counts as outside."""
+        return tag == OUTSIDE or tag % 2 == 1 or previous in (tag - 1, tag)
+
+    def encode(self, tokens: Sequence[Token], spans: Iterable[Span]) -> list[int]:
+        """The tag of each token. `tokens` must be cut at the spans' edges."""
+        starts = [token.start for token in tokens]
+        tags = [OUTSIDE] * len(tokens)
+        for span in spans:
+            first, stop = bisect_left(starts, span.start), bisect_left(starts, span.end)
+            begin = self._begin_tags[span.label]
+            for position in range(first, stop):
+                tags[position] = begin if position == first else begin + 1
+        return tags
+
+    def decode(self, tokens: Sequence[Token], tags: Iterable[int]) -> tuple[Span, ...]:
+        """The spans of a possible tag sequence. Tags past the last token are padding."""
+        spans: list[Span] = []
+        for token, tag in zip(tokens, tags, strict=False):
+            if tag % 2 == 1:
+                spans.append(Span(token.start, token.end, self.labels[tag // 2]))
+            elif tag != OUTSIDE:
+                spans[-1] = Span(spans[-1].start, token.end, spans[-1].label)
+        return tuple(spans)

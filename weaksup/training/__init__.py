@@ -1,0 +1,1 @@
+"""The one training loop, and the recipes that say what it learns from."""

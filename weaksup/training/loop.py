@@ -1,0 +1,48 @@
+"""The one training loop."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+
+import torch
+
+from weaksup.inference.precision import has_bfloat16
+from weaksup.spans import Record
+from weaksup.taggers.base import Tagger
+from weaksup.training.master_weights import MasterWeights
+
+TOP_LEARNING_RATE = 5e-3
+WARM_UP_SHARE = 0.1
+
+
+def fit(tagger: Tagger, batches: Sequence[Sequence[Record]], *, rate_scale: float = 1.0) -> Iterator[float]:
+    """Take one AdamW step a batch, with warm-up and linear decay, and yield each step's loss."""
+    top = tagger.top_parameters()
+    frozen_or_top = {*top, *(parameter for parameter in tagger.parameters() if not parameter.requires_grad)}
+    below = MasterWeights([parameter for parameter in tagger.parameters() if parameter not in frozen_or_top])
+    optimizer = torch.optim.AdamW(
+        [
+            {"params": below.weights, "lr": tagger.learning_rate * rate_scale},
+            {"params": top, "lr": TOP_LEARNING_RATE * rate_scale},
+        ],
+        fused=True,
+    )
+    steps = len(batches)
+    warm_up = max(1, round(WARM_UP_SHARE * steps))
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimizer, lambda step: min((step + 1) / warm_up, (steps - step) / max(1, steps - warm_up))
+    )
+    halve = has_bfloat16(tagger.device)
+    tagger.train()
+    with below.halved(tagger) if halve else nullcontext():
+        for batch in batches:
+            with torch.autocast(tagger.device.type, torch.bfloat16, enabled=halve):
+                loss = tagger.loss(batch)
+            loss.backward()
+            below.take_gradients()
+            torch.nn.utils.clip_grad_norm_([*below.weights, *top], 1.0, foreach=True)
+            optimizer.step()
+            schedule.step()
+            below.give_weights()
+            tagger.zero_grad()
+            yield loss.item()
+    tagger.eval()
