@@ -34,7 +34,7 @@ class ProductCommand(BaseCommand):
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         parser = super().create_parser(prog_name, subcommand, **kwargs)
-        if self._called_from_command_line:
+        if parser.called_from_command_line:
             parser.error = lambda message: parser.exit(2, f"Error: {message}. See `{parser.prog} --help`.\n")  # type: ignore[method-assign]
         return parser
 

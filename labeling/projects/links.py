@@ -67,7 +67,7 @@ def redeem(link: AccessLink, save_user: Callable[[], User]) -> User:
     if link.purpose == Purpose.FIRST_ACCOUNT:
         user.is_superuser = user.is_staff = True
         user.save()
-    if link.project:
+    if link.project and link.role:
         link.project.memberships.get_or_create(user=user, defaults={"role": link.role})
     return user
 

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -18,7 +20,7 @@ texts = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"
 def records(draw):
     text = draw(texts)
     edges = sorted(draw(st.sets(st.integers(0, len(text)), max_size=6)))
-    spans = [Span(a, b, draw(st.sampled_from(["dish", "a b"]))) for a, b in zip(edges, edges[1:], strict=False)]
+    spans = [Span(a, b, draw(st.sampled_from(["dish", "a b"]))) for a, b in pairwise(edges)]
     return Record(text, checked_spans(text, [span for span in spans if text[span.start : span.end].strip()]))
 
 

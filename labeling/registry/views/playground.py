@@ -14,7 +14,7 @@ from weaksup.spans import checked_text
 def playground(request: Request, project: Project) -> HttpResponse:
     """The text as each of the chosen versions reads it, or the serving one."""
     text = request.POST.get("text", "")
-    numbers = [int(number) for number in request.POST.getlist("version")[:2] if number.isdecimal()]
+    numbers: list[int | None] = [int(number) for number in request.POST.getlist("version")[:2] if number.isdecimal()]
     try:
         chosen = [versions.version_numbered(project, number) for number in numbers or [None]]
         readings = [(version, predictor.predict(version, checked_text(text))) for version in chosen if text.strip()]

@@ -1,5 +1,7 @@
 """The review page: one sample at a time. A decision's response is the next sample."""
 
+from typing import Any
+
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -81,7 +83,7 @@ def _desk(
     request: Request, project: Project, shown: Sample | None, template: str = "review/review.html", notice: str = ""
 ) -> HttpResponse:
     pending = project.samples.filter(state=State.PENDING)[:PENDING_COUNTED].count()
-    context = {
+    context: dict[str, Any] = {
         "sample": shown,
         "notice": notice,
         "pending": pending,

@@ -1,5 +1,4 @@
 import ipaddress
-import os
 import socket
 from argparse import ArgumentParser
 from typing import Any
@@ -63,7 +62,7 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:
-        cause = os.strerror(error.errno) if isinstance(error, OSError) and (error.errno or 0) > 0 else error
+        cause = getattr(error, "strerror", str(error)).partition(" (while")[0]
         raise WeaksupError(
             f"Cannot listen on {host} port {port}: {cause}. Choose another with --host or --port."
         ) from None

@@ -1,0 +1,86 @@
+import json
+import os
+import signal
+import stat
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests import toy
+from tests.processes import services
+from tests.processes.installation import ROOT, Site, Visitor, is_running
+from tests.processes.services import wait_until
+
+JOBS = "/projects/1/jobs/"
+
+
+@pytest.fixture(params=["embedded", pytest.param("deployed", marks=pytest.mark.services)])
+def site(request, tmp_path):
+    if request.param == "embedded":
+        yield Site(tmp_path)
+    else:
+        with services.postgresql() as database, services.redis() as broker:
+            yield Site(tmp_path, DATABASE_URL=database, CELERY_BROKER_URL=broker)
+
+
+def test_the_whole_loop_on_real_workers_one_of_which_is_killed(site, encoder):
+    for kind, path in site.toy_files().items():
+        site.run("load", "shop", kind, path, check=True)
+    with site.serving() as link:
+        visitor = Visitor(link)
+        visitor.post("/projects/1/train/", other_encoder=encoder)
+        training = wait_until(lambda: [pid for pid, args in site.descendants().items() if "run_job" in args])
+        os.kill(training[0], signal.SIGKILL)
+        visitor.wait_for(JOBS, "Made v1")
+        visitor.post("/projects/1/correct/", strategy="closest")
+        visitor.wait_for(JOBS, "v1 read")
+        visitor.post("/projects/1/samples/bulk/", min_ratio=0)
+        visitor.post("/projects/1/finetune/", recipe="replay")
+        visitor.wait_for(JOBS, "Made v2")
+        assert ">merchant<" in visitor.post("/projects/1/models/playground/", text=toy.MISREAD[0], version=2)
+        children = site.descendants()
+    assert site.server.returncode == 0
+    assert len(children) >= 4
+    assert not any(map(is_running, children))
+    assert json.loads(site.run("evaluate", "shop", "--model", 2, "--json").stdout)["f1"] > 0.8
+    assert (Path(site.environment["WEAKSUP_HOME"]) / "weaksup.sqlite3").exists() != ("DATABASE_URL" in site.environment)
+
+
+@pytest.mark.services
+def test_the_database_tests_pass_on_postgresql_too():
+    with services.postgresql() as database:
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+        command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/labeling"]
+        result = subprocess.run(command, env=environment | {"WEAKSUP_TEST_DATABASE_URL": database}, cwd=ROOT)
+    assert result.returncode == 0
+
+
+def test_the_demo_serves_at_once_soon_has_samples_and_dies_with_its_supervisor(tmp_path, encoder):
+    site = Site(tmp_path)
+    with site.serving("demo", "--encoder", encoder) as link:
+        assert link.startswith("http://127.0.0.1:")
+        visitor = Visitor(link)
+        assert "本地搜索" in visitor.get("/")
+        assert "already running" in site.run("serve", "--port", 0).stderr
+        visitor.wait_for("/projects/1/review/", "The dictionary says")
+        children = site.descendants()
+        site.server.kill()
+        wait_until(lambda: not any(map(is_running, children)), 10)
+    assert stat.S_IMODE((Path(site.environment["WEAKSUP_HOME"]) / "secret_key").stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize(
+    ("arguments", "settings", "message"),
+    [
+        (["load", "shop", "train", "missing.jsonl"], {}, "missing.jsonl cannot be read"),
+        (["load", "shop", "nonsense", "x"], {}, "invalid choice"),
+        (["serve"], {"WEAKSUP_URL": "example.com"}, "WEAKSUP_URL must look like"),
+    ],
+)
+def test_a_command_fails_with_one_line_and_a_status(tmp_path, arguments, settings, message):
+    result = Site(tmp_path, **settings).run(*arguments)
+    assert result.returncode != 0
+    assert (result.stdout, result.stderr.count("\n")) == ("", 1)
+    assert message in result.stderr
