@@ -4,7 +4,19 @@ import os
 import sys
 from importlib.metadata import version
 
-COMMANDS = ("demo", "serve", "load", "train", "correct", "approve", "finetune", "evaluate", "predict", "export")
+COMMANDS = (
+    "demo",
+    "serve",
+    "load",
+    "train",
+    "correct",
+    "label",
+    "approve",
+    "finetune",
+    "evaluate",
+    "predict",
+    "export",
+)
 # How our processes start one another. -P keeps the working directory's files from shadowing our modules.
 PYTHON = (sys.executable, "-P", "-m")
 

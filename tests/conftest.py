@@ -20,12 +20,13 @@ def encoder(tmp_path_factory):
 def seed_folder(encoder, tmp_path_factory):
     """A saved tagger that has learned the toy gold."""
     from weaksup.taggers import tagger_class
-    from weaksup.training.recipes import Material, train_on_gold
+    from weaksup.training.material import Material
+    from weaksup.training.recipes import train_seed
     from weaksup.training.trainer import Trainer
 
     trainer, material = Trainer(), Material(toy.gold())
     tagger = tagger_class("transformer").create(material.labels, encoder=encoder)
-    train_on_gold(tagger, material, trainer)
+    train_seed(tagger, material, trainer)
     folder = tmp_path_factory.mktemp("seed-model")
     tagger.save(folder)
     return folder

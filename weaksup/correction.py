@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 from weaksup.errors import WeaksupError
 from weaksup.metrics import agrees
 from weaksup.spans import Span
-from weaksup.tokens import Token
+from weaksup.tokens import Token, token_range
 
 if TYPE_CHECKING:
     from weaksup.taggers.base import Tagger
@@ -90,13 +90,12 @@ def _whole(tokens: Sequence[Token], label: str) -> tuple[Span, ...]:
 
 def _terms(tokens: Sequence[Token], prediction: Sequence[Span]) -> Iterator[tuple[int, int]]:
     """The predicted spans, and the stretches of tokens that were left outside."""
-    first_at = {token.start: index for index, token in enumerate(tokens)}
-    last_at = {token.end: index for index, token in enumerate(tokens)}
     unread = 0
     for span in prediction:
-        if first_at[span.start] > unread:
-            yield tokens[unread].start, tokens[first_at[span.start] - 1].end
+        first, stop = token_range(tokens, span)
+        if first > unread:
+            yield tokens[unread].start, tokens[first - 1].end
         yield span.start, span.end
-        unread = last_at[span.end] + 1
+        unread = stop
     if unread < len(tokens):
         yield tokens[unread].start, tokens[-1].end

@@ -1,12 +1,11 @@
 """BIO tags: between spans on characters and one tag index a token."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from weaksup.spans import Span
-from weaksup.tokens import Token
+from weaksup.tokens import Token, token_range
 
 OUTSIDE = 0
 
@@ -24,7 +23,7 @@ class TagSet:
         return 1 + 2 * len(self.labels)
 
     @cached_property
-    def _begin_tags(self) -> dict[str, int]:
+    def begin_tags(self) -> dict[str, int]:
         return {label: 2 * index + 1 for index, label in enumerate(self.labels)}
 
     def grown(self, labels: Iterable[str]) -> "TagSet":
@@ -36,11 +35,10 @@ class TagSet:
 
     def encode(self, tokens: Sequence[Token], spans: Iterable[Span]) -> list[int]:
         """The tag of each token. `tokens` must be cut at the spans' edges."""
-        starts = [token.start for token in tokens]
         tags = [OUTSIDE] * len(tokens)
         for span in spans:
-            first, stop = bisect_left(starts, span.start), bisect_left(starts, span.end)
-            begin = self._begin_tags[span.label]
+            first, stop = token_range(tokens, span)
+            begin = self.begin_tags[span.label]
             for position in range(first, stop):
                 tags[position] = begin if position == first else begin + 1
         return tags

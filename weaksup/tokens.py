@@ -1,7 +1,8 @@
 """Our own tokens, the same for every encoder, and the folding that decides when two texts are equal."""
 
 import unicodedata
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -35,6 +36,11 @@ def tokenize(text: str, spans: Iterable[Span] = ()) -> list[Token]:
     return [
         Token(*match.span(), match[0]) for start, end in pairwise(cuts) for match in _TOKEN.finditer(text, start, end)
     ]
+
+
+def token_range(tokens: Sequence[Token], span: Span) -> tuple[int, int]:
+    """The first token that starts inside the span, and the one after the last."""
+    return bisect_left(tokens, (span.start,)), bisect_left(tokens, (span.end,))
 
 
 def fold(text: str) -> str:

@@ -3,11 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
+from django.db import transaction
+
 from labeling.corpus import reading
-from labeling.corpus.models import DictionaryEntry, Query, Split, text_fields
+from labeling.corpus.models import DictionaryEntry, PatternRule, Query, Split, text_fields
 from labeling.corpus.staging import editing
 from labeling.projects.models import EntityType, Project
 from labeling.projects.types import Types
+from weaksup.dictionary.rules import Rule
 from weaksup.errors import WeaksupError, quoted
 from weaksup.spans import Span, checked_spans, checked_text
 
@@ -31,6 +34,8 @@ def delete_row(row: Query | DictionaryEntry) -> None:
     with editing(row.project):
         _forget_earlier_states(row)
         type(row).objects.filter(pk=row.pk).delete()
+        if isinstance(row, DictionaryEntry):
+            row.project.dictionary_changed()
 
 
 def save_entry(
@@ -42,10 +47,24 @@ def save_entry(
         twins = reading.entries(project).filter(key=fields["key"], text=fields["text"], type=type)
         if (twins.exclude(pk=entry.pk) if entry else twins).exists():
             raise WeaksupError(f"The dictionary already has {quoted(text)} as {type}.")
+        project.dictionary_changed()
         if entry is None:
             return DictionaryEntry.objects.create(project=project, type=type, frequency=frequency, **fields)
         _change(entry, type=type, frequency=frequency, **fields)
         return DictionaryEntry.objects.get(pk=entry.pk)
+
+
+@transaction.atomic
+def save_rule(project: Project, rule: PatternRule | None, *, pattern: str, type: EntityType) -> None:
+    Rule(pattern, type.name)  # refuses a faulty pattern
+    PatternRule(pk=rule.pk if rule else None, project=project, pattern=pattern, type=type).save()
+    project.dictionary_changed()
+
+
+@transaction.atomic
+def delete_rule(rule: PatternRule) -> None:
+    rule.delete()
+    rule.project.dictionary_changed()
 
 
 def _change(row: Query | DictionaryEntry, **fields: Any) -> None:

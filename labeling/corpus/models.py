@@ -137,3 +137,17 @@ class DictionaryEntry(LoadedRow):
     def attribute_pairs(self) -> list[tuple[str, object]]:
         """For templates, where an attribute named "items" would hide the method."""
         return list(self.attributes.items())
+
+
+class PatternRule(models.Model):
+    """Applied in the order of their ids, after everything else."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="rules")
+    pattern = models.TextField()
+    type = models.ForeignKey(EntityType, models.RESTRICT, related_name="+")
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.pattern

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator
 
 from django.db.models import Count, QuerySet
 
-from labeling.corpus.models import DictionaryEntry, Query, Split
+from labeling.corpus.models import GOLD_SPLITS, DictionaryEntry, Query, Split
 from labeling.projects.models import Project
 from labeling.projects.types import Types
+from weaksup.dictionary.matching import Dictionary
+from weaksup.dictionary.rules import Rule
 from weaksup.spans import Entry, Record
 
 
@@ -26,6 +28,19 @@ def split_counts(project: Project) -> dict[str, int]:
 def scoring_keys(project: Project) -> QuerySet:
     """Of the dev and test queries, which no training data may equal."""
     return queries(project, Split.DEV, Split.TEST).order_by().values_list("key", flat=True)
+
+
+def unlabelled(project: Project) -> QuerySet[Query]:
+    """The raw queries that equal no gold query, whatever its split."""
+    return queries(project, Split.RAW).exclude(key__in=queries(project, *GOLD_SPLITS).order_by().values("key"))
+
+
+def dictionary(project: Project) -> Dictionary:
+    """Today's entries and rules, ready to match."""
+    types = Types(project)
+    rows = entries(project).values_list("text", "type_id", "frequency").iterator()
+    rules = [Rule(rule.pattern, types.name(rule.type_id)) for rule in project.rules.all()]
+    return Dictionary((Entry(text, types.name(type_id), frequency) for text, type_id, frequency in rows), rules)
 
 
 def as_records(rows: QuerySet[Query], types: Types) -> Iterator[Record]:

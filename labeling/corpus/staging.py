@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from labeling.corpus.models import Load
+from labeling.corpus.models import Kind, Load
 from labeling.database import BATCH_ROWS
 from labeling.jobs.models import State
 from labeling.jobs.run import Run
@@ -40,6 +40,7 @@ def publish(load: Load, summary: str) -> None:
         new_types.update(staged=False)
         load.state, load.summary = Load.State.VISIBLE, summary
         load.save()
+        _note_change(load)
 
 
 def hide(load: Load) -> None:
@@ -48,6 +49,12 @@ def hide(load: Load) -> None:
         if load not in undoable(load.project):
             raise WeaksupError(f"{load} cannot be undone: only the latest load of each kind can.")
         Load.objects.filter(pk=load.pk).update(state=Load.State.UNDONE)
+        _note_change(load)
+
+
+def _note_change(load: Load) -> None:
+    if load.kind == Kind.DICTIONARY:
+        load.project.dictionary_changed()
 
 
 def undoable(project: Project) -> list[Load]:

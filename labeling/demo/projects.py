@@ -1,4 +1,4 @@
-"""The demo's projects: loaded at once, with their first training and correction queued."""
+"""The demo's projects: loaded at once, with their first jobs queued."""
 
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from labeling.jobs import dispatch
 from labeling.jobs.models import UNFINISHED, Job
 from labeling.jobs.run import in_foreground
 from labeling.pipeline.correcting import order_correction
+from labeling.pipeline.labelling import order_labelling
 from labeling.pipeline.loading import load_file, order_load
 from labeling.pipeline.training import gold_script, order_training
 from labeling.projects.members import create_project
@@ -28,7 +29,8 @@ def set_up(*, encoder: str | None = None) -> None:
         if project.versions.exists() or project.jobs.filter(state__in=UNFINISHED).exists():
             continue
         training = order_training(project, encoder=encoder or encoders.QUICK[gold_script(project)].name)
-        previous = dispatch.start(order_correction(project), after=dispatch.start(training, after=previous))
+        for order in (training, order_correction(project), order_labelling(project)):
+            previous = dispatch.start(order, after=previous)
 
 
 @transaction.atomic

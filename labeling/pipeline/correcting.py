@@ -1,14 +1,14 @@
 """The correction job: the active model reads the dictionary, and what it gets wrong becomes samples."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, zip_longest
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.db.models import Avg, Count, QuerySet
 from django.db.models.functions import Length
 from django.urls import reverse
-from django.utils import timezone
 
 from labeling.corpus import reading
 from labeling.corpus.models import DictionaryEntry
@@ -21,17 +21,18 @@ from labeling.projects.models import Project
 from labeling.projects.types import Types
 from labeling.registry import versions
 from labeling.registry.models import ModelVersion
-from labeling.review.models import CURRENT, Sample, State
+from labeling.registry.reader import Reader
+from labeling.review import queue, samples
+from labeling.review.models import Origin, Sample, State
 from weaksup.correction import STRATEGIES, Correction, correct
 from weaksup.errors import WeaksupError
 from weaksup.splits import UNSEEN_KEY_LIMIT
 
-if TYPE_CHECKING:
-    from weaksup.taggers.base import Tagger
-
 ENTRIES_PER_CHUNK = 1_000
 # An entry is short, so its two markers weigh more than a query's do.
 MARKER_CHARACTERS = 2
+# At a ratio of 1 the model is torn, but an entry has no context and so teaches less than a query does.
+ENTRY_DOUBT = 0.4
 
 Groups = dict[int, list[DictionaryEntry]]
 
@@ -83,13 +84,17 @@ def _keys_in_order(due: QuerySet[DictionaryEntry], limit: int | None) -> Iterato
     return islice(dict.fromkeys(key for turn in zip_longest(*by_type) for key in turn if key is not None), limit)
 
 
-def correct_dictionary(run: Run) -> None:
-    run.stage("Choosing entries")
-    # Kept with the chunks, so that every worker and attempt uses one version even if another is activated.
+def version_for(run: Run) -> ModelVersion:
+    """The active one, kept with the chunks so that every worker and attempt uses it even if another is activated."""
     if not run.job.chunks.exists():
         run.params["version"] = versions.active_version(run.project).number
         run.confirm(params=run.params)
-    version = versions.version_numbered(run.project, run.params["version"])
+    return versions.version_numbered(run.project, run.params["version"])
+
+
+def correct_dictionary(run: Run) -> None:
+    run.stage("Choosing entries")
+    version = version_for(run)
     chunks.split(
         run, _keys_in_order(_due(version, run.params["strategy"]), run.params["limit"]), size=ENTRIES_PER_CHUNK
     )
@@ -102,15 +107,14 @@ def correct_dictionary(run: Run) -> None:
 
 
 def work_on_chunks(run: Run, *, leading: bool = False) -> None:
-    version, strategy = versions.version_numbered(run.project, run.params["version"]), run.params["strategy"]
+    version, strategy = version_for(run), run.params["strategy"]
 
-    tagger = None
+    reader = Reader(version)
     for chunk in chunks.take(run, stage="Correcting entries", unit="entries", leading=leading):
         types = Types(run.project)
         groups = _groups(run.project, chunk)
         entries = {group[0].text: {types.name(entry.type_id) for entry in group} for group in groups.values()}
-        tagger = tagger or _hastened(version, list(entries))
-        versions.use_current_names(tagger, version)
+        tagger = reader.tagger(list(entries))
         corrections = {correction.text: correction for correction in correct(tagger, entries, strategy=strategy)}
         with run.project.locked():
             # An entry that was edited meanwhile is left for the next run.
@@ -119,14 +123,6 @@ def work_on_chunks(run: Run, *, leading: bool = False) -> None:
                 key: now[key] for key in chunk.ids if key in now and _facts(now[key]) == _facts(groups.get(key, []))
             }
             chunks.complete(run, chunk, made=_store(version, strategy, unchanged, corrections, types))
-
-
-def _hastened(version: ModelVersion, texts: list[str]) -> "Tagger":
-    from weaksup.inference.precision import hasten
-
-    tagger = versions.open_tagger(version)
-    hasten(tagger, texts)
-    return tagger
 
 
 def _groups(project: Project, chunk: Chunk) -> Groups:
@@ -141,25 +137,21 @@ def _store(
     version: ModelVersion, strategy: str, groups: Groups, corrections: dict[str, Correction], types: Types
 ) -> int:
     """Supersede the texts' earlier samples with the new ones, where the rules of the loop allow it."""
-    project, now = version.project, timezone.now()
-    # Locked, so that a decision cannot land between this read and the update.
-    standing = project.samples.filter(key__in=groups, state__in=CURRENT).select_for_update(no_key=True)
-    earlier = {
-        sample.key: sample for sample in standing.only("key", "state", "bulk", "held_until", "version", "strategy")
-    }
+    project = version.project
+    earlier = samples.standing_for(project, Origin.ENTRY, groups)
     read, superseded, rows = [], [], []
     for key, group in groups.items():
         correction, old = corrections.get(group[0].text), earlier.get(key)
-        if old and old.is_undecided and old.held_until and old.held_until > now:
+        if old and old.is_undecided and old.is_held:
             continue
         read += [entry.pk for entry in group]
         if old and not _gives_way(old, version, strategy, model_agrees=correction is None):
             continue
         if old:
-            superseded.append(old.pk)
+            superseded.append(old)
         if correction:
             rows.append(_sample_row(correction, group, types))
-    Sample.objects.filter(pk__in=superseded).update(state=State.SUPERSEDED, held_by=None, held_until=None)
+    samples.supersede(superseded)
     insert_rows(Sample, rows, project_id=project.pk, version_id=version.pk, strategy=strategy)
     DictionaryEntry.objects.filter(pk__in=read).update(corrected_with=_mark(version, strategy))
     return len(rows)
@@ -183,6 +175,8 @@ def _sample_row(correction: Correction, group: list[DictionaryEntry], types: Typ
         "prediction": types.store(correction.prediction),
         "proposal": types.store(chosen.spans),
         "spans": types.store(chosen.spans),
+        "frequency": entry.frequency,
+        "rank": queue.rank(doubt=ENTRY_DOUBT * math.exp(chosen.log_ratio or 0), frequency=entry.frequency),
         "log_ratio": chosen.log_ratio,
         "rivals": [[types.store(rival.spans), rival.log_ratio] for rival in correction.rivals],
     }

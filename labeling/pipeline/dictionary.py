@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from labeling.corpus import editing
 from labeling.corpus.models import DictionaryEntry, Query, Split
 from labeling.projects.models import EntityType, Project
-from labeling.review.models import UNDECIDED
+from labeling.review.models import UNDECIDED, Origin
 from labeling.review.samples import retire
 from weaksup.errors import WeaksupError
 
@@ -30,20 +30,23 @@ def delete_entry(entry: DictionaryEntry) -> None:
 
 def reopen(project: Project, keys: list[int] | QuerySet, *, keep_decided: bool = False) -> None:
     """The dictionary now says something else of these texts: retire their samples, and have them corrected again."""
-    samples = project.samples.filter(key__in=keys)
+    samples = project.samples.filter(origin=Origin.ENTRY, key__in=keys)
     retire(samples.filter(UNDECIDED) if keep_decided else samples)
     DictionaryEntry.objects.filter(project=project, key__in=keys).exclude(corrected_with="").update(corrected_with="")
 
 
 def delete_type(entity_type: EntityType) -> None:
     if not drop_unused_types(entity_type.project, [entity_type.pk]):
-        raise WeaksupError(f"{entity_type} is in use by labels, entries, samples or a model, so it cannot be deleted.")
+        raise WeaksupError(
+            f"{entity_type} is in use by labels, entries, rules, samples or a model, so it cannot be deleted."
+        )
 
 
 def drop_unused_types(project: Project, type_ids: Iterable[int]) -> int:
     with project.locked():
         unused = set(type_ids)
         unused -= set(DictionaryEntry.objects.filter(type__in=unused).values_list("type", flat=True).distinct())
+        unused -= set(project.rules.values_list("type", flat=True))
         unused -= {type_id for known in project.versions.values_list("type_ids", flat=True) for type_id in known}
         for spans in Query.objects.filter(project=project).exclude(split=Split.RAW).values_list("spans", flat=True):
             unused -= {type_id for _, _, type_id in spans}

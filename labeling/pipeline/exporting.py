@@ -26,7 +26,9 @@ def export_lines(project: Project, kind: str, format: str = "jsonl") -> Iterator
         return write_objects(samples.as_objects(project))
     if kind == SAMPLES:
         # CoNLL has no place for a state, so it would pass off pending and rejected samples as labels.
-        approved = project.samples.filter(state=State.APPROVED).order_by("pk").values_list("text", "spans").iterator()
+        approved = (
+            samples.current(project).filter(state=State.APPROVED).order_by("pk").values_list("text", "spans").iterator()
+        )
         return formats.choose(formats.GOLD_WRITERS, format)(
             Record(text, types.spans(spans)) for text, spans in approved
         )

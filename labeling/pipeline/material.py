@@ -1,20 +1,29 @@
 """Assembling training data. Whatever the job, a text that equals a dev or test query is left out."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 
 from labeling.corpus import reading
-from labeling.corpus.models import Query, Split
+from labeling.corpus.models import DictionaryEntry, Query, Split
 from labeling.projects.models import Project
 from labeling.projects.types import Types
-from labeling.review.models import Sample, State
+from labeling.registry.reader import current_dictionary
+from labeling.review.models import Origin, Sample, State
+from weaksup.dictionary.matching import Dictionary
 from weaksup.formats.jsonl import span_objects
-from weaksup.spans import Record
-from weaksup.training.recipes import SAMPLE_BUDGET, Material
+from weaksup.spans import Entry, Record
+from weaksup.splits import UNSEEN_KEY_LIMIT
+from weaksup.training.material import Material
+from weaksup.training.recipes import SAMPLE_BUDGET
+
+SOURCES = ("gold", "reviewed", "bulk", "raw")
+# The most frequent raw queries that one training reads.
+RAW_BUDGET = 5_000
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,7 @@ class Supply:
     gold: int
     reviewed: int
     bulk: int
+    raw: int
 
     @property
     def bulk_drawn(self) -> int:
@@ -36,24 +46,31 @@ class Supply:
 
 @dataclass(frozen=True)
 class Assembly:
-    """Records by source, each under the id of its query or sample."""
+    """Records by source, each under the id of its query or sample, and the entries by theirs."""
 
     sources: dict[str, dict[int, Record]]
-    approved: int = 0
+    entries: dict[int, Entry]
+    approved: int
+    dictionary: Dictionary | None
 
-    @property
+    @cached_property
     def material(self) -> Material:
-        gold, *samples = (list(records.values()) for records in self.sources.values())
-        return Material(gold, [record for records in samples for record in records])
+        gold, reviewed, bulk, raw = (list(self.sources[source].values()) for source in SOURCES)
+        return Material(
+            gold, reviewed + bulk, list(self.entries.values()), [record.text for record in raw], self.dictionary
+        )
 
     @property
     def counts(self) -> dict[str, int]:
-        return {source: len(records) for source, records in self.sources.items()} | {"approved": self.approved}
+        counts = {source: len(records) for source, records in self.sources.items()}
+        return counts | {"entries": len(self.entries), "approved": self.approved}
 
     def manifest(self) -> Iterator[dict[str, Any]]:
         for source, records in self.sources.items():
             for pk, record in records.items():
                 yield {"text": record.text, "spans": span_objects(record.spans), "source": source, "id": pk}
+        for pk, entry in self.entries.items():
+            yield {"text": entry.text, "type": entry.type, "source": "entry", "id": pk}
 
 
 def training_gold(project: Project) -> QuerySet[Query]:
@@ -61,25 +78,47 @@ def training_gold(project: Project) -> QuerySet[Query]:
 
 
 def approved_samples(project: Project) -> QuerySet[Sample]:
-    return project.samples.filter(state=State.APPROVED).exclude(key__in=reading.scoring_keys(project))
+    """Corrected entries. An approved query is gold by now."""
+    approved = project.samples.filter(state=State.APPROVED, origin=Origin.ENTRY)
+    return approved.exclude(key__in=reading.scoring_keys(project))
+
+
+def learnable_entries(project: Project) -> QuerySet[DictionaryEntry]:
+    """Not the unseen slice, and not those whose sample a person rejected."""
+    rejected = project.samples.filter(state=State.REJECTED, origin=Origin.ENTRY).values("key")
+    eligible = reading.entries(project).filter(key__gte=UNSEEN_KEY_LIMIT)
+    return eligible.exclude(key__in=rejected).exclude(key__in=reading.scoring_keys(project))
+
+
+def learnable_queries(project: Project) -> QuerySet[Query]:
+    """The raw queries that no person rejected and that are not on their way to dev or test."""
+    barred = Q(state=State.REJECTED) | Q(state=State.PENDING, origin=Origin.BLIND)
+    return reading.unlabelled(project).exclude(key__in=project.samples.filter(barred).values("key"))
 
 
 def supply(project: Project) -> Supply:
     counted = approved_samples(project).aggregate(all=Count("pk"), bulk=Count("bulk"))
-    return Supply(training_gold(project).count(), counted["all"] - counted["bulk"], counted["bulk"])
+    raw = learnable_queries(project).order_by()[:RAW_BUDGET].count()
+    return Supply(training_gold(project).count(), counted["all"] - counted["bulk"], counted["bulk"], raw)
 
 
-def assemble(project: Project, types: Types, *, with_samples: bool, seed: int) -> Assembly:
-    def records(rows: QuerySet) -> dict[int, Record]:
-        stored = rows.order_by("pk").values_list("pk", "text", "spans")
-        return {pk: Record(text, types.spans(spans)) for pk, text, spans in stored}
+def assemble(project: Project, types: Types, *, with_samples: bool, with_dictionary: bool, seed: int) -> Assembly:
+    def records(rows: Iterable[Query | Sample]) -> dict[int, Record]:
+        return {row.pk: Record(row.text, types.spans(row.spans)) for row in rows}
 
-    sources = {"gold": records(training_gold(project))}
-    if not with_samples:
-        return Assembly(sources)
-    approved = approved_samples(project)
-    sources["reviewed"] = records(approved.filter(bulk=None))
-    in_bulk = list(approved.exclude(bulk=None).order_by("pk").values_list("pk", flat=True))
-    available = Supply(len(sources["gold"]), len(sources["reviewed"]), len(in_bulk))
-    sources["bulk"] = records(approved.filter(pk__in=random.Random(seed).sample(in_bulk, available.bulk_drawn)))
-    return Assembly(sources, available.approved)
+    sources: dict[str, dict[int, Record]] = {source: {} for source in SOURCES}
+    sources["gold"] = records(training_gold(project))
+    in_bulk: list[int] = []
+    if with_samples:
+        approved = approved_samples(project).order_by("pk")
+        sources["reviewed"] = records(approved.filter(bulk=None))
+        in_bulk = list(approved.exclude(bulk=None).values_list("pk", flat=True))
+        room = Supply(0, len(sources["reviewed"]), len(in_bulk), 0).bulk_drawn
+        sources["bulk"] = records(approved.filter(pk__in=random.Random(seed).sample(in_bulk, room)))
+    entries = {}
+    if with_dictionary:
+        sources["raw"] = records(learnable_queries(project).order_by("-frequency", "key")[:RAW_BUDGET])
+        rows = learnable_entries(project).values_list("pk", "text", "type_id", "frequency").iterator()
+        entries = {pk: Entry(text, types.name(type_id), frequency) for pk, text, type_id, frequency in rows}
+    dictionary = current_dictionary(project) if with_dictionary else None
+    return Assembly(sources, entries, len(sources["reviewed"]) + len(in_bulk), dictionary)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from labeling.corpus import reading
 from labeling.corpus.models import GOLD_SPLITS
 from labeling.jobs.models import UNFINISHED, Job, State
-from labeling.pipeline import correcting, material
+from labeling.pipeline import correcting, labelling, material
 from labeling.projects.models import Project
 from labeling.registry.report import Report, reports
 from labeling.review.samples import state_counts
@@ -21,6 +21,7 @@ class Standing:
     reports: list[Report]
     active: Report | None
     unread_entries: int
+    has_unread_queries: bool
     samples: dict[str, int]
     supply: material.Supply
     jobs: dict[str, Job]
@@ -49,27 +50,32 @@ class Standing:
         return sum(self.samples.values())
 
     @property
+    def can_learn(self) -> bool:
+        return bool(self.supply.gold or (self.entries and self.supply.raw))
+
+    @property
     def possible(self) -> dict[str, bool]:
         is_training = "train" in self.jobs or "finetune" in self.jobs
         return {
-            "train": bool(self.supply.gold) and not is_training,
+            "train": self.can_learn and not is_training,
             "correct": bool(self.active and self.entries),
-            "finetune": bool(self.active and self.supply.approved) and not is_training,
+            "label": self.has_unread_queries and "label" not in self.jobs,
+            "finetune": bool(self.active) and self.can_learn and not is_training,
         }
 
     @property
     def next_step(self) -> str:
-        if not self.supply.gold:
+        if not self.can_learn:
             return "gold"
         if not self.entries:
             return "dictionary"
         if self.latest is None:
             return "train"
         learned = self.latest.version.trained_on
-        new_approvals = self.supply.approved - learned.get("approved", 0)
+        new_approvals = self.supply.approved + self.supply.gold - learned.get("approved", 0) - learned["gold"]
         if "finetune" in self.jobs or new_approvals >= (ENOUGH_APPROVALS if self.samples["pending"] else 1):
             return "finetune"
-        if self.unread_entries and not self.samples["pending"]:
+        if (self.unread_entries or self.has_unread_queries) and not self.samples["pending"]:
             return "correct"
         return "review" if self.samples["pending"] else "compare"
 
@@ -85,6 +91,7 @@ def standing(project: Project) -> Standing:
         reports=listed,
         active=active,
         unread_entries=correcting.unread_count(active.version) if active else 0,
+        has_unread_queries=bool(active and labelling.due(active.version).exists()),
         samples=state_counts(project),
         supply=material.supply(project),
         jobs={job.kind: job for job in jobs.filter(state__in=UNFINISHED)},

@@ -1,5 +1,5 @@
 from labeling.jobs.kinds import JobKind, register
-from labeling.pipeline import correcting, loading, training
+from labeling.pipeline import correcting, labelling, loading, training
 
 register("load", JobKind("files", loading.load_file))
 register("train", JobKind("models", training.train, lane="training"))
@@ -7,3 +7,4 @@ register("finetune", JobKind("models", training.finetune, lane="training"))
 register(
     "correct", JobKind("models", correcting.correct_dictionary, lane="correction", assist=correcting.work_on_chunks)
 )
+register("label", JobKind("models", labelling.label_queries, lane="labelling", assist=labelling.work_on_chunks))

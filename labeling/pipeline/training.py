@@ -1,7 +1,7 @@
 """Training a seed model, and fine-tuning one. Each makes one model version."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -21,10 +21,11 @@ from labeling.projects.models import Project
 from labeling.projects.types import Types
 from labeling.registry import promotion, scoring, versions
 from labeling.registry.models import SEED_RECIPE, ModelVersion
+from labeling.registry.reader import Reader
 from weaksup.errors import WeaksupError
 from weaksup.taggers import ARCHITECTURES, DEFAULT_ARCHITECTURE, encoders, tagger_class
 from weaksup.tokens import Script, script_of
-from weaksup.training.recipes import DEFAULT_RECIPE, Material, recipe_named, train_on_gold
+from weaksup.training.recipes import DEFAULT_RECIPE, SEED, Recipe, recipe_named
 
 if TYPE_CHECKING:
     from weaksup.taggers.base import Tagger
@@ -34,7 +35,12 @@ MAX_SEED = 2**32 - 1
 
 
 def gold_script(project: Project) -> Script:
-    return script_of(material.training_gold(project).values_list("text", flat=True)[:1_000])
+    """With no gold, the raw queries' script."""
+    texts = (
+        rows.values_list("text", flat=True)[:1_000]
+        for rows in (material.training_gold(project), reading.unlabelled(project))
+    )
+    return script_of(next(filter(None, texts), ()))
 
 
 def order_training(
@@ -56,82 +62,77 @@ def order_training(
 
 
 def order_finetuning(project: Project, *, recipe: str = DEFAULT_RECIPE, seed: int = 0) -> Order:
-    recipe_named(recipe)
     versions.active_version(project)
-    _check(project, seed)
-    _check_samples(project)
+    _check(project, seed, recipe_named(recipe))
     return Order(project, "finetune", f"Fine-tune with {recipe}", {"recipe": recipe, "seed": seed})
 
 
-def _check(project: Project, seed: int) -> None:
+def _check(project: Project, seed: int, recipe: Recipe = SEED) -> None:
     if not 0 <= seed <= MAX_SEED:
         raise WeaksupError(f"The random seed must be from 0 to {MAX_SEED}.")
     gold = material.training_gold(project)
-    if not gold.exists():
+    if gold.exists():
+        if not any(gold.values_list("spans", flat=True).iterator()):
+            raise WeaksupError("No training query has a span. Load or label some queries with entities in them.")
+    elif not (recipe is SEED or recipe.uses_dictionary) or not can_start_cold(project):
         raise WeaksupError(
-            "There is no gold to train on. Load labelled queries that differ from the dev and test ones, "
-            "on the Load page or with `weaksup load PROJECT gold FILE`."
+            "There is no gold to train on. Load labelled queries that differ from the dev and test ones "
+            "(`weaksup load PROJECT gold FILE`), or a dictionary and raw queries to start without labels."
         )
-    if not any(gold.values_list("spans", flat=True).iterator()):
-        raise WeaksupError("No training query has a span. Load or label some queries with entities in them.")
-
-
-def _check_samples(project: Project) -> None:
-    if not material.approved_samples(project).exists():
+    if recipe is not SEED and not recipe.uses_dictionary and not material.approved_samples(project).exists():
         raise WeaksupError(
             "No sample is approved yet. Run correction, then review its samples or approve them in bulk."
         )
 
 
+def can_start_cold(project: Project) -> bool:
+    return material.learnable_entries(project).exists() and material.learnable_queries(project).exists()
+
+
 def train(run: Run) -> None:
-    _make_version(run, SEED_RECIPE, train_on_gold, run.params["settings"], parent=None, continues=False)
+    _make_version(run, SEED_RECIPE, SEED, run.params["settings"], parent=None)
 
 
 def finetune(run: Run) -> None:
     """Always from the seed model, so that one round's mistakes do not compound in the next."""
-    _check_samples(run.project)
     name, parent = run.params["recipe"], versions.active_version(run.project).seed_model
-    recipe = recipe_named(name)
-    _make_version(run, name, recipe.run, parent.settings, parent=parent, continues=recipe.continues)
+    _make_version(run, name, recipe_named(name), parent.settings, parent=parent)
 
 
-def _make_version(
-    run: Run,
-    recipe: str,
-    teach: Callable[["Tagger", Material, "Trainer"], None],
-    chosen: dict[str, Any],
-    *,
-    parent: ModelVersion | None,
-    continues: bool,
-) -> None:
+def _make_version(run: Run, name: str, recipe: Recipe, chosen: dict[str, Any], *, parent: ModelVersion | None) -> None:
     project, seed = run.project, run.params["seed"]
     with _machine_to_ourselves(run):
-        run.stage("Loading the seed model" if continues else "Loading the encoder")
-        _check(project, seed)
+        run.stage("Loading the seed model" if recipe.continues else "Loading the encoder")
+        _check(project, seed, recipe)
         types = Types(project)
-        assembly = material.assemble(project, types, with_samples=parent is not None, seed=seed)
-        trainer = _trainer(run, types)
-        if parent and continues:
-            tagger = versions.open_tagger(parent)
-            tagger.grow(assembly.material.labels)
+        with_dictionary = recipe.uses_dictionary or not material.training_gold(project).exists()
+        assembly = material.assemble(
+            project, types, with_samples=bool(parent), with_dictionary=with_dictionary, seed=seed
+        )
+        data, trainer = assembly.material, _trainer(run, types)
+        if parent and recipe.continues:
+            tagger = Reader(parent).tagger()
+            tagger.grow(data.labels)
         else:
-            create = tagger_class(chosen["tagger"]).create
-            tagger = create(assembly.material.labels, encoder=chosen["encoder"], layers=chosen["layers"])
+            tagger = tagger_class(chosen["tagger"]).create(
+                data.labels, encoder=chosen["encoder"], layers=chosen["layers"]
+            )
         type_ids = [types.ids[label] for label in tagger.labels]
-        teach(tagger, assembly.material, trainer)
+        recipe.run(tagger, data, trainer)
         version = ModelVersion(
             project=project,
             parent=parent,
-            recipe=recipe,
+            recipe=name,
             settings=chosen,
             random_seed=seed,
             type_ids=type_ids,
             trained_on=assembly.counts,
+            uses_dictionary=tagger.fusion_margin is not None,
             stages=[asdict(stage) for stage in trainer.stages],
-            seconds_per_character=_pace(tagger, [record.text for record in assembly.material.gold[:100]]),
+            seconds_per_character=_pace(tagger, [record.text for record in data.gold] or data.raw),
             job=run.job,
         )
-        _enter(run, version, tagger, assembly)
+        _enter(run, Reader(version, tagger), assembly)
 
 
 def _trainer(run: Run, types: Types) -> "Trainer":
@@ -144,18 +145,18 @@ def _trainer(run: Run, types: Types) -> "Trainer":
     return Trainer(seed=run.params["seed"], dev=dev, on_step=report)
 
 
-def _pace(tagger: "Tagger", texts: list[str]) -> float:
+def _pace(tagger: "Tagger", texts: Sequence[str]) -> float:
+    texts = texts[:64]
     began = time.perf_counter()
     tagger.predict(texts)
     return (time.perf_counter() - began) / sum(map(len, texts))
 
 
-def _enter(run: Run, version: ModelVersion, tagger: "Tagger", assembly: material.Assembly) -> None:
+def _enter(run: Run, reader: Reader, assembly: material.Assembly) -> None:
     """Score the new version beside the active one, store it, and let it take over if it earns that."""
-    project = run.project
-    versions.use_current_names(tagger, version)
+    project, version = run.project, reader.version
     exams = scoring.exams(project).values()
-    evaluations = [scoring.sit(run, tagger, exam, name="the new model") for exam in exams]
+    evaluations = [scoring.sit(run, reader, exam) for exam in exams]
     appointed = versions.appointment(project)
     version.rival = appointed.active if appointed else None
     verdict = promotion.judge(
@@ -165,7 +166,7 @@ def _enter(run: Run, version: ModelVersion, tagger: "Tagger", assembly: material
     )
     version.promoted, version.evaluated, version.verdict = verdict.promoted, verdict.evaluated, verdict.verdict
     run.stage("Saving the model")
-    with versions.new_folder(project, tagger, assembly.manifest()) as folder, project.locked():
+    with versions.new_folder(project, reader.tagger(), assembly.manifest()) as folder, project.locked():
         version.folder = folder
         version.number = project.versions.aggregate(last=Max("number", default=0))["last"] + 1
         version.save()

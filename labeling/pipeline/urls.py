@@ -1,11 +1,13 @@
 from django.urls import path
 
-from labeling.pipeline.views import correct, dictionary, files, overview, train
+from labeling.pipeline.views import correct, dictionary, errors, files, label, overview, train
 
 urlpatterns = [
     path("", overview.overview, name="overview"),
     path("train/", train.train, name="train"),
     path("correct/", correct.correct, name="correct"),
+    path("label/", label.label, name="label"),
+    path("models/<int:number>/errors/", errors.errors, name="errors"),
     path("finetune/", overview.finetune, name="finetune"),
     path("load/", files.load, name="load"),
     path("load/<int:load_id>/undo/", files.undo_load, name="undo-load"),

@@ -31,6 +31,12 @@ class RefusalMiddleware:
         messages.error(request, str(error))
         if "HX-Request" in request.headers:
             return HttpResponseClientRefresh()
-        came_from = request.headers.get("Referer", "")
-        is_ours = url_has_allowed_host_and_scheme(came_from, {request.get_host()})
-        return redirect(came_from if is_ours else reverse("projects"))
+        return back(request)
+
+
+def back(request: HttpRequest) -> HttpResponse:
+    """To the page that the request came from."""
+    came_from = request.headers.get("Referer", "")
+    return redirect(
+        came_from if url_has_allowed_host_and_scheme(came_from, {request.get_host()}) else reverse("projects")
+    )

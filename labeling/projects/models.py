@@ -11,6 +11,7 @@ COLOURS = ("blue", "orange", "green", "pink", "violet", "teal", "amber", "red", 
 
 class Project(models.Model):
     name = models.CharField(max_length=100, unique=True)
+    dictionary_revision = models.PositiveBigIntegerField(default=0, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -23,6 +24,13 @@ class Project(models.Model):
     def folder(self) -> str:
         """Where the project's files are, in Django's storage."""
         return f"projects/{self.pk}"
+
+    def dictionary_changed(self) -> None:
+        """Outdates the automata and the scores that were made from its entries and rules."""
+        Project.objects.filter(pk=self.pk).update(dictionary_revision=models.F("dictionary_revision") + 1)
+
+    def current_dictionary_revision(self) -> int:
+        return Project.objects.values_list("dictionary_revision", flat=True).get(pk=self.pk)
 
     @contextmanager
     def locked(self) -> Iterator[None]:

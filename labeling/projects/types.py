@@ -66,3 +66,5 @@ def change_type(entity_type: EntityType, *, name: str, colour: str) -> None:
         if project.types.filter(name=name).exclude(pk=entity_type.pk).exists():
             raise WeaksupError(f"There is already a type {quoted(name)}.")
         project.types.filter(pk=entity_type.pk).update(name=name, colour=colour)
+        if name != entity_type.name:
+            project.dictionary_changed()

@@ -18,6 +18,7 @@ class ModelVersion(models.Model):
     folder = models.CharField(max_length=100)
     type_ids = models.JSONField(help_text="The type behind each of the model's labels, in the model's order.")
     trained_on = models.JSONField(help_text="How many examples of each source.")
+    uses_dictionary = models.BooleanField(default=False, help_text="Whether it fuses with today's dictionary.")
     stages = models.JSONField(default=list)
     seconds_per_character = models.FloatField(help_text="Of prediction, as measured when it was made.")
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
@@ -68,6 +69,7 @@ class Evaluation(models.Model):
     subject = models.CharField(max_length=10, choices=Subject)
     data_state = models.CharField(max_length=64, help_text="A hash of the data that was scored.")
     scores = models.JSONField()
+    predictions = models.JSONField(default=dict, help_text="On dev only: each text's spans and confidence.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

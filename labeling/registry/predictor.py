@@ -8,19 +8,16 @@ import threading
 import urllib.request
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.conf import settings
 from django.db import close_old_connections
 from django.utils.crypto import constant_time_compare, salted_hmac
 
-from labeling.projects.types import StoredSpans, Types
-from labeling.registry import versions
+from labeling.projects.types import Types
 from labeling.registry.models import ModelVersion
+from labeling.registry.reader import Matching, Reader
 from weaksup.errors import WeaksupError
-
-if TYPE_CHECKING:
-    from weaksup.taggers.base import Tagger
 
 MODELS_KEPT = 3
 SECONDS_TO_WAIT = 120
@@ -28,10 +25,11 @@ SECONDS_TO_WAIT = 120
 _one_at_a_time = threading.Lock()
 
 
-def predict(version: ModelVersion, text: str) -> StoredSpans:
+def predict(version: ModelVersion, text: str, *, matching: Matching | None = None) -> list[list[Any]]:
+    """[start, end, type id, source, confidence] for each span."""
     if not settings.WEAKSUP_PREDICTOR_URL:
         raise WeaksupError("No predictor is set up. Use `weaksup serve`, or set WEAKSUP_PREDICTOR_URL.")
-    body = json.dumps({"version": version.pk, "text": text}).encode()
+    body = json.dumps({"version": version.pk, "text": text, "matching": matching}).encode()
     request = urllib.request.Request(settings.WEAKSUP_PREDICTOR_URL, body, {"Authorization": _password()})
     # Users' text must not go to whatever proxy the environment names.
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -42,8 +40,7 @@ def predict(version: ModelVersion, text: str) -> StoredSpans:
         raise WeaksupError("The predictor did not answer. Try again in a moment, or see the server's log.") from error
     if "error" in answer:
         raise WeaksupError(answer["error"])
-    spans: StoredSpans = answer["spans"]
-    return spans
+    return list(answer["findings"])
 
 
 def application(environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterable[bytes]:
@@ -55,9 +52,10 @@ def application(environ: dict[str, Any], start_response: Callable[..., Any]) -> 
     version = ModelVersion.objects.get(pk=asked["version"])
     try:
         with _one_at_a_time:
-            tagger = _warm(version)
-            versions.use_current_names(tagger, version)
-            answer: dict[str, Any] = {"spans": Types(version.project).store(tagger.predict([asked["text"]])[0])}
+            [prediction] = _warm(version).tag([asked["text"]], matching=asked["matching"])
+        stored = Types(version.project).store(prediction.spans)
+        findings = [[*span, *finding[1:]] for span, finding in zip(stored, prediction.findings, strict=True)]
+        answer: dict[str, Any] = {"findings": findings}
     except WeaksupError as error:
         answer = {"error": str(error)}
     start_response("200 OK", [("Content-Type", "application/json")])
@@ -65,8 +63,8 @@ def application(environ: dict[str, Any], start_response: Callable[..., Any]) -> 
 
 
 @lru_cache(maxsize=MODELS_KEPT)
-def _warm(version: ModelVersion) -> "Tagger":
-    return versions.open_tagger(version)
+def _warm(version: ModelVersion) -> Reader:
+    return Reader(version)
 
 
 def _password() -> str:

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.db.models import Prefetch
+
 from labeling import charts
 from labeling.projects.models import Project
 from labeling.registry import scoring, versions
-from labeling.registry.models import ModelVersion
+from labeling.registry.models import Evaluation, ModelVersion
 
 VERSIONS_CHARTED = 12
 
@@ -27,11 +29,12 @@ def reports(project: Project) -> list[Report]:
     appointed = versions.appointment(project)
     if appointed is None:
         return []
-    today = {subject: exam.data_state for subject, exam in scoring.exams(project).items()}
+    today = scoring.exams(project)
+    scores = Prefetch("evaluations", Evaluation.objects.defer("predictions"))
     found = []
-    for version in project.versions.select_related("parent", "rival").prefetch_related("evaluations"):
+    for version in project.versions.select_related("parent", "rival").prefetch_related(scores):
         evaluations = [evaluation for evaluation in version.evaluations.all() if evaluation.subject in today]
-        current = [evaluation for evaluation in evaluations if evaluation.data_state == today[evaluation.subject]]
+        current = [some for some in evaluations if some.data_state == today[some.subject].data_state(version)]
         found.append(
             Report(
                 version,

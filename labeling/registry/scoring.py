@@ -4,8 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from labeling.corpus import reading
 from labeling.corpus.models import Split
@@ -14,13 +13,11 @@ from labeling.jobs.run import Run
 from labeling.projects.models import Project
 from labeling.projects.types import Types
 from labeling.registry.models import Evaluation, ModelVersion
-from labeling.registry.versions import open_tagger
+from labeling.registry.reader import Reader
 from weaksup import metrics
+from weaksup.dictionary.fusion import Prediction
 from weaksup.spans import Record, Span
 from weaksup.splits import UNSEEN_KEY_LIMIT
-
-if TYPE_CHECKING:
-    from weaksup.taggers.base import Tagger
 
 Subject = Evaluation.Subject
 MAX_UNSEEN_ENTRIES = 1_000
@@ -33,8 +30,16 @@ class Exam:
 
     subject: str
     texts: Sequence[str]
-    data_state: str
+    data_hash: str
     mark: Callable[[Sequence[tuple[Span, ...]]], dict[str, Any]]
+    dictionary_revision: int = 0
+
+    def uses_dictionary(self, version: ModelVersion) -> bool:
+        """Unseen entries are in the dictionary, so only the bare model can be examined on them."""
+        return version.uses_dictionary and self.subject != Subject.UNSEEN
+
+    def data_state(self, version: ModelVersion) -> str:
+        return f"{self.data_hash}:{self.dictionary_revision}" if self.uses_dictionary(version) else self.data_hash
 
 
 def exams(project: Project) -> dict[str, Exam]:
@@ -45,7 +50,8 @@ def exams(project: Project) -> dict[str, Exam]:
         _unseen_exam(project, types),
         _gold_exam(project, Split.TEST, types),
     ]
-    return {exam.subject: exam for exam in found if exam.texts}
+    revision = project.current_dictionary_revision()
+    return {exam.subject: replace(exam, dictionary_revision=revision) for exam in found if exam.texts}
 
 
 def _gold_exam(project: Project, split: str, types: Types) -> Exam:
@@ -90,28 +96,35 @@ def _unseen_exam(project: Project, types: Types) -> Exam:
 
 
 def _hash(rows: Iterable[Any]) -> str:
-    return hashlib.sha256(ascii(sorted(rows)).encode()).hexdigest()
+    return hashlib.sha256(ascii(sorted(rows)).encode()).hexdigest()[:32]
 
 
-def sit(run: Run, tagger: "Tagger", exam: Exam, *, name: str) -> Evaluation:
-    """The result, not yet saved and with no version."""
-    predictions: list[tuple[Span, ...]] = []
-    stage = f"Scoring {name} on {'unseen entries' if exam.subject == Subject.UNSEEN else exam.subject}"
+def sit(run: Run, reader: Reader, exam: Exam) -> Evaluation:
+    """The result, not yet saved."""
+    version, types = reader.version, Types(run.project)
+    subject = "unseen entries" if exam.subject == Subject.UNSEEN else exam.subject
+    stage = f"Scoring {version if version.pk else 'the new model'} on {subject}"
+    predictions: list[Prediction] = []
     for texts in batched(exam.texts, TEXTS_PER_REPORT):
         run.progress(stage, len(predictions), len(exam.texts), "texts")
-        predictions += tagger.predict(texts)
-    return Evaluation(subject=exam.subject, data_state=exam.data_state, scores=exam.mark(predictions))
+        predictions += reader.annotate(texts, with_dictionary=exam.uses_dictionary(version))
+    scores = exam.mark([prediction.spans for prediction in predictions])
+    # Test is never browsed, so its predictions are not kept.
+    kept = zip(exam.texts, predictions, strict=True) if exam.subject == Subject.DEV else ()
+    stored = {text: [types.store(prediction.spans), prediction.confidence] for text, prediction in kept}
+    return Evaluation(subject=exam.subject, data_state=exam.data_state(version), scores=scores, predictions=stored)
 
 
 def current_scores(run: Run, version: ModelVersion, due: Iterable[Exam]) -> dict[str, dict[str, Any]]:
     """The version's scores by subject. Only those that the data has outdated are measured again."""
-    tagger = cache(partial(open_tagger, version))
+    reader = Reader(version)
     scores = {}
     for exam in due:
-        identity = {"subject": exam.subject, "data_state": exam.data_state}
+        identity = {"subject": exam.subject, "data_state": exam.data_state(version)}
         known = version.evaluations.filter(**identity).first()
         if known is None:
-            measured = sit(run, tagger(), exam, name=str(version)).scores
-            known, _ = version.evaluations.get_or_create(**identity, defaults={"scores": measured})
+            measured = sit(run, reader, exam)
+            results = {"scores": measured.scores, "predictions": measured.predictions}
+            known, _ = version.evaluations.get_or_create(**identity, defaults=results)
         scores[exam.subject] = known.scores
     return scores

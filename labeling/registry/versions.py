@@ -13,7 +13,6 @@ from labeling.projects.models import Project
 from labeling.registry.models import Appointment, ModelVersion
 from weaksup.errors import WeaksupError
 from weaksup.formats.jsonl import write_objects
-from weaksup.taggers import load_tagger
 
 if TYPE_CHECKING:
     from weaksup.taggers.base import Tagger
@@ -53,21 +52,6 @@ def activate(version: ModelVersion) -> None:
 
 def pin(project: Project, version: ModelVersion | None) -> None:
     Appointment.objects.filter(project=project).update(pinned=version)
-
-
-def open_tagger(version: ModelVersion) -> "Tagger":
-    folder = Path(default_storage.path(version.folder))
-    if not folder.is_dir():
-        raise WeaksupError(f"The files of {version} are missing. All processes must share one WEAKSUP_HOME.")
-    tagger = load_tagger(folder)
-    use_current_names(tagger, version)
-    return tagger
-
-
-def use_current_names(tagger: "Tagger", version: ModelVersion) -> None:
-    """Types may have been renamed since the version was trained."""
-    names = dict(version.project.types.values_list("pk", "name"))
-    tagger.rename([names[type_id] for type_id in version.type_ids])
 
 
 @contextmanager

@@ -11,8 +11,8 @@ from django.utils import timezone
 
 from labeling.projects.models import Project
 from labeling.projects.types import StoredSpans, Types
-from labeling.review import queue
-from labeling.review.models import CURRENT, BulkApproval, Decision, Sample, State
+from labeling.review import gold, queue
+from labeling.review.models import CURRENT, BulkApproval, Decision, Origin, Sample, State
 from weaksup.errors import WeaksupError, quoted
 from weaksup.spans import Span, checked_spans
 
@@ -23,7 +23,12 @@ def approve(sample: Sample, user: User, *, revision: int, spans: Iterable[Span],
     """Approve the spans that the person saw or drew. `revision` is the one that they were shown."""
     stored = types.store(checked_spans(sample.text, spans))
     _decide(
-        sample, user, revision, Action.APPROVE if stored == sample.proposal else Action.EDIT, State.APPROVED, stored
+        sample,
+        user,
+        revision,
+        Action.APPROVE if stored == sample.proposal or sample.origin == Origin.BLIND else Action.EDIT,
+        State.APPROVED,
+        stored,
     )
 
 
@@ -62,6 +67,8 @@ def _decide(sample: Sample, user: User, revision: int, action: str, state: str, 
     unchanged = Sample.objects.filter(pk=sample.pk, revision=revision, state__in=CURRENT)
     if unchanged.update(state=state, spans=spans, revision=revision + 1, bulk=None, held_by=None, held_until=None):
         sample.decisions.create(spans=spans, **record)
+        if sample.origin != Origin.ENTRY:
+            gold.follow(sample)
     elif not any(repeat.spans == spans for repeat in sample.decisions.filter(**record)):
         sample.refresh_from_db()
         cause = "someone decided on it first" if sample.state in CURRENT else f"it has been {sample.state}"
@@ -69,10 +76,10 @@ def _decide(sample: Sample, user: User, revision: int, action: str, state: str, 
 
 
 def pending_from(project: Project, min_ratio: float) -> QuerySet[Sample]:
-    """A minimum of 0 also takes the samples that have no ratio."""
+    """Corrected entries only: a query's approval makes gold. A minimum of 0 also takes those with no ratio."""
     if not 0 <= min_ratio <= 1:
         raise WeaksupError(f"The lowest ratio must be from 0 to 1, not {min_ratio:g}.")
-    pending = project.samples.filter(state=State.PENDING)
+    pending = project.samples.filter(state=State.PENDING, origin=Origin.ENTRY)
     return pending.filter(log_ratio__gte=math.log(min_ratio)) if min_ratio else pending
 
 

@@ -2,7 +2,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from labeling.corpus.models import DictionaryEntry
+from labeling.corpus.models import DictionaryEntry, Query
 from labeling.projects.models import Project
 from labeling.registry.models import ModelVersion
 
@@ -15,6 +15,14 @@ class State(models.TextChoices):
     RETIRED = "retired"
 
 
+class Origin(models.TextChoices):
+    ENTRY = "entry"
+    QUERY = "query"
+    # Drawn at random and labelled from nothing, for dev and test.
+    BLIND = "blind"
+
+
+MACHINE_MADE = (Origin.QUERY, Origin.ENTRY)
 CURRENT = (State.PENDING, State.APPROVED, State.REJECTED)
 # No person has judged these one by one.
 UNDECIDED = models.Q(state=State.PENDING) | models.Q(state=State.APPROVED, bulk__isnull=False)
@@ -36,16 +44,23 @@ class Sample(models.Model):
     """A machine-made labelling. Review changes its state and `spans`; what the machine said stays as it was."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="samples", db_index=False)
-    version = models.ForeignKey(ModelVersion, models.RESTRICT, related_name="+", db_index=False)
-    # The sample outlives its entry, as a retired record of what was decided.
-    entry = models.ForeignKey(DictionaryEntry, models.DO_NOTHING, related_name="+", db_constraint=False, db_index=False)
+    version = models.ForeignKey(ModelVersion, models.RESTRICT, null=True, related_name="+", db_index=False)
+    origin = models.CharField(max_length=5, choices=Origin, default=Origin.ENTRY)
+    # A sample outlives the rows that it names, as a record of what was decided.
+    entry = models.ForeignKey(
+        DictionaryEntry, models.DO_NOTHING, null=True, related_name="+", db_constraint=False, db_index=False
+    )
+    gold = models.ForeignKey(Query, models.DO_NOTHING, null=True, related_name="+", db_constraint=False, db_index=False)
     text = models.TextField()
+    frequency = models.PositiveBigIntegerField(default=1)
     key = models.BigIntegerField()
     strategy = models.CharField(max_length=10)
     prediction = models.JSONField()
     proposal = models.JSONField()
     log_ratio = models.FloatField(null=True, help_text="Empty for a type that the model does not know.")
     rivals = models.JSONField(help_text="[spans, log ratio] for each, best first.")
+    findings = models.JSONField(default=list, help_text="For a query: [source, confidence] for each proposed span.")
+    rank = models.FloatField(default=0, help_text="The queue starts with the lowest.")
     created_at = models.DateTimeField(default=timezone.now)
 
     state = models.CharField(max_length=10, choices=State, default=State.PENDING)
@@ -57,17 +72,26 @@ class Sample(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["project", "state", "id"], name="sample_queue"),
+            models.Index(fields=["project", "state", "id"], name="sample_state"),
+            models.Index(
+                fields=["project", "origin", "rank", "id"], condition=models.Q(state="pending"), name="sample_queue"
+            ),
             models.Index(fields=["project", "key"], name="sample_key"),
         ]
         constraints = [
             models.UniqueConstraint(
-                fields=["project", "key"], condition=models.Q(state__in=CURRENT), name="one_current_sample_a_text"
+                fields=["project", "key", "origin"],
+                condition=models.Q(state__in=CURRENT),
+                name="one_current_sample_a_text",
             )
         ]
 
     def __str__(self) -> str:
         return self.text
+
+    @property
+    def is_held(self) -> bool:
+        return self.held_until is not None and self.held_until > timezone.now()
 
     @property
     def is_undecided(self) -> bool:

@@ -1,6 +1,10 @@
 """Handing out samples, so that no two people get the same one."""
 
+import math
+from collections.abc import Sequence
 from datetime import timedelta
+from functools import lru_cache
+from itertools import pairwise
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -8,38 +12,63 @@ from django.db.models import Q
 from django.utils import timezone
 
 from labeling.projects.models import Project
-from labeling.review.models import Sample, Skip, State
+from labeling.review.models import MACHINE_MADE, Decision, Sample, Skip, State
+from weaksup.tokens import fold, tokenize
 
 LEASE = timedelta(minutes=10)
+SHORTLIST = 15
+RECENT = 30
 
 
 def unheld() -> Q:
     return Q(held_until=None) | Q(held_until__lt=timezone.now())
 
 
+def rank(*, doubt: float, frequency: int) -> float:
+    """Lowest for what will teach the model most: what it doubts, from 0 to 1, and what is often searched."""
+    return -doubt * (1 + math.log10(max(1, frequency)))
+
+
 @transaction.atomic
-def next_sample(project: Project, user: User) -> Sample | None:
-    """The sample that the user holds, else the first free one; those that they skipped come last."""
-    pending = project.samples.filter(state=State.PENDING)
-    if held := next((sample for sample in Sample.objects.filter(held_by=user) if _is_open(sample, project)), None):
-        hold(held, user)
-        return held
+def next_sample(project: Project, user: User, origins: Sequence[str] = MACHINE_MADE) -> Sample | None:
+    """The sample that the user holds, else the best free one; those that they skipped come last."""
+    for held in Sample.objects.filter(held_by=user):
+        if held.project_id == project.pk and held.state == State.PENDING and held.origin in origins:
+            hold(held, user)
+            return held
     skips = Skip.objects.filter(user=user)
     while True:
-        free = pending.filter(unheld())
-        sample = free.exclude(pk__in=skips.values("sample")).order_by("pk").first()
-        if sample is None:
-            skip = skips.filter(sample__in=free).order_by("skipped_at").first()
-            if skip is None:
-                return None
+        free = project.samples.filter(unheld(), state=State.PENDING)
+        unskipped = free.exclude(pk__in=skips.values("sample")).order_by("rank", "pk")
+        shortlist = [sample for origin in origins for sample in unskipped.filter(origin=origin)[:SHORTLIST]]
+        if shortlist:
+            sample = _least_like_recent(project, shortlist)
+        elif skip := skips.filter(sample__in=free.filter(origin__in=origins)).order_by("skipped_at").first():
             sample = skip.sample
+        else:
+            return None
         # Between the read and this update another person may have taken it.
         if free.filter(pk=sample.pk).update(held_by=user, held_until=timezone.now() + LEASE):
             return sample
 
 
-def _is_open(sample: Sample, project: Project) -> bool:
-    return sample.project_id == project.pk and sample.state == State.PENDING
+def _least_like_recent(project: Project, shortlist: Sequence[Sample]) -> Sample:
+    """Each sample's rank, weakened by its likeness to the texts that the team has just decided on."""
+    latest = Decision.objects.order_by("-pk").values_list("sample__project", "sample__text")[:RECENT]
+    recent = [_pairs(text) for project_id, text in latest if project_id == project.pk]
+
+    def weakened(sample: Sample) -> float:
+        pairs = _pairs(sample.text)
+        return sample.rank * (
+            1 - max((2 * len(pairs & other) / (len(pairs) + len(other)) for other in recent), default=0)
+        )
+
+    return min(shortlist, key=weakened)
+
+
+@lru_cache(maxsize=1_000)
+def _pairs(text: str) -> frozenset[tuple[str, str]]:
+    return frozenset(pairwise(["", *(token.text for token in tokenize(fold(text))), ""]))
 
 
 @transaction.atomic

@@ -1,19 +1,20 @@
 """Counting, retiring and exporting samples."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from django.db.models import Count, QuerySet
 
 from labeling.projects.models import Project
 from labeling.projects.types import Types
-from labeling.review.models import CURRENT, Sample, State
+from labeling.review.models import CURRENT, Origin, Sample, State
 from weaksup.formats.jsonl import span_objects
 
 
 def current(project: Project) -> QuerySet[Sample]:
-    return project.samples.filter(state__in=CURRENT)
+    """Blind ones are left out: no machine labelled them."""
+    return project.samples.filter(state__in=CURRENT).exclude(origin=Origin.BLIND)
 
 
 def state_counts(project: Project) -> dict[str, int]:
@@ -38,6 +39,7 @@ def as_objects(project: Project) -> Iterator[dict[str, Any]]:
         yield {
             "text": sample.text,
             **reading(sample.spans, sample.log_ratio),
+            "origin": sample.origin,
             "state": sample.state,
             "bulk": sample.bulk_id is not None,
             "model": numbers[sample.version_id],
@@ -46,3 +48,14 @@ def as_objects(project: Project) -> Iterator[dict[str, Any]]:
             "proposal": span_objects(types.spans(sample.proposal)),
             "rivals": [reading(*rival) for rival in sample.rivals],
         }
+
+
+def standing_for(project: Project, origin: str, keys: Iterable[int]) -> dict[int, Sample]:
+    """The texts' current samples, locked so that no decision can land before they are superseded."""
+    rows = project.samples.filter(key__in=keys, origin=origin, state__in=CURRENT).select_for_update(no_key=True)
+    return {sample.key: sample for sample in rows.only("key", "state", "bulk", "held_until", "version", "strategy")}
+
+
+def supersede(samples: Iterable[Sample]) -> None:
+    replaced = Sample.objects.filter(pk__in=[sample.pk for sample in samples])
+    replaced.update(state=State.SUPERSEDED, held_by=None, held_until=None)

@@ -15,9 +15,9 @@ from labeling.review import decisions
 from tests import toy
 
 NEEDS = {
-    Role.ANNOTATOR: "overview review sample undo samples dictionary queries models version playground jobs job",
-    Role.REVIEWER: "bulk undo-bulk entry add-entry query add-query",
-    Role.MANAGER: "train correct finetune load undo-load export activate pin rescore cancel-job retry-job "
+    Role.ANNOTATOR: "overview review sample undo samples dictionary queries models version playground errors jobs job",
+    Role.REVIEWER: "bulk undo-bulk entry add-entry query add-query rules rule preview-rule",
+    Role.MANAGER: "train correct label finetune load undo-load export activate pin rescore cancel-job retry-job "
     "types change-type delete-type members invite change-member reset-password",
 }
 ROLE_FOR = {name: role for role, names in NEEDS.items() for name in names.split()}
@@ -48,6 +48,7 @@ def urls_of(project, user, *, project_id=None):
         "load_id": project.loads.first().pk,
         "type_id": project.types.first().pk,
         "membership_id": project.memberships.first().pk,
+        "rule_id": project.rules.create(pattern=MARKUP, type=project.types.last()).pk,
         "number": 1,
         "kind": "samples",
         "format": "jsonl",
@@ -88,10 +89,15 @@ def test_users_markup_stays_text_on_every_page(seeded, load, weaksup, member):
     load("train", toy.jsonl([f"[{MARKUP}|{MARKUP}]"]))
     load("dictionary", f"text,type,{MARKUP},frequency\n{MARKUP}!,{MARKUP},{MARKUP},9\n")
     weaksup("correct", "shop")
+    load("dev", toy.jsonl([f"[{MARKUP}|dish] ramen near soho"]))
+    weaksup("evaluate", "shop")
     type(seeded).objects.update(name=MARKUP)
     manager = member()
     for name, url in urls_of(seeded, manager.user).items():
-        for page in (manager.get(url), manager.get(url, {"q": MARKUP, "state": "approved"})):
+        for page in (
+            manager.get(url),
+            manager.get(url, {"q": MARKUP, "pattern": ".+", "type": seeded.types.last().pk, "state": "approved"}),
+        ):
             assert name == "export" or MARKUP not in page.text, name
 
 

@@ -21,8 +21,8 @@ def decide(client, sample, action, spans=None):
     return client.post(reverse("sample", args=[sample.project_id, sample.pk]), fields, headers={"HX-Request": "true"})
 
 
-def shown_to(client, project):
-    return client.get(reverse("review", args=[project.pk])).context["sample"]
+def shown_to(client, project, queue=""):
+    return client.get(reverse("review", args=[project.pk]), {"queue": queue}).context["sample"]
 
 
 def test_approving_answers_with_the_next_sample_and_a_repeat_is_harmless(corrected, member):

@@ -29,6 +29,8 @@ def test_the_loop_from_the_command_line(loaded, load, weaksup, encoder, file):
     assert scores["split"] == "dev"
     assert min(scores["precision"], scores["recall"], scores["f1"]) > 0.8
     predicted = toy.parse_lines(weaksup("predict", "shop", file("qq7\r\n\r\n ramen near soho"), "--model", 2))
+    assert {span.pop("source") for item in predicted for span in item["spans"]} == {"model"}
+    assert all(0 < span.pop("confidence") <= 1 for item in predicted for span in item["spans"])
     assert predicted == toy.parse_lines(toy.jsonl(["[qq7|code]", "", " [ramen|dish] near [soho|place]"]))
     assert {job.state for job in loaded.jobs.all()} == {"done"}
 
@@ -55,7 +57,7 @@ def test_the_budget_takes_every_human_decision_and_draws_from_the_rest(corrected
     decisions.approve_in_bulk(corrected, min_ratio=0)
     for budget, drawn in ((5, 2), (2, 0)):
         monkeypatch.setattr(material, "SAMPLE_BUDGET", budget)
-        counts = material.assemble(corrected, types, with_samples=True, seed=0).counts
+        counts = material.assemble(corrected, types, with_samples=True, with_dictionary=False, seed=0).counts
         assert (counts["reviewed"], counts["bulk"], material.supply(corrected).bulk_drawn) == (3, drawn, drawn)
 
 
@@ -90,7 +92,7 @@ def test_with_no_dev_a_version_takes_over_unevaluated():
 def test_scores_are_kept_with_their_data_and_measured_again_when_it_changes(seeded, load, weaksup, monkeypatch):
     before = json.loads(weaksup("evaluate", "shop", "--json"))
     with monkeypatch.context() as patch:
-        patch.setattr(scoring, "open_tagger", lambda version: pytest.fail("The scores were stored."))
+        patch.setattr(scoring, "sit", lambda *_: pytest.fail("The scores were stored."))
         assert json.loads(weaksup("evaluate", "shop", "--json")) == before
     load("dev", toy.jsonl(["[near|dish]"]))
     assert reports(seeded)[0].is_stale

@@ -5,6 +5,7 @@ import torch
 
 from tests.toy import record
 from weaksup.correction import candidate_spans, correct
+from weaksup.examples import Example
 from weaksup.spans import Record
 from weaksup.taggers.base import Tagger
 from weaksup.tokens import tokenize
@@ -22,7 +23,7 @@ WHOLE = "[兄弟烧烤个性diy|merchant]"
 class Believer(Tagger):
     """Gives each token of a labelling the stated score, and has no preference among transitions."""
 
-    learning_rate = create = _rebuild = _save_shape = None
+    learning_rate = input_width = create = _rebuild = _save_shape = None
 
     def __init__(self, beliefs):
         super().__init__(["modifier", "dish", "category", "merchant"], width=9)
@@ -31,7 +32,7 @@ class Believer(Tagger):
             parameter.data.zero_()
         self.beliefs = beliefs
 
-    def _vectors(self, rows):
+    def _vectors(self, rows, added):
         scores = torch.zeros(len(rows), len(rows[0]), 9)
         for marked, score in self.beliefs.items():
             for position, tag in enumerate(self.tagset.encode(rows[0], record(marked).spans)):
@@ -95,7 +96,7 @@ def test_the_ratio_is_one_of_true_probabilities(tagger):
     assert [correction.text for correction in corrections] == ["ramen soho", "火锅 near 北京"]
     for correction in corrections:
         chosen, predicted = (
-            math.exp(-tagger.loss([Record(correction.text, spans)]).item())
+            math.exp(-tagger.loss([Example.of(Record(correction.text, spans))]).item())
             for spans in (correction.chosen.spans, correction.prediction)
         )
         assert math.exp(correction.chosen.log_ratio) == pytest.approx(chosen / predicted, rel=1e-3)

@@ -1,10 +1,10 @@
-from itertools import pairwise, product
+from itertools import combinations, pairwise, product
 
 import pytest
 import torch
 import torchcrf
 
-from weaksup.crf import Crf
+from weaksup.crf import FORBIDDEN, Crf
 from weaksup.tags import OUTSIDE, TagSet
 
 TAGSET = TagSet(("dish", "place"))
@@ -67,3 +67,33 @@ def test_loss_and_decoding_match_pytorch_crf(case):
 def test_an_impossible_sequence_is_not_decoded_however_much_the_emissions_want_it():
     emissions = torch.tensor([[[0.0, 0, 0, 1, 90], [0, 0, 50, 0, 0]]])
     assert Crf(TAGSET).best_paths(emissions, torch.ones(1, 2, dtype=torch.bool)).tolist() == [[1, 2]]
+
+
+def test_span_probabilities_match_enumeration(case):
+    crf, emissions, mask = case
+    asked, expected = [], []
+    for row, length in enumerate(LENGTHS):
+        scores = enumerate_paths(crf, emissions[row], length)
+        probabilities = dict(zip(scores, torch.stack([*scores.values()]).softmax(0), strict=True))
+        for (first, stop), begin in product(combinations(range(length + 1), 2), (1, 3)):
+            tags = (begin, *[begin + 1] * (stop - first - 1))
+            asked.append((row, first, stop, begin))
+            expected.append(
+                sum(
+                    p
+                    for path, p in probabilities.items()
+                    if path[first:stop] == tags and path[stop : stop + 1] != (begin + 1,)
+                )
+            )
+    torch.testing.assert_close(crf.span_probabilities(emissions, mask, torch.tensor(asked)), torch.stack(expected))
+
+
+def test_the_partial_loss_matches_enumeration(case):
+    crf, emissions, mask = case
+    log_weights = torch.zeros_like(emissions)
+    log_weights[:, 0, :3] = log_weights[:, 0, 4] = FORBIDDEN
+    for row, length in enumerate(LENGTHS):
+        scores = enumerate_paths(crf, emissions[row], length)
+        allowed = torch.stack([score for path, score in scores.items() if path[0] == 3])
+        expected = torch.stack([*scores.values()]).logsumexp(0) - allowed.logsumexp(0)
+        torch.testing.assert_close(crf.partial_loss(emissions, log_weights, mask)[row], expected)

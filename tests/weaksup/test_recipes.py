@@ -3,7 +3,8 @@ import pytest
 from tests import toy
 from weaksup.metrics import entry_accuracy, score
 from weaksup.taggers import load_tagger, tagger_class
-from weaksup.training.recipes import RECIPES, Material, train_on_gold
+from weaksup.training.material import Material, Source
+from weaksup.training.recipes import RECIPES, train_seed
 from weaksup.training.trainer import Trainer
 
 SAMPLES = [toy.record(f"[{text}|merchant]") for text in toy.MISREAD]
@@ -37,9 +38,9 @@ def test_replay_keeps_the_gold_and_weak_only_forgets_it(seed_folder):
 
 def test_batches_grow_until_every_record_is_seen_within_the_steps():
     many = [toy.record(f"text {number}") for number in range(100)]
-    batches = Trainer().batches(5, (toy.gold(), 30), (many, 2))
+    batches = Trainer().batches(5, Source(toy.gold(), 30), Source(many, 2))
     assert len(batches) == 5
-    assert {record for batch in batches for record in batch} >= set(many)
+    assert {example.tokens[-1].text for batch in batches for example in batch} >= set(map(str, range(100)))
 
 
 def test_the_same_seed_gives_the_same_model(encoder):
@@ -47,7 +48,7 @@ def test_the_same_seed_gives_the_same_model(encoder):
         steps = []
         trainer = Trainer(seed=seed, on_step=steps.append)
         material = Material(toy.gold()[:5])
-        train_on_gold(tagger_class("transformer").create(material.labels, encoder=encoder), material, trainer)
+        train_seed(tagger_class("transformer").create(material.labels, encoder=encoder), material, trainer)
         return [step.loss for step in steps]
 
     assert losses(1) == losses(1) != losses(2)

@@ -15,7 +15,8 @@ from weaksup.taggers import ARCHITECTURES, load_tagger, tagger_class
 from weaksup.taggers.dropout import ByteDropout
 from weaksup.taggers.pieces import Splitter
 from weaksup.tokens import tokenize
-from weaksup.training.recipes import Material, train_on_gold
+from weaksup.training.material import Material
+from weaksup.training.recipes import train_seed
 from weaksup.training.trainer import Trainer
 
 Transformer = tagger_class("transformer")
@@ -26,7 +27,7 @@ def test_every_tagger_trains_saves_loads_and_predicts(architecture, encoder, tmp
     train, test = toy.gold()[:60], toy.gold()[60:]
     trainer, material = Trainer(), Material(train)
     tagger = tagger_class(architecture).create(material.labels, encoder=encoder)
-    train_on_gold(tagger, material, trainer)
+    train_seed(tagger, material, trainer)
     tagger.save(tmp_path)
     texts = [record.text for record in test]
     predictions = load_tagger(tmp_path).predict(["", " \n", *texts])
@@ -91,7 +92,11 @@ def test_bfloat16_is_used_only_while_it_agrees_with_float32(tagger, monkeypatch)
     precision.hasten(tagger, texts)
     assert tagger.reads_in_bfloat16
     vectors = tagger._vectors
-    monkeypatch.setattr(tagger, "_vectors", lambda rows: vectors(rows) * (not torch.is_autocast_enabled("cpu")))
+    monkeypatch.setattr(
+        tagger,
+        "_vectors",
+        lambda *given: vectors(*given) if not torch.is_autocast_enabled("cpu") else -99 * vectors(*given),
+    )
     precision.hasten(tagger, texts)
     assert not tagger.reads_in_bfloat16
 

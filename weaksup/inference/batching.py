@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+TOKENS_PER_BATCH = 2048
 # Splitting a batch costs about as much as this many padded positions: the weights are read once more.
 _WORTH_A_SPLIT = 160
 

@@ -33,4 +33,4 @@ def load_tagger(folder: str | Path) -> "Tagger":
         raise WeaksupError(f"{folder} is not a model folder: it has no {DESCRIPTION_FILE}.") from None
     if description["format"] > FORMAT_VERSION:
         raise WeaksupError(f"{folder} was written by a newer Weaksup; upgrade to open it.")
-    return tagger_class(description["architecture"]).load(folder, description["labels"])
+    return tagger_class(description["architecture"]).load(folder, description)

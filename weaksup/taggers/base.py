@@ -2,24 +2,30 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from weaksup.crf import Crf
-from weaksup.inference.batching import batches_by_length
-from weaksup.spans import Record, Span
+from weaksup.crf import FORBIDDEN, Crf
+from weaksup.dictionary.matching import Dictionary, Match
+from weaksup.examples import Example
+from weaksup.inference.batching import TOKENS_PER_BATCH, batches_by_length
+from weaksup.spans import Span
 from weaksup.taggers import DESCRIPTION_FILE, FORMAT_VERSION
+from weaksup.taggers.hints import Hints
+from weaksup.taggers.reading import Reading
 from weaksup.tags import OUTSIDE, TagSet
 from weaksup.tokens import Token, tokenize
 
 WEIGHTS_FILE = "weights.safetensors"
-TOKENS_PER_BATCH = 2048
+# What an entity tag costs at a token whose label is unknown. With no cost, nothing would teach the outside tag.
+UNKNOWN_ENTITY_COST = 0.3
+# Above this probability, a reading leads its runner-up by more than bfloat16 can blur.
+CLOSE_CALL = 0.56
 
 
 def best_device() -> torch.device:
@@ -36,6 +42,9 @@ class Tagger(nn.Module, ABC):
         self.head = nn.Linear(width, len(self.tagset))
         self.crf = Crf(self.tagset)
         self.reads_in_bfloat16 = False
+        self.hints: Hints | None = None
+        # None for a model that is meant to be used without the dictionary.
+        self.fusion_margin: float | None = None
 
     @classmethod
     @abstractmethod
@@ -52,8 +61,13 @@ class Tagger(nn.Module, ABC):
         """Write what `_rebuild` needs."""
 
     @abstractmethod
-    def _vectors(self, rows: Sequence[Sequence[Token]]) -> Tensor:
-        """One vector a token; shape (batch, length, width)."""
+    def _vectors(self, rows: Sequence[Sequence[Token]], added: Tensor | None) -> Tensor:
+        """One vector a token, (batch, length, width). `added` (batch, length, input width) joins their embeddings."""
+
+    @property
+    @abstractmethod
+    def input_width(self) -> int:
+        """Of the embeddings."""
 
     @property
     @abstractmethod
@@ -69,7 +83,7 @@ class Tagger(nn.Module, ABC):
         return self.head.weight.device
 
     def predict(self, texts: Sequence[str]) -> list[tuple[Span, ...]]:
-        """The spans of each text, in order. A blank text has none."""
+        """The bare model's spans for each text, in order; a blank text has none. `fusion.annotate` gives more."""
         predictions: list[tuple[Span, ...]] = [()] * len(texts)
         for batch in self.read(texts):
             for position, spans in zip(batch.positions, batch.predictions, strict=True):
@@ -77,33 +91,56 @@ class Tagger(nn.Module, ABC):
         return predictions
 
     @torch.inference_mode()
-    def read(self, texts: Sequence[str]) -> Iterator["Reading"]:
+    def read(self, texts: Sequence[str], dictionary: Dictionary | None = None) -> Iterator[Reading]:
         """Decode the texts that are not blank, in batches of similar length."""
         if self.training:
             self.eval()
         tokenized = [tokenize(text) for text in texts]
         for positions in batches_by_length([len(tokens) for tokens in tokenized], budget=TOKENS_PER_BATCH):
             rows = [tokenized[position] for position in positions]
-            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.reads_in_bfloat16):
-                emissions, mask = self.emissions(rows)
+            matches = [dictionary.matches(tokens) if dictionary else [] for tokens in rows]
+            emissions, mask = (self._quick_emissions if self.reads_in_bfloat16 else self.emissions)(rows, matches)
             paths = self.crf.best_paths(emissions, mask)
             predictions = list(map(self.tagset.decode, rows, paths.tolist()))
-            yield Reading(self, positions, rows, predictions, emissions, mask, paths)
+            yield Reading(self, positions, rows, matches, predictions, emissions, mask, paths)
 
-    def emissions(self, rows: Sequence[Sequence[Token]]) -> tuple[Tensor, Tensor]:
+    def emissions(
+        self, rows: Sequence[Sequence[Token]], matches: Sequence[Sequence[Match]] = ()
+    ) -> tuple[Tensor, Tensor]:
         """Tag scores (batch, length, tags) and their mask (batch, length)."""
-        vectors = self._vectors(rows)
+        lengths = [len(tokens) for tokens in rows]
+        added = bonuses = None
+        if self.hints and any(matches):
+            features = self.hints.features(matches, self.labels, max(lengths))
+            added, bonuses = self.hints.vectors(features), self.hints.bonuses(features)
+        vectors = self._vectors(rows, added)
         with torch.autocast(self.device.type, enabled=False):
             emissions = self.head(self.dropout(vectors.float()))
-        lengths = torch.tensor([len(tokens) for tokens in rows], device=self.device)
-        return emissions, torch.arange(emissions.size(1), device=self.device) < lengths.unsqueeze(1)
+        mask = torch.arange(max(lengths)) < torch.tensor(lengths).unsqueeze(1)
+        return emissions if bonuses is None else emissions + bonuses, mask.to(self.device)
 
-    def loss(self, records: Sequence[Record]) -> Tensor:
-        """The mean negative log-likelihood of the records' spans."""
-        rows = [tokenize(record.text, record.spans) for record in records]
-        emissions, mask = self.emissions(rows)
-        tags = self.tag_tensor(zip(rows, (record.spans for record in records), strict=True), mask.size(1))
-        return self.crf.loss(emissions, tags, mask).mean()
+    def _quick_emissions(
+        self, rows: Sequence[Sequence[Token]], matches: Sequence[Sequence[Match]]
+    ) -> tuple[Tensor, Tensor]:
+        """In bfloat16, but close calls again in float32, so that rounding does not decide a reading."""
+        with torch.autocast(self.device.type, torch.bfloat16):
+            emissions, mask = self.emissions(rows, matches)
+        probabilities = (-self.crf.loss(emissions, self.crf.best_paths(emissions, mask), mask)).exp()
+        if close := (probabilities < CLOSE_CALL).nonzero().flatten().tolist():
+            exact, _ = self.emissions([rows[row] for row in close], [matches[row] for row in close])
+            emissions[close, : exact.size(1)] = exact
+        return emissions, mask
+
+    def loss(self, examples: Sequence[Example]) -> Tensor:
+        """The mean negative log-likelihood of the examples' labels."""
+        emissions, mask = self.emissions([item.tokens for item in examples], [item.matches for item in examples])
+        tags = self.tag_tensor(((item.tokens, item.spans) for item in examples), mask.size(1))
+        if not any(item.unknown for item in examples):
+            return self.crf.loss(emissions, tags, mask).mean()
+        log_weights = torch.full_like(emissions, FORBIDDEN).scatter(2, tags.unsqueeze(2), 0)
+        for row, item in enumerate(examples):
+            log_weights[row, list(item.unknown), OUTSIDE + 1 :] = -UNKNOWN_ENTITY_COST
+        return self.crf.partial_loss(emissions, log_weights, mask).mean()
 
     def tag_tensor(self, labelled: Iterable[tuple[Sequence[Token], Iterable[Span]]], length: int) -> Tensor:
         padded = [self.tagset.encode(tokens, spans) + [OUTSIDE] * (length - len(tokens)) for tokens, spans in labelled]
@@ -118,13 +155,17 @@ class Tagger(nn.Module, ABC):
             new[tuple(slice(size) for size in old.shape)] = old
         self.tagset, self.head, self.crf = tagset, head, crf
 
+    def take_hints(self) -> None:
+        """From now on, use a dictionary's matches where they are given. The tag set can then grow no more."""
+        self.hints = Hints(len(self.labels), self.input_width).to(self.device)
+
     def rename(self, labels: Sequence[str]) -> None:
         """Give the labels new names, in the order of `self.labels`."""
         self.tagset = TagSet(tuple(labels))
 
     def top_parameters(self) -> list[nn.Parameter]:
         """The head's and the CRF's, which start from nothing and so learn faster."""
-        return [*self.head.parameters(), *self.crf.parameters()]
+        return [*self.head.parameters(), *self.crf.parameters(), *(self.hints.parameters() if self.hints else ())]
 
     def save(self, folder: str | Path) -> None:
         """Write a folder that `load_tagger` opens with no network. It holds no pickle and no code."""
@@ -132,39 +173,20 @@ class Tagger(nn.Module, ABC):
         folder.mkdir(parents=True, exist_ok=True)
         self._save_shape(folder)
         safetensors.torch.save_model(self, str(folder / WEIGHTS_FILE))
-        description = {"format": FORMAT_VERSION, "architecture": self.architecture, "labels": self.labels}
+        description = {
+            "format": FORMAT_VERSION,
+            "architecture": self.architecture,
+            "labels": self.labels,
+            "hints": self.hints is not None,
+            "fusion_margin": self.fusion_margin,
+        }
         (folder / DESCRIPTION_FILE).write_text(json.dumps(description, ensure_ascii=False), encoding="utf-8")
 
     @classmethod
-    def load(cls, folder: Path, labels: Sequence[str]) -> Self:
-        tagger = cls._rebuild(folder, labels)
+    def load(cls, folder: Path, description: Mapping[str, Any]) -> Self:
+        tagger = cls._rebuild(folder, description["labels"])
+        if description.get("hints"):
+            tagger.take_hints()
+        tagger.fusion_margin = description.get("fusion_margin")
         safetensors.torch.load_model(tagger, folder / WEIGHTS_FILE)
         return tagger.to(best_device()).eval()
-
-
-@dataclass(frozen=True)
-class Reading:
-    """A decoded batch. Row i is the caller's text number `positions[i]`."""
-
-    tagger: Tagger
-    positions: list[int]
-    tokens: list[list[Token]]
-    predictions: list[tuple[Span, ...]]
-    emissions: Tensor
-    mask: Tensor
-    paths: Tensor
-
-    @torch.inference_mode()
-    def log_ratios(self, options: Sequence[tuple[int, Iterable[Span]]]) -> list[float]:
-        """log P(spans) - log P(prediction) for each (row, spans). The CRF's normaliser cancels."""
-        crf, length = self.tagger.crf, self.mask.size(1)
-        best = crf.path_scores(self.emissions, self.paths, self.mask)
-        step = max(1, 64 * TOKENS_PER_BATCH // length)  # a long text has many options, each as long as itself
-        ratios: list[float] = []
-        for first in range(0, len(options), step):
-            some = options[first : first + step]
-            rows = [row for row, _ in some]
-            tags = self.tagger.tag_tensor(((self.tokens[row], spans) for row, spans in some), length)
-            scores = crf.path_scores(self.emissions[rows], tags, self.mask[rows])
-            ratios += (scores - best[rows]).clamp(max=0).tolist()
-        return ratios

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from weaksup.examples import MASKED
 from weaksup.tokens import Token, fold
 
 MAX_PIECES_PER_TOKEN = 12
@@ -12,9 +13,11 @@ MAX_PIECES_PER_TOKEN = 12
 
 @dataclass(frozen=True)
 class Window:
-    """Piece ids with the encoder's markers around them, and the pieces of each token that this window speaks for."""
+    """Piece ids between the encoder's markers, each piece's token (-1 for a marker), and the pieces of each
+    token that this window speaks for."""
 
     ids: list[int]
+    owners: list[int]
     ranges: list[tuple[int, int]]
 
 
@@ -33,6 +36,8 @@ class Splitter:
         self.pieces = lru_cache(maxsize=200_000)(self._pieces)
 
     def _pieces(self, word: str) -> list[int]:
+        if word == MASKED:
+            return [self.unknown if self.tokenizer.mask_token_id is None else self.tokenizer.mask_token_id]
         ids = self._encode(word)
         if self.unknown in ids:  # bert-base-chinese, for one, knows few capitals and wide letters
             ids = self._encode(fold(word))
@@ -46,10 +51,12 @@ class Splitter:
 
     def windows(self, tokens: Sequence[Token]) -> Iterator[Window]:
         """Overlapping windows that speak for each token once, in order, and give it context on both sides."""
-        ids = []
+        ids: list[int] = []
+        owners: list[int] = []
         edges = [0]
-        for token in tokens:
+        for index, token in enumerate(tokens):
             ids += self.pieces(token.text)
+            owners += [index] * (len(ids) - len(owners))
             edges.append(len(ids))
         margin = self.room // 4
         token_index = 0
@@ -62,4 +69,5 @@ class Splitter:
             while token_index < len(tokens) and edges[token_index + 1] <= limit:
                 ranges.append((edges[token_index] + shift, edges[token_index + 1] + shift))
                 token_index += 1
-            yield Window(self.prefix + ids[start:stop] + self.suffix, ranges)
+            marked = [-1] * len(self.prefix) + owners[start:stop] + [-1] * len(self.suffix)
+            yield Window(self.prefix + ids[start:stop] + self.suffix, marked, ranges)

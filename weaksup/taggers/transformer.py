@@ -1,6 +1,6 @@
 """A Hugging Face encoder under the shared head and CRF."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
 from pathlib import Path
@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from transformers.initialization import no_init_weights
 
 from weaksup.errors import WeaksupError
-from weaksup.inference.batching import batches_by_length
-from weaksup.taggers.base import TOKENS_PER_BATCH, Tagger, best_device
+from weaksup.inference.batching import TOKENS_PER_BATCH, batches_by_length
+from weaksup.taggers.base import Tagger, best_device
 from weaksup.taggers.dropout import speed_up_dropout
 from weaksup.taggers.pieces import Splitter, Window
 from weaksup.tokens import Token
@@ -82,20 +82,27 @@ class TransformerTagger(Tagger):
         width: int = self.encoder.config.hidden_size
         return 2e-4 if width <= 512 else 6e-5 if width <= 768 else 2e-5
 
+    @property
+    def input_width(self) -> int:
+        width: int = self.encoder.get_input_embeddings().embedding_dim
+        return width
+
     def train(self, mode: bool = True) -> Self:
         # On a CPU the fused attention kernel is the quicker one forwards, and by far the slower one backwards.
         with _quietly():
             self.encoder.set_attn_implementation("eager" if mode and self.device.type == "cpu" else self._attention)
         return super().train(mode)
 
-    def _vectors(self, rows: Sequence[Sequence[Token]]) -> Tensor:
+    def _vectors(self, rows: Sequence[Sequence[Token]], added: Tensor | None) -> Tensor:
         """A token's vector is the mean of its pieces'."""
-        windows = [window for tokens in rows for window in self.splitter.windows(tokens)]
+        row_of, windows = zip(
+            *((row, window) for row, tokens in enumerate(rows) for window in self.splitter.windows(tokens)), strict=True
+        )
         states = []
         offsets = [0] * len(windows)  # where each window's pieces begin among all the states
         total = 0
         for group in batches_by_length([len(window.ids) for window in windows], budget=2 * TOKENS_PER_BATCH):
-            encoded = self._encode([windows[index] for index in group])  # (windows, pieces, width)
+            encoded = self._encode([windows[index] for index in group], [row_of[index] for index in group], added)
             for index in group:
                 offsets[index] = total
                 total += encoded.size(1)
@@ -112,13 +119,21 @@ class TransformerTagger(Tagger):
         )
         return nn.utils.rnn.pad_sequence(list(vectors.split([len(tokens) for tokens in rows])), batch_first=True)
 
-    def _encode(self, windows: Sequence[Window]) -> Tensor:
+    def _encode(self, windows: Sequence[Window], rows: Sequence[int], added: Tensor | None) -> Tensor:
+        """Shape (windows, pieces, width). `rows` says which row of `added` each window belongs to."""
         lengths = [len(window.ids) for window in windows]
-        longest = max(lengths)
-        ids = torch.tensor([window.ids + [self.splitter.padding] * (longest - len(window.ids)) for window in windows])
-        mask = torch.arange(longest) < torch.tensor(lengths).unsqueeze(1)
-        output = self.encoder(input_ids=ids.to(self.device), attention_mask=mask.to(self.device))
-        states: Tensor = output.last_hidden_state
+
+        def padded(lists: Iterable[list[int]], filler: int) -> Tensor:
+            return torch.tensor([some + [filler] * (max(lengths) - len(some)) for some in lists], device=self.device)
+
+        embedded = self.encoder.get_input_embeddings()(
+            padded((window.ids for window in windows), self.splitter.padding)
+        )
+        if added is not None:
+            owners = padded((window.owners for window in windows), -1)  # (windows, pieces)
+            embedded = embedded + added[torch.tensor(rows).unsqueeze(1), owners] * (owners >= 0).unsqueeze(2)
+        mask = torch.arange(max(lengths)) < torch.tensor(lengths).unsqueeze(1)
+        states: Tensor = self.encoder(inputs_embeds=embedded, attention_mask=mask.to(self.device)).last_hidden_state
         return states
 
 

@@ -5,8 +5,8 @@ from contextlib import nullcontext
 
 import torch
 
+from weaksup.examples import Example
 from weaksup.inference.precision import has_bfloat16
-from weaksup.spans import Record
 from weaksup.taggers.base import Tagger
 from weaksup.training.master_weights import MasterWeights
 
@@ -14,7 +14,7 @@ TOP_LEARNING_RATE = 5e-3
 WARM_UP_SHARE = 0.1
 
 
-def fit(tagger: Tagger, batches: Sequence[Sequence[Record]], *, rate_scale: float = 1.0) -> Iterator[float]:
+def fit(tagger: Tagger, batches: Sequence[Sequence[Example]], *, rate_scale: float = 1.0) -> Iterator[float]:
     """Take one AdamW step a batch, with warm-up and linear decay, and yield each step's loss."""
     top = tagger.top_parameters()
     frozen_or_top = {*top, *(parameter for parameter in tagger.parameters() if not parameter.requires_grad)}

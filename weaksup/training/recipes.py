@@ -1,74 +1,75 @@
-"""Recipes: named ways to turn gold and approved samples into a model. Importing this does not load torch."""
+"""Recipes: named ways to turn gold, approved samples, a dictionary and raw queries into a model.
 
-from collections.abc import Callable, Sequence
+Importing this does not load torch.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from weaksup.errors import WeaksupError
-from weaksup.spans import Record
+from weaksup.training.auto import auto
+from weaksup.training.cold_start import train_on_matches
+from weaksup.training.material import BATCH_SIZE, Material, Source, gold_steps
 
 if TYPE_CHECKING:
     from weaksup.taggers.base import Tagger
     from weaksup.training.trainer import Trainer
 
-BATCH_SIZE = 16
 CORRECTION_STEPS = 150
 # How many samples one fine-tune learns from: all that a person decided on, then a draw from the rest.
 SAMPLE_BUDGET = CORRECTION_STEPS * BATCH_SIZE // 2
 
 
 @dataclass(frozen=True)
-class Material:
-    gold: Sequence[Record]
-    samples: Sequence[Record] = ()
-
-    @property
-    def labels(self) -> list[str]:
-        return sorted({span.label for record in (*self.gold, *self.samples) for span in record.spans})
-
-
-@dataclass(frozen=True)
 class Recipe:
-    """`continues` says whether `run` is given the seed model, or an untrained tagger on the seed's encoder."""
+    """`run` is given the seed model if the recipe `continues`, else an untrained tagger on the seed's encoder.
+
+    One that `uses_dictionary` also gets the entries and raw queries, and can do without samples.
+    """
 
     summary: str
-    continues: bool
     run: Callable[["Tagger", Material, "Trainer"], None]
+    continues: bool = True
+    uses_dictionary: bool = False
 
 
-def gold_steps(gold: Sequence[Record]) -> int:
-    """About twelve passes over a few hundred examples, and fewer as they grow."""
-    return min(round(11 * len(gold) ** 0.5), 2_000) if len(gold) > 50 else 80
-
-
-def train_on_gold(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
-    trainer.run("Gold", tagger, trainer.batches(gold_steps(material.gold), (material.gold, BATCH_SIZE)))
+def train_seed(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
+    """On the gold alone or, where there is none, on the dictionary's matches in the raw queries."""
+    if material.gold:
+        trainer.run("Gold", tagger, gold_steps(material.gold), Source(material.gold, BATCH_SIZE))
+    else:
+        train_on_matches(tagger, material, trainer)
 
 
 def _replay(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
     last_steps = gold_steps(material.gold) // 5
     trainer.plan(CORRECTION_STEPS, last_steps)
-    halves = (material.gold, BATCH_SIZE // 2), (material.samples, BATCH_SIZE // 2)
-    trainer.run("Samples with gold replayed", tagger, trainer.batches(CORRECTION_STEPS, *halves), rate_scale=0.5)
+    halves = Source(material.gold, BATCH_SIZE // 2), Source(material.samples, BATCH_SIZE // 2)
+    trainer.run("Samples with gold replayed", tagger, CORRECTION_STEPS, *halves, rate_scale=0.5)
     # Bare entries have no context and few outside tags; ending on gold restores what real queries look like.
-    trainer.run("Last pass on gold", tagger, trainer.batches(last_steps, (material.gold, BATCH_SIZE)), rate_scale=0.25)
+    trainer.run("Last pass on gold", tagger, last_steps, Source(material.gold, BATCH_SIZE), rate_scale=0.25)
 
 
 def _weak_only(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
-    trainer.run("Samples alone", tagger, trainer.batches(CORRECTION_STEPS // 2, (material.samples, BATCH_SIZE)))
+    trainer.run("Samples alone", tagger, CORRECTION_STEPS // 2, Source(material.samples, BATCH_SIZE))
 
 
 def _mixed(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
-    steps = gold_steps(material.gold) + CORRECTION_STEPS
-    trainer.run("Gold and samples", tagger, trainer.batches(steps, ([*material.gold, *material.samples], BATCH_SIZE)))
+    pile = Source([*material.gold, *material.samples], BATCH_SIZE)
+    trainer.run("Gold and samples", tagger, gold_steps(material.gold) + CORRECTION_STEPS, pile)
 
 
+SEED = Recipe("Learn from the gold alone.", train_seed, continues=False)
 RECIPES = {
-    "replay": Recipe("Continue the seed model on samples and gold, half and half, and end on gold.", True, _replay),
-    "weak-only": Recipe("Continue the seed model on samples alone. This usually lowers F1.", True, _weak_only),
-    "mixed": Recipe("Train afresh on gold and samples in one pile.", False, _mixed),
+    "auto": Recipe(
+        "Use the samples, the dictionary and the raw queries; dev picks what helps.", auto, uses_dictionary=True
+    ),
+    "replay": Recipe("Continue the seed model on samples and gold, half and half, and end on gold.", _replay),
+    "weak-only": Recipe("Continue the seed model on samples alone. This usually lowers F1.", _weak_only),
+    "mixed": Recipe("Train afresh on gold and samples in one pile.", _mixed, continues=False),
 }
-DEFAULT_RECIPE = "replay"
+DEFAULT_RECIPE = "auto"
 
 
 def recipe_named(name: str) -> Recipe:

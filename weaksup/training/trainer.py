@@ -8,10 +8,17 @@ from math import ceil
 
 import torch
 
+from weaksup.dictionary.fusion import Prediction, annotate
+from weaksup.dictionary.matching import Dictionary
+from weaksup.examples import Example
+from weaksup.inference.precision import hasten
 from weaksup.metrics import score
 from weaksup.spans import Record
 from weaksup.taggers.base import Tagger
 from weaksup.training.loop import fit
+from weaksup.training.material import Source
+
+TEXTS_PER_REPORT = 1_000
 
 
 @dataclass(frozen=True)
@@ -19,14 +26,17 @@ class Step:
     stage: str
     done: int
     total: int
-    loss: float
+    loss: float | None = None
 
 
 @dataclass(frozen=True)
 class Stage:
+    """A stage that is not `kept` did worse on dev than what came before, and was undone."""
+
     name: str
     steps: int
     dev_f1: float | None
+    kept: bool = True
 
 
 class Trainer:
@@ -36,6 +46,8 @@ class Trainer:
         torch.manual_seed(seed)
         self.random = random.Random(seed)
         self.stages: list[Stage] = []
+        # What a tagger that fuses is scored with.
+        self.dictionary: Dictionary | None = None
         self._dev = dev
         self._on_step = on_step
         self._done = self._total = 0
@@ -44,22 +56,42 @@ class Trainer:
         """Announce the coming stages' lengths, so that progress is reported against the whole."""
         self._total = self._done + sum(steps)
 
-    def batches(self, steps: int, *sources: tuple[Sequence[Record], int]) -> list[list[Record]]:
-        """Each batch takes the given number from every source, or more if some would otherwise go unseen."""
-        streams = [
-            (self._shuffled(records), max(size, ceil(len(records) / steps))) for records, size in sources if records
-        ]
-        return [[record for stream, size in streams for record in islice(stream, size)] for _ in range(steps)]
+    def extend(self, steps: int) -> None:
+        self._total += steps
 
-    def run(self, name: str, tagger: Tagger, batches: Sequence[Sequence[Record]], *, rate_scale: float = 1.0) -> Stage:
-        self._total = max(self._total, self._done + len(batches))
-        for loss in fit(tagger, batches, rate_scale=rate_scale):
+    def run(self, name: str, tagger: Tagger, steps: int, *sources: Source, rate_scale: float = 1.0) -> None:
+        self._total = max(self._total, self._done + steps)
+        for loss in fit(tagger, self.batches(steps, *sources), rate_scale=rate_scale):
             self._done += 1
             self._on_step(Step(name, self._done, self._total, loss))
-        dev_f1 = score(self._dev, tagger.predict([record.text for record in self._dev])).f1 if self._dev else None
-        self.stages.append(Stage(name, len(batches), dev_f1))
-        return self.stages[-1]
+        self.note(name, tagger, steps)
 
-    def _shuffled(self, records: Sequence[Record]) -> Iterator[Record]:
+    def note(self, name: str, tagger: Tagger, steps: int = 0) -> None:
+        self.stages.append(Stage(name, steps, self.dev_f1(tagger)))
+
+    def dev_f1(self, tagger: Tagger) -> float | None:
+        dictionary = None if tagger.fusion_margin is None else self.dictionary
+        predictions = annotate(tagger, [record.text for record in self._dev], dictionary)
+        return score(self._dev, (prediction.spans for prediction in predictions)).f1 if self._dev else None
+
+    def label(self, name: str, tagger: Tagger, texts: Sequence[str], dictionary: Dictionary | None) -> list[Prediction]:
+        self._on_step(Step(name, self._done, self._total))
+        hasten(tagger, texts)
+        predictions: list[Prediction] = []
+        for first in range(0, len(texts), TEXTS_PER_REPORT):
+            predictions += annotate(tagger, texts[first : first + TEXTS_PER_REPORT], dictionary)
+            self._on_step(Step(name, self._done, self._total))
+        return predictions
+
+    def batches(self, steps: int, *sources: Source) -> list[list[Example]]:
+        """Each batch takes its share from every source, or more if some of a `complete` one would go unseen."""
+        streams = [
+            (self._stream(source), max(source.share, ceil(len(source.records) / steps) if source.complete else 0))
+            for source in sources
+            if source.records
+        ]
+        return [[example for stream, size in streams for example in islice(stream, size)] for _ in range(steps)]
+
+    def _stream(self, source: Source) -> Iterator[Example]:
         for _ in count():
-            yield from self.random.sample(records, len(records))
+            yield from map(source.prepare, self.random.sample(source.records, len(source.records)))

@@ -11,6 +11,7 @@ from labeling.corpus import editing, reading
 from labeling.corpus.models import GOLD_SPLITS, Query, Split
 from labeling.projects.access import Request, project_view
 from labeling.projects.forms import SpansField, cleaned, editor_state
+from labeling.projects.middleware import back
 from labeling.projects.models import Project, Role
 
 
@@ -44,5 +45,7 @@ def query(request: Request, project: Project, query_id: int) -> HttpResponse:
     values = cleaned(LabelForm(request.POST))
     editing.label_query(found, **values)
     messages.success(request, f"Saved as gold in {values['split']}.")
+    if "stay" in request.POST:
+        return back(request)
     following = found.split == Split.RAW and reading.queries(project, Split.RAW).filter(pk__gt=found.pk).first()
     return redirect("query", project.pk, following.pk) if following else redirect(listing)

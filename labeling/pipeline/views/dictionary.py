@@ -12,6 +12,7 @@ from labeling.corpus import reading
 from labeling.pipeline import dictionary
 from labeling.projects.access import Request, project_view
 from labeling.projects.forms import cleaned
+from labeling.projects.middleware import back
 from labeling.projects.models import Project, Role
 from weaksup.spans import MAX_FREQUENCY
 
@@ -32,10 +33,15 @@ def entry(request: Request, project: Project, entry_id: int | None = None) -> Ht
         dictionary.delete_entry(found)
         messages.success(request, f"Deleted “{found}”, and retired its samples.")
         return redirect(listing)
-    values = cleaned(EntryForm(request.POST))
+    if found and "retype" in request.POST:
+        values = cleaned(EntryForm({"text": found.text, "frequency": found.frequency, "type": request.POST["retype"]}))
+    else:
+        values = cleaned(EntryForm(request.POST))
     entity_type = get_object_or_404(project.types, pk=values.pop("type"), staged=False)
     dictionary.save_entry(project, found, type=entity_type, **values)
     messages.success(request, f"Saved “{values['text']}”.")
+    if "stay" in request.POST:
+        return back(request)
     return redirect(f"{listing}?{urlencode({'q': values['text'][:200]})}")
 
 

@@ -1,7 +1,7 @@
 """How spans, types and figures are drawn. Built in, so templates need no `load`."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -22,7 +22,7 @@ def marked(context: Context, text: str, spans: StoredSpans) -> SafeString:
     types: Types = context["types"]
     parts = []
     position = 0
-    for start, end, type_id in spans:
+    for start, end, type_id, *_ in spans:
         entity_type = types.by_id[type_id]
         parts.append((text[position:start], entity_type.colour, text[start:end], entity_type.name))
         position = end
@@ -34,6 +34,11 @@ def marked(context: Context, text: str, spans: StoredSpans) -> SafeString:
 def type_chip(context: Context, type_id: int) -> SafeString:
     entity_type = context["types"].by_id[type_id]
     return format_html('<span class="chip {}">{}</span>', entity_type.colour, entity_type.name)
+
+
+@register.filter
+def covered(text: str, span: Sequence[int]) -> str:
+    return text[span[0] : span[1]]
 
 
 @register.filter

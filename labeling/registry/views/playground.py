@@ -1,10 +1,14 @@
+from typing import get_args
+
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
+from labeling.corpus import reading
 from labeling.projects.access import Request, project_view
 from labeling.projects.models import Project, Role
 from labeling.registry import predictor, versions
+from labeling.registry.reader import Matching
 from weaksup.errors import WeaksupError
 from weaksup.spans import checked_text
 
@@ -12,12 +16,19 @@ from weaksup.spans import checked_text
 @require_POST
 @project_view(Role.ANNOTATOR)
 def playground(request: Request, project: Project) -> HttpResponse:
-    """The text as each of the chosen versions reads it, or the serving one."""
+    """The text as the chosen versions read it, or the serving one, and as the dictionary alone does."""
     text = request.POST.get("text", "")
+    if not text.strip():
+        return render(request, "registry/_readings.html")
     numbers: list[int | None] = [int(number) for number in request.POST.getlist("version")[:2] if number.isdecimal()]
     try:
         chosen = [versions.version_numbered(project, number) for number in numbers or [None]]
-        readings = [(version, predictor.predict(version, checked_text(text))) for version in chosen if text.strip()]
+        readings = [(str(version), predictor.predict(version, checked_text(text)), True) for version in chosen]
+        if reading.entries(project).exists() or project.rules.exists():
+            readings += [
+                (f"Matching, {matching}", predictor.predict(chosen[-1], text, matching=matching), False)
+                for matching in get_args(Matching)
+            ]
     except WeaksupError as error:
         return render(request, "registry/_readings.html", {"error": str(error)})
     return render(request, "registry/_readings.html", {"text": text, "readings": readings})

@@ -5,16 +5,19 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from labeling.corpus import reading
 from labeling.projects.access import Request, project_view
 from labeling.projects.forms import SpansField, cleaned, editor_state
 from labeling.projects.models import Project, Role
-from labeling.review import decisions, queue, samples
-from labeling.review.models import Decision, Sample, State
+from labeling.review import decisions, gold, queue, samples
+from labeling.review.models import MACHINE_MADE, Decision, Origin, Sample, State
 from weaksup.errors import WeaksupError
 
+QUEUES = {"": MACHINE_MADE, **{origin.value: (origin,) for origin in Origin}}
+QUEUE_TITLES = ("All", "Entries", "Queries", "Blind")
 RECENT_DECISIONS = 10
 # Counting stops here, so that a long queue is no slower than a short one.
 PENDING_COUNTED = 1_000
@@ -28,7 +31,21 @@ class DecisionForm(forms.Form):
 
 @project_view(Role.ANNOTATOR)
 def review(request: Request, project: Project) -> HttpResponse:
-    return _desk(request, project, queue.next_sample(project, request.user))
+    return _desk(request, project, _take(request, project))
+
+
+def _queue_name(request: Request) -> str:
+    name = request.GET.get("queue", "")
+    return name if name in QUEUES else ""
+
+
+def _take(request: Request, project: Project) -> Sample | None:
+    name = _queue_name(request)
+    found = queue.next_sample(project, request.user, QUEUES[name])
+    if found is None and name == Origin.BLIND:
+        gold.draw_blind(project)
+        found = queue.next_sample(project, request.user, QUEUES[name])
+    return found
 
 
 @project_view(Role.ANNOTATOR)
@@ -70,21 +87,25 @@ def undo(request: Request, project: Project, decision_id: int) -> HttpResponse:
     own = Decision.objects.filter(user=request.user, sample__project=project).exclude(action=Decision.Action.UNDO)
     decision = get_object_or_404(own, pk=decision_id)
     decisions.undo(decision, request.user)
-    return _next(request, project)
+    return _next(request, project, undone=decision.sample_id)
 
 
-def _next(request: Request, project: Project, notice: str = "") -> HttpResponse:
+def _next(request: Request, project: Project, notice: str = "", *, undone: int | None = None) -> HttpResponse:
     if "HX-Request" not in request.headers:
-        return redirect("review", project.pk)
-    return _desk(request, project, queue.next_sample(project, request.user), "review/_desk.html", notice)
+        return redirect(f"{reverse('review', args=[project.pk])}?queue={_queue_name(request)}")
+    shown = project.samples.get(pk=undone) if undone else _take(request, project)
+    return _desk(request, project, shown, "review/_desk.html", notice)
 
 
 def _desk(
     request: Request, project: Project, shown: Sample | None, template: str = "review/review.html", notice: str = ""
 ) -> HttpResponse:
-    pending = project.samples.filter(state=State.PENDING)[:PENDING_COUNTED].count()
+    name = _queue_name(request)
+    pending = project.samples.filter(state=State.PENDING, origin__in=QUEUES[name])[:PENDING_COUNTED].count()
     context: dict[str, Any] = {
         "sample": shown,
+        "queue": name,
+        "queues": zip(QUEUES, QUEUE_TITLES, strict=True),
         "notice": notice,
         "pending": pending,
         "more_pending": pending == PENDING_COUNTED,
@@ -95,8 +116,11 @@ def _desk(
         context |= {
             "options": options,
             "state": editor_state(shown.text, request.types, shown.spans, [spans for spans, _ in options]),
+            "findings": [[*span, *finding] for span, finding in zip(shown.proposal, shown.findings, strict=False)],
             "entries": reading.entries(project).filter(key=shown.key).order_by(),
         }
-    else:
+    if name == Origin.BLIND:
+        context["splits"] = {split: reading.queries(project, split).count() for split in ("dev", "test")}
+    elif not shown:
         context["counts"] = samples.state_counts(project)
     return render(request, template, context)

@@ -12,7 +12,7 @@ from labeling.projects.forms import cleaned
 from labeling.projects.models import Project, Role
 from labeling.review import decisions
 from labeling.review.models import CURRENT, State
-from labeling.review.samples import state_counts
+from labeling.review.samples import current, state_counts
 
 BULK_APPROVALS_SHOWN = 5
 
@@ -26,9 +26,10 @@ def samples(request: Request, project: Project) -> HttpResponse:
     state = request.GET.get("state", "")
     state = state if state in CURRENT else State.PENDING
     context = {
-        "page": page_of(request, project.samples.filter(state=state)),
+        "page": page_of(request, current(project).filter(state=state)),
         "state": state,
         "counts": state_counts(project),
+        "correctable": decisions.pending_from(project, 0).count(),
         "bulk_approvals": project.bulk_approvals.select_related("user")[:BULK_APPROVALS_SHOWN],
     }
     return render(request, "review/samples.html", context)

@@ -1,14 +1,15 @@
 from argparse import ArgumentParser
-from typing import Any
+from typing import Any, get_args
 
 from labeling.database import batched
 from labeling.jobs.command import ProjectCommand
 from labeling.jobs.dispatch import Order
 from labeling.projects.models import Project
-from labeling.registry.versions import open_tagger, version_numbered
+from labeling.registry.reader import Matching, Reader
+from labeling.registry.versions import version_numbered
+from weaksup.dictionary.fusion import Prediction
 from weaksup.formats import read_lines
-from weaksup.formats.jsonl import write_records
-from weaksup.spans import Record
+from weaksup.formats.jsonl import write_objects
 
 
 class Command(ProjectCommand):
@@ -18,16 +19,26 @@ class Command(ProjectCommand):
         super().add_arguments(parser)
         parser.add_argument("path", metavar="FILE", help="- for standard input")
         parser.add_argument("--model", metavar="N", type=int, help="default: the serving version")
+        parser.add_argument("--matching", choices=get_args(Matching), help="tag with the dictionary alone")
 
     def handle_project(self, project: Project, options: dict[str, Any]) -> None:
         version = version_numbered(project, options["model"])
         texts = read_lines("/dev/stdin" if options["path"] == "-" else options["path"])
         with self.running(Order(project, "predict", f"Predict with {version}")) as run:
             run.stage("Loading the model")
-            tagger = open_tagger(version)
-            done = 0
+            reader, done = Reader(version), 0
             for batch in batched(texts):
                 run.progress("Tagging", done, len(texts), "texts")
-                self.stdout.write("".join(write_records(map(Record, batch, tagger.predict(batch)))))
+                self.stdout.write(
+                    "".join(write_objects(map(_record, batch, reader.tag(batch, matching=options["matching"]))))
+                )
                 done += len(batch)
             run.finish(f"Tagged {done:,} texts.")
+
+
+def _record(text: str, prediction: Prediction) -> dict[str, Any]:
+    spans = [
+        span._asdict() | {"source": source, "confidence": confidence and round(confidence, 3)}
+        for span, source, confidence in prediction.findings
+    ]
+    return {"text": text, "spans": spans}

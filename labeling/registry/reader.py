@@ -1,0 +1,72 @@
+"""A version at work: its tagger under today's type names, with today's dictionary."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from django.core.files.storage import default_storage
+
+from labeling.corpus import reading
+from labeling.projects.models import Project
+from labeling.registry.models import ModelVersion
+from weaksup.dictionary.fusion import Prediction, annotate
+from weaksup.dictionary.matching import Dictionary
+from weaksup.dictionary.tagging import tag_plainly, tag_with_repairs
+from weaksup.errors import WeaksupError
+from weaksup.taggers import load_tagger
+
+if TYPE_CHECKING:
+    from weaksup.taggers.base import Tagger
+
+Matching = Literal["plain", "repaired"]
+
+
+class Reader:
+    """Loads the weights when they are first needed, unless it is given the tagger."""
+
+    def __init__(self, version: ModelVersion, tagger: "Tagger | None" = None) -> None:
+        self.version = version
+        self._tagger = tagger
+        self._is_hastened = False
+
+    def tagger(self, texts: Sequence[str] = ()) -> "Tagger":
+        """Given many texts that it is about to read, it checks on them whether it can do so in bfloat16."""
+        from weaksup.inference.precision import hasten
+
+        if self._tagger is None:
+            folder = Path(default_storage.path(self.version.folder))
+            if not folder.is_dir():
+                raise WeaksupError(
+                    f"The files of {self.version} are missing. All processes must share one WEAKSUP_HOME."
+                )
+            self._tagger = load_tagger(folder)
+        names = dict(self.version.project.types.values_list("pk", "name"))
+        self._tagger.rename([names[type_id] for type_id in self.version.type_ids])
+        self._is_hastened = self._is_hastened or hasten(self._tagger, texts)
+        return self._tagger
+
+    def annotate(self, texts: Sequence[str], *, with_dictionary: bool | None = None) -> list[Prediction]:
+        """With the dictionary if that is part of the version, unless told otherwise."""
+        fuses = self.version.uses_dictionary if with_dictionary is None else with_dictionary
+        return annotate(self.tagger(texts), texts, current_dictionary(self.version.project) if fuses else None)
+
+    def tag(self, texts: Sequence[str], *, matching: Matching | None = None) -> list[Prediction]:
+        """By the version or, given a kind of matching, by the dictionary alone, for which the version segments."""
+        if matching is None:
+            return self.annotate(texts)
+        dictionary = current_dictionary(self.version.project)
+        return (
+            tag_plainly(dictionary, texts)
+            if matching == "plain"
+            else tag_with_repairs(dictionary, texts, self.tagger(texts))
+        )
+
+
+def current_dictionary(project: Project) -> Dictionary:
+    return _dictionary(project, project.created_at, project.current_dictionary_revision())
+
+
+@lru_cache(maxsize=2)
+def _dictionary(project: Project, *state: object) -> Dictionary:
+    return reading.dictionary(project)

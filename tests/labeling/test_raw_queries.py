@@ -1,0 +1,152 @@
+import json
+
+import pytest
+from django.urls import reverse
+
+from labeling.corpus import reading
+from labeling.pipeline import errors, material
+from labeling.projects.models import Role
+from labeling.projects.types import Types
+from labeling.review import decisions, gold, queue
+from labeling.review.models import Decision, Sample
+from tests import toy
+from tests.labeling.test_review import decide, shown_to
+from tests.labeling.test_training import manifest
+from weaksup.splits import UNSEEN_KEY_LIMIT, text_key
+
+RAW = ["sushi near joes today", "soho pizza now", "curry at harlem please", "best best tacos"]
+
+
+@pytest.fixture
+def labelled(seeded, load, weaksup):
+    load("queries", "\n".join([*RAW, toy.gold()[0].text.upper(), toy.gold()[-1].text]))
+    weaksup("label", "shop")
+    return seeded
+
+
+def test_raw_queries_that_are_not_gold_become_samples_once_for_each_model(
+    labelled, export, weaksup, add_version, member
+):
+    assert sorted((sample["text"], sample["origin"]) for sample in export("samples")) == [
+        (text, "query") for text in sorted(RAW)
+    ]
+    assert "labelled 0" in weaksup("label", "shop")
+    decisions.reject(labelled.samples.get(text=RAW[0]), member().user, revision=0)
+    add_version()
+    assert "labelled 3" in weaksup("label", "shop")
+    assert sorted(sample["model"] for sample in export("samples")) == [1, 2, 2, 2]
+
+
+def test_a_reviewed_query_joins_train_until_it_is_undone_and_never_in_bulk(labelled, member, export):
+    assert decisions.approve_in_bulk(labelled, min_ratio=0) == 0
+    annotator, spans = member(Role.ANNOTATOR), [{"start": 0, "end": 4, "label": "place"}]
+    decide(annotator, labelled.samples.get(text=RAW[1]), "approve", spans)
+    assert export("train")[60:] == [{"text": RAW[1], "spans": spans}]
+    decisions.undo(Decision.objects.get(), annotator.user)
+    assert export("train")[60:] == []
+
+
+def test_the_queue_puts_the_unsure_and_frequent_first_and_avoids_what_was_just_reviewed(seeded, member):
+    blank = {name: [] for name in ("prediction", "proposal", "rivals", "spans")}
+    for text, doubt, frequency in [
+        ("sure", 0.01, 1000),
+        ("rare one", 0.9, 1),
+        ("cheap hot pot", 0.9, 50),
+        ("cheap hot pot now", 0.9, 40),
+    ]:
+        rank = queue.rank(doubt=doubt, frequency=frequency)
+        seeded.samples.create(origin="query", text=text, key=text_key(text), rank=rank, **blank)
+    user, order = member().user, []
+    while sample := queue.next_sample(seeded, user):
+        order.append(sample.text)
+        decisions.reject(sample, user, revision=0)
+    assert order == ["cheap hot pot", "rare one", "cheap hot pot now", "sure"]
+
+
+def test_the_blind_queue_shows_nothing_and_builds_dev_then_test(labelled, member, export, monkeypatch):
+    monkeypatch.setattr(gold, "ENOUGH_DEV", len(export("dev")) + 1)
+    annotator, placed = member(Role.ANNOTATOR), []
+    while sample := shown_to(annotator, labelled, "blind"):
+        assert sample.spans == sample.prediction == []
+        decisions.approve(sample, annotator.user, revision=0, spans=[], types=Types(labelled))
+        placed.append((sample.key, Sample.objects.get(pk=sample.pk).gold.split))
+    assert len(placed) == len(RAW)
+    assert [split for _, split in placed] == ["dev", *("test" if key % 2 else "dev" for key, _ in placed[1:])]
+    assert export("samples") == []
+    assert not material.learnable_queries(labelled).exists()
+
+
+def test_the_blind_draw_goes_by_frequency(seeded, load, monkeypatch):
+    monkeypatch.setattr(gold, "BLIND_DRAW", 1)
+    load("queries", "popular\t1000000000\n" + "".join(f"rare {number}\n" for number in range(50)))
+    gold.draw_blind(seeded)
+    assert seeded.samples.get().text == "popular"
+
+
+def test_auto_leaves_out_what_was_rejected_and_follows_the_dictionary_afterwards(labelled, weaksup, member, load, file):
+    weaksup("correct", "shop")
+    rejected = [labelled.samples.filter(origin=origin).first() for origin in ("query", "entry")]
+    for sample in rejected:
+        decisions.reject(sample, member().user, revision=0)
+    before = labelled.samples.count()
+    weaksup("finetune", "shop")
+    version = labelled.versions.last()
+    learned = {item["text"] for item in manifest(version) if item["source"] != "gold"}
+    unseen = {entry.text for entry in reading.entries(labelled).filter(key__lt=UNSEEN_KEY_LIMIT)}
+    assert learned == (set(RAW) | {entry.text for entry in reading.entries(labelled)}) - unseen - {
+        s.text for s in rejected
+    }
+    assert (version.recipe, version.uses_dictionary, labelled.samples.count()) == ("auto", True, before)
+
+    def read(model):
+        [item] = toy.parse_lines(weaksup("predict", "shop", file("ramen near soho"), "--model", model))
+        return [(span["label"], span["source"]) for span in item["spans"]]
+
+    assert read(2) == [("dish", "both"), ("place", "model")]
+    load("dictionary", "text,type\nsoho,district\n")
+    member().post(reverse("rules", args=[labelled.pk]), {"pattern": "ram+en", "type": Types(labelled).ids["merchant"]})
+    assert read(2) == [("merchant", "rule"), ("district", "dictionary")]
+    assert read(1) == [("dish", "model"), ("place", "model")]
+
+
+def test_a_project_with_no_gold_can_start(project, load, weaksup, encoder):
+    load("dictionary", "text,type\n" + "".join(f"{dish},dish\n" for dish in toy.DISHES))
+    load("queries", "\n".join(record.text for record in toy.gold()))
+    assert "unevaluated" in weaksup("train", "shop", "--encoder", encoder)
+    assert "Made v2" in weaksup("finetune", "shop")
+    assert project.versions.last().trained_on["gold"] == 0
+
+
+def test_a_rule_is_previewed_and_a_faulty_one_is_not_saved(loaded, member):
+    reviewer, dish = member(Role.REVIEWER), Types(loaded).ids["dish"]
+    preview = reviewer.get(reverse("preview-rule", args=[loaded.pk]), {"pattern": r"best (\S+)", "type": dish})
+    assert preview.context["count"] == sum(record.text.startswith("best") for record in toy.gold()[:60])
+    assert (
+        "not valid"
+        in reviewer.post(reverse("rules", args=[loaded.pk]), {"pattern": "(", "type": dish}, follow=True).text
+    )
+    assert not loaded.rules.exists()
+
+
+def test_error_analysis_finds_wrong_gold_and_entries_and_one_click_corrects_each(
+    seeded, load, weaksup, member, add_version, monkeypatch
+):
+    monkeypatch.setattr(errors, "SURE", 0.5)
+    load("dev", toy.jsonl(["[sushi|merchant] near [soho|place]"]))
+    load("test", toy.jsonl(["[tacos|merchant] near [soho|place]"]))
+    load("dictionary", "text,type\nharlem,dish\n")
+    add_version()
+    for model in (1, 2):
+        weaksup("evaluate", "shop", "--model", model)
+    reviewer = member(Role.REVIEWER)
+
+    def analysis():
+        return reviewer.get(reverse("errors", args=[seeded.pk, 2]), {"against": 1}).context
+
+    [case], [(entry, type_id, _)] = analysis()["doubtful_gold"], analysis()["entries"]
+    assert (case.query.text, entry.text) == ("sushi near soho", "harlem")
+    assert analysis()["difference"] == {"f1": 0, "low": 0, "high": 0}
+    reviewer.post(reverse("query", args=[seeded.pk, case.query.pk]), {"spans": case.predicted_json, "split": "dev"})
+    reviewer.post(reverse("entry", args=[seeded.pk, entry.pk]), {"retype": type_id})
+    assert analysis()["doubtful_gold"] == analysis()["entries"] == []
+    assert json.loads(weaksup("evaluate", "shop", "--json"))["split"] == "test"

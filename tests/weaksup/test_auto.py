@@ -1,0 +1,71 @@
+import random
+
+from tests import toy
+from weaksup.dictionary.fusion import annotate
+from weaksup.dictionary.matching import Dictionary
+from weaksup.metrics import score
+from weaksup.spans import Entry
+from weaksup.taggers import load_tagger, tagger_class
+from weaksup.training.augmentation import Augmenter
+from weaksup.training.auto import auto
+from weaksup.training.cold_start import partly_labelled, trusted_matches
+from weaksup.training.material import Material
+from weaksup.training.recipes import train_seed
+from weaksup.training.trainer import Trainer
+
+TEXTS = [record.text for record in toy.gold()]
+ENTRIES = [
+    Entry(name, label)
+    for label, names in (("dish", toy.DISHES), ("merchant", toy.MERCHANTS), ("place", toy.PLACES))
+    for name in names
+]
+
+
+def test_auto_scores_each_stage_and_its_model_keeps_its_hints(tagger, tmp_path):
+    dictionary, trainer = Dictionary(ENTRIES), Trainer(dev=toy.gold()[:20])
+    auto(tagger, Material(toy.gold()[20:], entries=ENTRIES, raw=TEXTS[20:], dictionary=dictionary), trainer)
+    assert [stage.name.split()[0] for stage in trainer.stages] == [
+        *("Seed", "Dictionary", "Hints,", "Self-training", "Last", "Fusion")
+    ]
+    assert trainer.stages[-1].dev_f1 > 0.9
+    tagger.save(tmp_path)
+    assert annotate(load_tagger(tmp_path), TEXTS, dictionary) == annotate(tagger, TEXTS, dictionary)
+    assert annotate(tagger, TEXTS, dictionary) != annotate(tagger, TEXTS, Dictionary([]))
+
+
+def test_a_stage_that_dev_finds_clearly_worse_is_undone(tagger, monkeypatch):
+    trainer, scores = Trainer(), iter([0.8, 0.8, 0.7])
+    monkeypatch.setattr(trainer, "dev_f1", lambda tagger: next(scores, 0.8))
+    auto(tagger, Material(toy.gold(), entries=ENTRIES), trainer)
+    assert [(stage.name, stage.kept) for stage in trainer.stages[2:4]] == [
+        ("Hints, samples, and entries swapped into gold", False),
+        ("Hints and samples", True),
+    ]
+
+
+def test_a_swap_keeps_the_context_and_the_offsets():
+    augmenter = Augmenter([Entry("兄弟烧烤", "merchant")], random.Random(0))
+    swapped = {augmenter.swap(toy.record("[joes|merchant] in [soho|place]!")) for _ in range(20)}
+    assert swapped == {toy.record(f"[{name}|merchant] in [soho|place]!") for name in ("joes", "兄弟烧烤")}
+
+
+def test_slight_common_and_outvoted_matches_are_unknown_rather_than_outside():
+    rows = [
+        ("ramen", "dish"),
+        ("in", "place"),
+        ("5", "price"),
+        ("tea", "merchant"),
+        ("green tea", "dish"),
+        ("iced tea", "dish"),
+    ]
+    entries = [Entry(*row) for row in rows]
+    [matched, *_] = trusted_matches(["5 ramen in tea", *["in"] * 30], entries, Dictionary(entries))
+    assert matched == toy.record("5 [ramen|dish] in tea")
+    assert partly_labelled(matched).unknown == [0, 2, 3]
+
+
+def test_a_model_starts_from_a_dictionary_and_raw_queries_alone(encoder):
+    trainer, material = Trainer(), Material([], entries=ENTRIES, raw=TEXTS[:40])
+    tagger = tagger_class("transformer").create(material.labels, encoder=encoder)
+    train_seed(tagger, material, trainer)
+    assert score(toy.gold()[40:], tagger.predict(TEXTS[40:])).f1 > 0.8

@@ -1,0 +1,64 @@
+"""Where a model goes wrong, and whether one is really better than another."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from weaksup.metrics import Scores, score
+from weaksup.spans import Record, Span
+
+Predictions = Sequence[Sequence[Span]]
+RESAMPLES = 2_000
+
+
+class Confusion(NamedTuple):
+    """A missed span has no `predicted` label and a spurious one no `gold`; the same label twice means wrong edges."""
+
+    gold: str | None
+    predicted: str | None
+
+
+def confusions(gold: Sequence[Record], predictions: Predictions) -> Counter[Confusion]:
+    return Counter(found for pair in zip(gold, predictions, strict=True) for found in _confusions(*pair))
+
+
+def _confusions(record: Record, predicted: Sequence[Span]) -> Iterator[Confusion]:
+    def shared(left: Span, right: Span) -> int:
+        return max(0, min(left.end, right.end) - max(left.start, right.start))
+
+    for span in set(record.spans) - set(predicted):
+        closest = max(predicted, key=lambda other: shared(span, other), default=None)
+        yield Confusion(span.label, closest.label if closest and shared(span, closest) else None)
+    for span in predicted:
+        if not any(shared(span, other) for other in record.spans):
+            yield Confusion(None, span.label)
+
+
+def score_where(gold: Sequence[Record], predictions: Predictions, counts: Callable[[str], bool]) -> Scores:
+    """On only those spans, gold and predicted, whose text `counts`."""
+
+    def kept(record: Record, spans: Sequence[Span]) -> tuple[Span, ...]:
+        return tuple(span for span in spans if counts(record.text[span.start : span.end]))
+
+    return score([replace(record, spans=kept(record, record.spans)) for record in gold], map(kept, gold, predictions))
+
+
+def f1_difference_interval(gold: Sequence[Record], before: Predictions, after: Predictions) -> tuple[float, float]:
+    """The 95% interval of F1(after) - F1(before), by a paired bootstrap over queries (Efron 1979)."""
+    counts = np.array(  # (models, queries, twice the correct spans and all the spans)
+        [
+            [
+                (2 * len(set(spans) & set(record.spans)), len(spans) + len(record.spans))
+                for record, spans in zip(gold, some, strict=True)
+            ]
+            for some in (before, after)
+        ]
+    )
+    generator, chances = np.random.default_rng(0), np.full(len(gold), 1 / len(gold))
+    totals = np.stack([generator.multinomial(len(gold), chances) @ counts for _ in range(RESAMPLES)])
+    f1 = totals[..., 0] / np.maximum(totals[..., 1], 1)  # (resamples, models)
+    low, high = np.percentile(f1[:, 1] - f1[:, 0], [2.5, 97.5])
+    return float(low), float(high)

@@ -1,0 +1,1 @@
+"""The dictionary as a tagger of its own, and fused with a model."""

@@ -1,0 +1,63 @@
+"""Choosing, among a text's overlapping matches, the ones that make its reading."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from weaksup.dictionary.matching import Match
+
+# A token that the segmenter left on its own outweighs a one-token match, but two of them not a two-token match.
+LONE_TOKEN_WEIGHT = 1.5
+# Over 2, so that two entries which the segmenter separates outweigh the one entry that joins them.
+AGREEMENT_FACTOR = 2.5
+# Frequency only settles near ties: its part of a weight stays below this.
+MAX_FREQUENCY_WEIGHT = 0.4
+
+
+def plain_path(matches: Sequence[Match]) -> list[Match]:
+    """Maximum matching from the left and from the right. The one that leaves fewer pieces wins, then frequency."""
+    forward = _greedy(sorted(matches, key=lambda match: (match.first, -match.length)))
+    backward = _greedy(sorted(matches, key=lambda match: (-match.stop, -match.length)))[::-1]
+
+    def merit(path: list[Match]) -> tuple[int, float]:
+        return sum(match.length - 1 for match in path), sum(math.log1p(match.frequency) for match in path)
+
+    return max(backward, forward, key=merit)
+
+
+def _greedy(matches: Iterable[Match]) -> list[Match]:
+    path: list[Match] = []
+    for match in matches:
+        if not path or match.first >= path[-1].stop or match.stop <= path[-1].first:
+            path.append(match)
+    return path
+
+
+def repaired_path(matches: Sequence[Match], terms: Iterable[tuple[int, int]], length: int) -> list[Match]:
+    """The matches on the heaviest path through one lattice of the matches and a segmenter's terms.
+
+    A term is a range of the text's `length` tokens. A piece weighs its length squared, so a name that the
+    dictionary lacks is not cut apart by the entries inside it; a match that is also a term weighs much more.
+    """
+    terms = set(terms)
+    in_terms = {position for first, stop in terms for position in range(first, stop)}
+    arriving: list[list[tuple[int, float, Match | None]]] = [[] for _ in range(length + 1)]
+    for position in range(length):
+        arriving[position + 1].append((position, 0 if position in in_terms else LONE_TOKEN_WEIGHT, None))
+    for first, stop in terms:
+        arriving[stop].append((first, (stop - first) ** 2, None))
+    for match in matches:
+        popularity = MAX_FREQUENCY_WEIGHT * (1 - 1 / math.log(math.e + match.frequency))
+        weight = match.length**2 * (AGREEMENT_FACTOR if (match.first, match.stop) in terms else 1) + popularity
+        arriving[match.stop].append((match.first, weight, match))
+
+    best: list[tuple[float, int, Match | None]] = [(0, 0, None)]  # to each position: weight, previous position, match
+    for edges in arriving[1:]:
+        best.append(
+            max(((best[first][0] + weight, first, match) for first, weight, match in edges), key=lambda way: way[0])
+        )
+    path, position = [], length
+    while position:
+        _, position, taken = best[position]
+        if taken:
+            path.append(taken)
+    return path[::-1]

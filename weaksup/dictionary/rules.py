@@ -1,0 +1,48 @@
+"""Pattern rules. They run on RE2, whose time is linear in the text, so no pattern can hang a worker."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import re2
+
+from weaksup.errors import WeaksupError
+from weaksup.spans import Span, checked_spans
+
+MAX_PATTERN_LENGTH = 500
+
+
+class Rule:
+    """Whatever the pattern matches, in any case, has the label; if it has a group, the first group does."""
+
+    def __init__(self, pattern: str, label: str) -> None:
+        if len(pattern) > MAX_PATTERN_LENGTH:
+            raise WeaksupError(f"A pattern can have {MAX_PATTERN_LENGTH} characters.")
+        options = re2.Options()
+        options.case_sensitive, options.log_errors = False, False
+        try:
+            self._compiled = re2.compile(pattern, options)
+        except re2.error as error:
+            cause = error.args[0].decode(errors="replace")
+            raise WeaksupError(
+                f"The pattern is not valid: {cause}. RE2 has no look-around or back-references."
+            ) from None
+        self.label = label
+
+    def spans(self, text: str) -> Iterator[Span]:
+        for match in self._compiled.finditer(text):
+            start, end = match.span(min(1, self._compiled.groups))
+            if text[start:end].strip():
+                yield from checked_spans(text, [Span(start, end, self.label)])
+
+
+def rule_spans(rules: Iterable[Rule], text: str) -> list[Span]:
+    """Where rules overlap, the earlier one wins."""
+    found: list[Span] = []
+    for rule in rules:
+        found = overlaid(list(rule.spans(text)), found)
+    return found
+
+
+def overlaid(spans: Iterable[Span], winners: Sequence[Span]) -> list[Span]:
+    """The winners, with those of `spans` that touch none of them."""
+    taken = {position for span in winners for position in range(span.start, span.end)}
+    return sorted([*winners, *(span for span in spans if taken.isdisjoint(range(span.start, span.end)))])

@@ -1,0 +1,45 @@
+"""New examples from old ones: dictionary hints with gaps in them, masked tokens, and entries swapped in."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+
+from weaksup.dictionary.matching import Dictionary
+from weaksup.examples import MASKED, Example
+from weaksup.spans import Entry, Record, Span
+
+# Every swapped-in entry matches, unlike a real query's names, so without gaps the model would trust hints alone.
+HINT_DROPOUT = 0.4
+MASKED_SHARE = 0.1
+SWAPPED_SHARE = 0.5
+
+
+class Augmenter:
+    def __init__(self, entries: Sequence[Entry], draw: random.Random) -> None:
+        self.dictionary = Dictionary(entries)
+        self._draw = draw
+        self._names: dict[str, list[str]] = {}
+        for entry in entries:
+            self._names.setdefault(entry.type, []).append(entry.text)
+
+    def hinted(self, record: Record) -> Example:
+        example, chance = Example.of(record), self._draw.random
+        return replace(
+            example,
+            tokens=[token._replace(text=MASKED) if chance() < MASKED_SHARE else token for token in example.tokens],
+            matches=[match for match in self.dictionary.matches(example.tokens) if chance() >= HINT_DROPOUT],
+        )
+
+    def swapped(self, record: Record) -> Example:
+        return self.hinted(self.swap(record))
+
+    def swap(self, record: Record) -> Record:
+        """The record with some of its names replaced by entries of the same type."""
+        text, spans, position = "", [], 0
+        for start, end, label in record.spans:
+            is_swapped = label in self._names and self._draw.random() < SWAPPED_SHARE
+            name = self._draw.choice(self._names[label]) if is_swapped else record.text[start:end]
+            text += record.text[position:start] + name
+            spans.append(Span(len(text) - len(name), len(text), label))
+            position = end
+        return Record(text + record.text[position:], tuple(spans))

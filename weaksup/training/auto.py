@@ -1,0 +1,90 @@
+"""The `auto` recipe: all that was found to help, with dev choosing among the few things that can hurt."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from weaksup.dictionary.fusion import DEFAULT_MARGIN, Prediction
+from weaksup.spans import Record
+from weaksup.training.augmentation import Augmenter
+from weaksup.training.material import BATCH_SIZE, Material, Source, gold_steps
+
+if TYPE_CHECKING:
+    from weaksup.taggers.base import Tagger
+    from weaksup.training.trainer import Trainer
+
+DICTIONARY_STEPS = 200
+SELF_TRAINING_STEPS = 250
+SUREST_SHARE = 0.6
+# Dev is small, so it overrules the recipe only on a difference as large as this.
+CLEAR_LOSS = 0.02
+# The largest comes first and wins ties: the larger the margin, the sooner an edit to the dictionary shows.
+MARGINS = (DEFAULT_MARGIN, 0.5)
+
+
+def auto(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
+    augmenter = Augmenter(material.entries, trainer.random)
+    first_steps = max(DICTIONARY_STEPS, gold_steps(material.gold)) if material.gold else 0
+    last_steps = gold_steps(material.gold) // 5 if material.gold else 0
+    trainer.plan(first_steps, SELF_TRAINING_STEPS if material.raw else 0, last_steps)
+    trainer.note("Seed model", tagger)
+
+    trainer.dictionary = material.dictionary
+    tagger.take_hints()
+    tagger.fusion_margin = DEFAULT_MARGIN
+    trainer.note("Dictionary bonus and fusion", tagger)
+
+    # Samples come without hints: they teach the model itself the entries that it misread.
+    samples = Source(material.samples, 4)
+    swapping = bool(material.gold) and _learn_dictionary(tagger, material, trainer, augmenter, samples, first_steps)
+    if material.raw:
+        name = "Self-training on raw queries"
+        taught = surest(material.raw, trainer.label(name, tagger, material.raw, augmenter.dictionary))
+        sources = [Source(material.gold, 4, augmenter.hinted), Source(taught, 16, augmenter.hinted, complete=False)]
+        if swapping or not material.gold:
+            sources.append(Source([*material.gold, *taught], 6, augmenter.swapped, complete=False))
+        trainer.run(name, tagger, SELF_TRAINING_STEPS, *sources, samples, rate_scale=0.7)
+    if material.gold:
+        gold = Source(material.gold, BATCH_SIZE, augmenter.hinted)
+        trainer.run("Last pass on gold", tagger, last_steps, gold, replace(samples, complete=False), rate_scale=0.2)
+    _set_margin(tagger, trainer)
+
+
+def _learn_dictionary(
+    tagger: "Tagger", material: Material, trainer: "Trainer", augmenter: Augmenter, samples: Source, steps: int
+) -> bool:
+    """Returns whether swapping entries into gold helped. With a noisy dictionary it does not, and is undone."""
+    gold = Source(material.gold, 8, augmenter.hinted)
+    before = {name: weights.clone() for name, weights in tagger.state_dict().items()}
+    swaps = Source(material.gold, 12, augmenter.swapped, complete=False)
+    trainer.run("Hints, samples, and entries swapped into gold", tagger, steps, gold, swaps, samples)
+    earlier, now = (stage.dev_f1 for stage in trainer.stages[-2:])
+    if earlier is None or now is None or now > earlier - CLEAR_LOSS:
+        return True
+    trainer.stages[-1] = replace(trainer.stages[-1], kept=False)
+    tagger.load_state_dict(before)
+    trainer.extend(steps // 2)
+    trainer.run("Hints and samples", tagger, steps // 2, replace(gold, share=BATCH_SIZE), samples, rate_scale=0.5)
+    return False
+
+
+def surest(texts: Sequence[str], predictions: Sequence[Prediction]) -> list[Record]:
+    """The surer part of a model's own labels. Readings with no span are the easiest, so they get only their share."""
+    kept = []
+    for has_spans in (True, False):
+        group = [pair for pair in zip(texts, predictions, strict=True) if bool(pair[1].findings) == has_spans]
+        group.sort(key=lambda pair: -pair[1].confidence)
+        for text, prediction in group[: round(SUREST_SHARE * len(group))]:
+            kept.append(
+                Record(text, tuple(found.span for found in prediction.findings if found.confidence is not None))
+            )
+    return kept
+
+
+def _set_margin(tagger: "Tagger", trainer: "Trainer") -> None:
+    def f1_at(margin: float) -> float:
+        tagger.fusion_margin = margin
+        return trainer.dev_f1(tagger) or 0
+
+    tagger.fusion_margin = max(MARGINS, key=f1_at)
+    trainer.note(f"Fusion at margin {tagger.fusion_margin:g}", tagger)

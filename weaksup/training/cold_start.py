@@ -1,0 +1,77 @@
+"""A seed model from no gold at all: matches in raw queries are partial labels, and the rest is unknown."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from weaksup.dictionary.matching import Dictionary, Match
+from weaksup.dictionary.paths import plain_path
+from weaksup.examples import Example
+from weaksup.spans import Entry, Record
+from weaksup.tokens import Token, fold, token_range, tokenize
+from weaksup.training.augmentation import Augmenter
+from weaksup.training.material import BATCH_SIZE, Material, Source
+
+if TYPE_CHECKING:
+    from weaksup.taggers.base import Tagger
+    from weaksup.training.trainer import Trainer
+
+STEPS = 200
+# A single word that is in more of the queries than this is likelier a function word than a name.
+COMMON_SHARE = 0.03
+COMMON_COUNT = 20
+
+Words = tuple[str, ...]
+
+
+def train_on_matches(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
+    augmenter = Augmenter(material.entries, trainer.random)
+    matched = trusted_matches(material.raw, material.entries, augmenter.dictionary)
+    trainer.run(
+        "Dictionary matches as partial labels",
+        tagger,
+        STEPS,
+        Source(matched, BATCH_SIZE // 2, partly_labelled, complete=False),
+        Source(matched, BATCH_SIZE // 2, lambda record: partly_labelled(augmenter.swap(record)), complete=False),
+    )
+
+
+def partly_labelled(record: Record) -> Example:
+    example = Example.of(record)
+    known = {position for span in record.spans for position in range(*token_range(example.tokens, span))}
+    return replace(example, unknown=[position for position in range(len(example.tokens)) if position not in known])
+
+
+def trusted_matches(texts: Sequence[str], entries: Iterable[Entry], dictionary: Dictionary) -> list[Record]:
+    """The texts with their maximum matches, less those that are probably accidents.
+
+    With no gold, the dictionary vouches for itself: a text's likely type is that of most entries that contain it.
+    """
+    containing: dict[Words, Counter[str]] = defaultdict(Counter)
+    for entry in entries:
+        tokens = tokenize(entry.text)
+        for words in {_words(tokens, match) for match in dictionary.matches(tokens)}:
+            containing[words][entry.type] += 1
+    tokenized = [tokenize(text) for text in texts]
+    seen_in = Counter(word for tokens in tokenized for word in {fold(token.text) for token in tokens})
+    common = max(COMMON_COUNT, COMMON_SHARE * len(texts))
+
+    def trusted(tokens: Sequence[Token], match: Match) -> Match | None:
+        words = _words(tokens, match)
+        spelled, votes = "".join(words), containing[words]
+        label = max(match.types, key=votes.__getitem__)
+        is_slight = len(spelled) < 2 or not any(map(str.isalpha, spelled))
+        if is_slight or votes[label] < max(votes.values()) or (len(words) == 1 and seen_in[spelled] > common):
+            return None
+        return match._replace(types=(label,))
+
+    records = []
+    for text, tokens in zip(texts, tokenized, strict=True):
+        path = plain_path([kept for match in dictionary.matches(tokens) if (kept := trusted(tokens, match))])
+        records.append(Record(text, tuple(match.as_span(tokens) for match in path)))
+    return records
+
+
+def _words(tokens: Sequence[Token], match: Match) -> Words:
+    return tuple(fold(token.text) for token in tokens[match.first : match.stop])

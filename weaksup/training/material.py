@@ -1,0 +1,42 @@
+"""What a recipe is given, and how it describes a stage's data."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from weaksup.dictionary.matching import Dictionary
+from weaksup.examples import Example
+from weaksup.spans import Entry, Record
+
+BATCH_SIZE = 16
+
+
+@dataclass(frozen=True)
+class Material:
+    """`entries` are those that may be learned from; `dictionary` is the whole one, which dev is scored with."""
+
+    gold: Sequence[Record]
+    samples: Sequence[Record] = ()
+    entries: Sequence[Entry] = ()
+    raw: Sequence[str] = ()
+    dictionary: Dictionary | None = None
+
+    @property
+    def labels(self) -> list[str]:
+        """Of the gold and the samples; with no gold at all, of the entries too."""
+        labelled = {span.label for record in (*self.gold, *self.samples) for span in record.spans}
+        return sorted(labelled if self.gold else labelled | {entry.type for entry in self.entries})
+
+
+@dataclass(frozen=True)
+class Source:
+    """`share` records go into each batch, each through `prepare` anew. Of a `complete` source, none goes unseen."""
+
+    records: Sequence[Record]
+    share: int
+    prepare: Callable[[Record], Example] = Example.of
+    complete: bool = True
+
+
+def gold_steps(gold: Sequence[Record]) -> int:
+    """About twelve passes over a few hundred examples, and fewer as they grow."""
+    return min(round(11 * len(gold) ** 0.5), 2_000) if len(gold) > 50 else 80
