@@ -11,7 +11,7 @@ from weaksup.spans import Entry, Record, Span
 # Every swapped-in entry matches, unlike a real query's names, so without gaps the model would trust hints alone.
 HINT_DROPOUT = 0.4
 MASKED_SHARE = 0.1
-SWAPPED_SHARE = 0.5
+SWAPPED_SHARE = 0.8
 
 
 class Augmenter:

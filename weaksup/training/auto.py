@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from weaksup.training.trainer import Trainer
 
 DICTIONARY_STEPS = 200
-SELF_TRAINING_STEPS = 250
+SELF_TRAINING_STEPS = 300
 SUREST_SHARE = 0.6
 # Dev is small, so it overrules the recipe only on a difference as large as this.
 CLEAR_LOSS = 0.02
@@ -40,9 +40,9 @@ def auto(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
     if material.raw:
         name = "Self-training on raw queries"
         taught = surest(material.raw, trainer.label(name, tagger, material.raw, augmenter.dictionary))
-        sources = [Source(material.gold, 4, augmenter.hinted), Source(taught, 16, augmenter.hinted, complete=False)]
+        sources = [_hinted_gold(material, augmenter), Source(taught, 16, augmenter.hinted, complete=False)]
         if swapping or not material.gold:
-            sources.append(Source([*material.gold, *taught], 6, augmenter.swapped, complete=False))
+            sources.append(Source([*material.gold, *taught], 8, augmenter.swapped, complete=False))
         trainer.run(name, tagger, SELF_TRAINING_STEPS, *sources, samples, rate_scale=0.7)
     if material.gold:
         gold = Source(material.gold, BATCH_SIZE, augmenter.hinted)
@@ -50,13 +50,18 @@ def auto(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
     _set_margin(tagger, trainer)
 
 
+def _hinted_gold(material: Material, augmenter: Augmenter) -> Source:
+    """A few in each batch, and more as there is more of it."""
+    return Source(material.gold, min(BATCH_SIZE, max(4, len(material.gold) // 50)), augmenter.hinted)
+
+
 def _learn_dictionary(
     tagger: "Tagger", material: Material, trainer: "Trainer", augmenter: Augmenter, samples: Source, steps: int
 ) -> bool:
     """Returns whether swapping entries into gold helped. With a noisy dictionary it does not, and is undone."""
-    gold = Source(material.gold, 8, augmenter.hinted)
+    gold = _hinted_gold(material, augmenter)
     before = {name: weights.clone() for name, weights in tagger.state_dict().items()}
-    swaps = Source(material.gold, 12, augmenter.swapped, complete=False)
+    swaps = Source(material.gold, 20, augmenter.swapped, complete=False)
     trainer.run("Hints, samples, and entries swapped into gold", tagger, steps, gold, swaps, samples)
     earlier, now = (stage.dev_f1 for stage in trainer.stages[-2:])
     if earlier is None or now is None or now > earlier - CLEAR_LOSS:

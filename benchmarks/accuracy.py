@@ -1,0 +1,149 @@
+"""Test F1 of each way to train, through the product's own commands and review operations.
+
+    python benchmarks/accuracy.py FOLDER [--encoder NAME] [--seeds 0 1 2] [--rows seed auto ...]
+
+FOLDER holds one task, laid out as docs/benchmarks.md says. Each result is printed as a line of JSON when it is ready.
+"""
+
+import argparse
+import io
+import json
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import django
+from django.core.management import call_command
+
+from weaksup import formats
+from weaksup.formats.jsonl import parse_spans, write_records
+from weaksup.metrics import score
+
+REVIEWED_QUERIES = 300
+
+
+def weaksup(*arguments: object) -> str:
+    output = io.StringIO()
+    call_command(*map(str, arguments), stdout=output)
+    return output.getvalue()
+
+
+class Trial:
+    """One task, encoder and random seed. Each row's method returns its scores."""
+
+    def __init__(self, folder: Path, encoder: str | None, seed: int, scratch: Path) -> None:
+        self.folder, self.encoder, self.seed, self.scratch = folder, encoder, seed, scratch
+
+    def project(self, name: str, **files: Path | None) -> str:
+        name = f"{name} {self.seed}"
+        usual = {kind: self.folder / f"{kind}.jsonl" for kind in ("train", "dev", "test")}
+        others = {"dictionary": self.folder / "dictionary.tsv", "queries": self.folder / "queries.txt"}
+        for kind, path in (usual | others | files).items():
+            if path:
+                weaksup("load", name, kind, path)
+        return name
+
+    def make(self, command: str, project: str, *options: object) -> dict[str, Any]:
+        began = time.monotonic()
+        chosen = ["--encoder", self.encoder] if command == "train" and self.encoder else []
+        summary = weaksup(command, project, "--seed", self.seed, *chosen, *options)
+        seconds = round(time.monotonic() - began)
+        scores = json.loads(weaksup("evaluate", project, "--model", summary.split()[1].strip("v."), "--json"))
+        unseen = scores["unseen_entries"] or {}
+        return {"f1": scores["f1"], "unseen": unseen.get("accuracy"), "seconds": seconds, "summary": summary.strip()}
+
+    @cached_property
+    def seeded(self) -> tuple[str, dict[str, Any]]:
+        project = self.project("loop")
+        scores = self.make("train", project)
+        weaksup("correct", project)
+        return project, scores
+
+    def finetuned(self, recipe: str, *, approve: bool = True) -> dict[str, Any]:
+        if approve:
+            weaksup("approve", self.seeded[0], "--min-ratio", 0)
+        return self.make("finetune", self.seeded[0], "--recipe", recipe)
+
+    def reviewed(self) -> dict[str, Any]:
+        """A simulated reviewer answers the queue's first queries with their true labels."""
+        from django.contrib.auth.models import User
+
+        from labeling.projects.models import Project
+        from labeling.projects.types import Types
+        from labeling.review import decisions, queue
+
+        project = Project.objects.get(name=self.seeded[0])
+        weaksup("label", project.name)
+        answers = {record.text.strip(): record for record in formats.read_gold(self.folder / "answers.jsonl")}
+        user, types = User.objects.get_or_create(username="simulated")[0], Types(project)
+        for _ in range(REVIEWED_QUERIES):
+            if sample := queue.next_sample(project, user, ["query"]):
+                answer = answers[sample.text]
+                shift = len(answer.text) - len(answer.text.lstrip())
+                spans = [span._replace(start=span.start - shift, end=span.end - shift) for span in answer.spans]
+                decisions.approve(
+                    sample, user, revision=0, spans=[s for s in spans if s.label in types.ids], types=types
+                )
+        return self.finetuned("auto")
+
+    def gold_alone(self, count: int) -> dict[str, Any]:
+        path = self.scratch / "gold.jsonl"
+        path.write_text("".join(write_records(formats.read_gold(self.folder / "full.jsonl")[:count])), encoding="utf-8")
+        return self.make("train", self.project(f"gold {count}", train=path, dictionary=None, queries=None))
+
+    @cached_property
+    def cold(self) -> tuple[str, dict[str, Any]]:
+        project = self.project("no gold", train=None, dev=None)
+        return project, self.make("train", project)
+
+    def matching(self, mode: str) -> dict[str, Any]:
+        test, path = formats.read_gold(self.folder / "test.jsonl"), self.scratch / "texts.txt"
+        path.write_text("".join(record.text + "\n" for record in test), encoding="utf-8")
+        lines = weaksup("predict", self.seeded[0], path, "--matching", mode, "--model", 1).split("\n")[:-1]
+        return {"f1": score(test, [parse_spans(json.loads(line)["spans"]) for line in lines]).f1}
+
+
+# In this order: the ablation must come before anything is approved, and the review after `auto`.
+ROWS: dict[str, Callable[[Trial], dict[str, Any]]] = {
+    "seed": lambda trial: trial.seeded[1],
+    "plain-matching": lambda trial: trial.matching("plain"),
+    "repaired-matching": lambda trial: trial.matching("repaired"),
+    "auto-without-corrections": lambda trial: trial.finetuned("auto", approve=False),
+    "weak-only": lambda trial: trial.finetuned("weak-only"),
+    "replay": lambda trial: trial.finetuned("replay"),
+    "auto": lambda trial: trial.finetuned("auto"),
+    "auto-reviewed": Trial.reviewed,
+    "no-gold-seed": lambda trial: trial.cold[1],
+    "no-gold-auto": lambda trial: trial.make("finetune", trial.cold[0]),
+    "gold-500": lambda trial: trial.gold_alone(500),
+    "gold-1000": lambda trial: trial.gold_alone(1000),
+    "gold-2000": lambda trial: trial.gold_alone(2000),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--encoder", help="default: the product's own choice")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
+    options = parser.parse_args()
+    if not (options.folder / "train.jsonl").exists():
+        sys.exit(f"Skipped: {options.folder} holds no task. docs/benchmarks.md says where the data comes from.")
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ.update(WEAKSUP_HOME=scratch, DATABASE_URL="", DJANGO_SETTINGS_MODULE="labeling.settings")
+        django.setup()
+        for seed in options.seeds:
+            trial = Trial(options.folder, options.encoder, seed, Path(scratch))
+            for row in filter(options.rows.__contains__, ROWS):
+                result = {"task": options.folder.name, "encoder": options.encoder, "seed": seed, "row": row}
+                print(json.dumps(result | ROWS[row](trial), ensure_ascii=False), flush=True)
+
+
+if __name__ == "__main__":
+    main()
