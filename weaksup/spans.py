@@ -27,11 +27,12 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """A text with its spans in reading order, and how often it was seen."""
+    """A text with its spans in reading order, how often it was seen, and its split where a file mixes them."""
 
     text: str
     spans: tuple[Span, ...] = ()
     frequency: int = 1
+    split: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,8 +67,7 @@ def checked_label(label: object) -> str:
 
 
 def checked_frequency(frequency: object) -> int:
-    if isinstance(frequency, float) and frequency.is_integer():
-        frequency = int(frequency)
+    frequency = _as_int(frequency)
     if type(frequency) is not int or not 0 <= frequency <= MAX_FREQUENCY:
         raise WeaksupError(f"the frequency must be a whole number from 0 to 10^15, not {quoted(frequency)}")
     return frequency
@@ -101,7 +101,7 @@ def checked_spans(text: str, spans: Iterable[Span]) -> tuple[Span, ...]:
 
 
 def _trimmed(text: str, span: Span) -> Span:
-    start, end, label = span
+    start, end, label = _as_int(span.start), _as_int(span.end), span.label
     if type(start) is not int or type(end) is not int:
         raise WeaksupError(f"a span's start and end must be whole numbers, not {quoted(start)} and {quoted(end)}")
     if not 0 <= start < end <= len(text):
@@ -110,6 +110,11 @@ def _trimmed(text: str, span: Span) -> Span:
     if covered.isspace():
         raise WeaksupError(f"the span [{start}, {end}) covers only white space")
     return Span(end - len(covered.lstrip()), start + len(covered.rstrip()), checked_label(label))
+
+
+def _as_int(number: object) -> object:
+    """pandas and spreadsheets write 4 as 4.0."""
+    return int(number) if isinstance(number, float) and number.is_integer() else number
 
 
 def _describe(text: str, span: Span) -> str:

@@ -16,6 +16,7 @@ from labeling.jobs.run import Run
 from labeling.projects.types import Types, create_types
 from weaksup.spans import MAX_FREQUENCY, Entry, Record, Span
 from weaksup.splits import split_of
+from weaksup.tokens import fold
 
 Row = dict[str, Any]
 # Given a text's fields and the project's rows with that text: the rows to add, and the ids of those they replace.
@@ -70,12 +71,14 @@ def stage_gold(run: Run, load: Load, records: Sequence[Record]) -> Tally:
     for record in records:
         labellings.setdefault(record.text, Counter())[record.spans] += record.frequency
     gold_count = max(len(labellings), reading.queries(load.project, *GOLD_SPLITS).count())
+    stated = {record.text: record.split for record in records}
     placed = Counter[str]()
 
     def merge(fields: Row, known: list[Row]) -> tuple[list[Row], list[int]]:
         split = load.kind
         if load.kind == Kind.GOLD:
-            split = known[0]["split"] if known else split_of(fields["key"], gold_count=gold_count)
+            usual = known[0]["split"] if known else split_of(fields["key"], gold_count=gold_count)
+            split = stated[fields["text"]] or usual
         known = [old for old in known if old["split"] == split]
         rows = [
             fields | {"split": split, "spans": types.store(spans), "frequency": min(frequency, MAX_FREQUENCY)}
@@ -119,7 +122,14 @@ def stage_queries(run: Run, load: Load, records: Sequence[Record]) -> Tally:
 def _types_with(load: Load, names: Iterable[str]) -> tuple[Types, Tally]:
     created = create_types(load.project, names, staged=True)
     notes = [f"New types: {', '.join(entity_type.name for entity_type in created)}."] if created else []
-    return Types(load.project), Tally(Counter(new=0), notes)
+    types = Types(load.project)
+    first_spelling = {fold(name): name for name in reversed(types.ids)}
+    for new in created:
+        if (twin := first_spelling[fold(new.name)]) != new.name:
+            notes.append(
+                f"{new} and {twin} are now separate types; if they are one, undo this load and spell them alike."
+            )
+    return types, Tally(Counter(new=0), notes)
 
 
 def _replaces(rows: list[Row], known: list[Row], compared: Sequence[str], tally: Tally) -> bool:

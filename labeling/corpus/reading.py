@@ -43,9 +43,9 @@ def dictionary(project: Project) -> Dictionary:
     return Dictionary((Entry(text, types.name(type_id), frequency) for text, type_id, frequency in rows), rules)
 
 
-def as_records(rows: QuerySet[Query], types: Types) -> Iterator[Record]:
-    for text, spans, frequency in rows.values_list("text", "spans", "frequency").iterator():
-        yield Record(text, types.spans(spans), frequency)
+def as_records(rows: QuerySet[Query], types: Types, *, with_split: bool = False) -> Iterator[Record]:
+    for text, spans, frequency, split in rows.values_list("text", "spans", "frequency", "split").iterator():
+        yield Record(text, types.spans(spans), frequency, split if with_split else None)
 
 
 def as_entries(rows: QuerySet[DictionaryEntry], types: Types) -> Iterator[Entry]:

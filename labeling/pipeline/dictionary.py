@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 
 from labeling.corpus import editing
 from labeling.corpus.models import DictionaryEntry, Query, Split
+from labeling.jobs.models import State
 from labeling.projects.models import EntityType, Project
 from labeling.review.models import UNDECIDED, Origin
 from labeling.review.samples import retire
@@ -38,12 +39,14 @@ def reopen(project: Project, keys: list[int] | QuerySet, *, keep_decided: bool =
 def delete_type(entity_type: EntityType) -> None:
     if not drop_unused_types(entity_type.project, [entity_type.pk]):
         raise WeaksupError(
-            f"{entity_type} is in use by labels, entries, rules, samples or a model, so it cannot be deleted."
+            f"{entity_type} cannot be deleted: labels, entries, rules, samples, a model or a running job use it."
         )
 
 
 def drop_unused_types(project: Project, type_ids: Iterable[int]) -> int:
     with project.locked():
+        if project.jobs.filter(queue="models", state=State.RUNNING).exists():  # it may be about to store any type
+            return 0
         unused = set(type_ids)
         unused -= set(DictionaryEntry.objects.filter(type__in=unused).values_list("type", flat=True).distinct())
         unused -= set(project.rules.values_list("type", flat=True))

@@ -33,7 +33,7 @@ class Case:
 
 def cases(version: ModelVersion, other: ModelVersion | None, types: Types) -> list[Case]:
     """Those of today's dev queries that both versions have read."""
-    now, before = _predictions(version), _predictions(other) if other else {}
+    now, before = _predictions(version, types), _predictions(other, types) if other else {}
     return [
         Case(
             query,
@@ -46,9 +46,13 @@ def cases(version: ModelVersion, other: ModelVersion | None, types: Types) -> li
     ]
 
 
-def _predictions(version: ModelVersion) -> dict[str, Any]:
+def _predictions(version: ModelVersion, types: Types) -> dict[str, Any]:
     latest = version.evaluations.filter(subject=Evaluation.Subject.DEV).last()
-    return dict(latest.predictions) if latest else {}
+    # A type that only the dictionary or a rule supplied may have been deleted since.
+    return {
+        text: ([span for span in spans if span[2] in types.by_id], confidence)
+        for text, (spans, confidence) in (latest.predictions.items() if latest else ())
+    }
 
 
 def analyse(found: list[Case], types: Types) -> dict[str, Any]:

@@ -33,7 +33,8 @@ def export_lines(project: Project, kind: str, format: str = "jsonl") -> Iterator
             Record(text, types.spans(spans)) for text, spans in approved
         )
     writers = formats.QUERY_WRITERS if kind == Kind.QUERIES else formats.GOLD_WRITERS
-    return formats.choose(writers, format)(reading.as_records(reading.queries(project, *splits_of(kind)), types))
+    records = reading.as_records(reading.queries(project, *splits_of(kind)), types, with_split=kind == Kind.GOLD)
+    return formats.choose(writers, format)(records)
 
 
 def export_file(project: Project, kind: str, format: str) -> IO[bytes]:

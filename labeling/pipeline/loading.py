@@ -9,13 +9,15 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.urls import reverse
 
-from labeling.corpus import loading, staging
-from labeling.corpus.models import DictionaryEntry, Kind, Load
+from labeling.corpus import loading, reading, staging
+from labeling.corpus.models import GOLD_KINDS, DictionaryEntry, Kind, Load
 from labeling.jobs.dispatch import Order
 from labeling.jobs.models import Job
 from labeling.jobs.run import Run
 from labeling.pipeline.dictionary import drop_unused_types, reopen
 from labeling.projects.models import Project
+from labeling.review.models import Origin
+from labeling.review.samples import retire, retire_stale_queries
 from weaksup import formats
 from weaksup.errors import WeaksupError
 from weaksup.spans import UNSTORABLE, checked_label
@@ -70,6 +72,8 @@ def _load(run: Run, path: str) -> None:
                 staging.publish(load, str(tally))
                 if kind == Kind.DICTIONARY and run.project.versions.exists():
                     reopen(run.project, _keys_added_by(load), keep_decided=True)
+                elif kind in GOLD_KINDS:
+                    retire_stale_queries(run.project)
             run.finish(f"Loaded {name}: {tally}", reverse("overview", args=[run.project.pk]))
 
 
@@ -77,9 +81,20 @@ def undo_load(load: Load) -> None:
     with transaction.atomic():
         staging.hide(load)
         if load.kind == Kind.DICTIONARY:
-            reopen(load.project, _keys_added_by(load))
+            _reopen_after_undo(load)
+        else:
+            retire_stale_queries(load.project)
     staging.clear_rows(load)
     drop_unused_types(load.project, load.new_type_ids)
+
+
+def _reopen_after_undo(load: Load) -> None:
+    """A person's decision goes only with the entry that it was about, not with another type of the same text."""
+    project, keys = load.project, _keys_added_by(load)
+    reopen(project, keys, keep_decided=True)
+    samples = project.samples.filter(origin=Origin.ENTRY, key__in=keys)
+    retire(samples.filter(entry__in=DictionaryEntry.objects.filter(load=load).values("pk")))
+    retire(samples.exclude(key__in=reading.entries(project).order_by().values("key")))
 
 
 def _keys_added_by(load: Load) -> QuerySet:

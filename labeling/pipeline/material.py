@@ -52,12 +52,18 @@ class Assembly:
     entries: dict[int, Entry]
     approved: int
     dictionary: Dictionary | None
+    barred_keys: frozenset[int]
 
     @cached_property
     def material(self) -> Material:
         gold, reviewed, bulk, raw = (list(self.sources[source].values()) for source in SOURCES)
         return Material(
-            gold, reviewed + bulk, list(self.entries.values()), [record.text for record in raw], self.dictionary
+            gold,
+            reviewed + bulk,
+            list(self.entries.values()),
+            [record.text for record in raw],
+            self.dictionary,
+            self.barred_keys,
         )
 
     @property
@@ -84,10 +90,18 @@ def approved_samples(project: Project) -> QuerySet[Sample]:
 
 
 def learnable_entries(project: Project) -> QuerySet[DictionaryEntry]:
-    """Not the unseen slice, and not those whose sample a person rejected."""
-    rejected = project.samples.filter(state=State.REJECTED, origin=Origin.ENTRY).values("key")
+    """Not the unseen slice, and not those whose sample a person rejected, or edited until it lacked their type."""
+    judged = project.samples.filter(origin=Origin.ENTRY, state__in=(State.APPROVED, State.REJECTED), bulk=None)
+    types_of = reading.entries(project).filter(key__in=judged.values("key")).order_by().values_list("pk", "key", "type")
+    confirmed = {
+        (key, type_id)
+        for key, spans in judged.filter(state=State.APPROVED).values_list("key", "spans")
+        for _, _, type_id in spans
+    }
+    confirmed_keys = {key for _, key, type_id in types_of if (key, type_id) in confirmed}
+    refuted = [pk for pk, key, _ in types_of if key not in confirmed_keys]
     eligible = reading.entries(project).filter(key__gte=UNSEEN_KEY_LIMIT)
-    return eligible.exclude(key__in=rejected).exclude(key__in=reading.scoring_keys(project))
+    return eligible.exclude(pk__in=refuted).exclude(key__in=reading.scoring_keys(project))
 
 
 def learnable_queries(project: Project) -> QuerySet[Query]:
@@ -121,4 +135,6 @@ def assemble(project: Project, types: Types, *, with_samples: bool, with_diction
         rows = learnable_entries(project).values_list("pk", "text", "type_id", "frequency").iterator()
         entries = {pk: Entry(text, types.name(type_id), frequency) for pk, text, type_id, frequency in rows}
     dictionary = current_dictionary(project) if with_dictionary else None
-    return Assembly(sources, entries, len(sources["reviewed"]) + len(in_bulk), dictionary)
+    return Assembly(
+        sources, entries, len(sources["reviewed"]) + len(in_bulk), dictionary, frozenset(reading.scoring_keys(project))
+    )

@@ -70,13 +70,9 @@ def order_finetuning(project: Project, *, recipe: str = DEFAULT_RECIPE, seed: in
 def _check(project: Project, seed: int, recipe: Recipe = SEED) -> None:
     if not 0 <= seed <= MAX_SEED:
         raise WeaksupError(f"The random seed must be from 0 to {MAX_SEED}.")
-    gold = material.training_gold(project)
-    if gold.exists():
-        if not any(gold.values_list("spans", flat=True).iterator()):
-            raise WeaksupError("No training query has a span. Load or label some queries with entities in them.")
-    elif not (recipe is SEED or recipe.uses_dictionary) or not can_start_cold(project):
+    if not _has_gold_spans(project) and not ((recipe is SEED or recipe.uses_dictionary) and _can_start_cold(project)):
         raise WeaksupError(
-            "There is no gold to train on. Load labelled queries that differ from the dev and test ones "
+            "There is no gold to train on. Load queries with spans that differ from the dev and test ones "
             "(`weaksup load PROJECT gold FILE`), or a dictionary and raw queries to start without labels."
         )
     if recipe is not SEED and not recipe.uses_dictionary and not material.approved_samples(project).exists():
@@ -85,7 +81,11 @@ def _check(project: Project, seed: int, recipe: Recipe = SEED) -> None:
         )
 
 
-def can_start_cold(project: Project) -> bool:
+def _has_gold_spans(project: Project) -> bool:
+    return any(material.training_gold(project).values_list("spans", flat=True))
+
+
+def _can_start_cold(project: Project) -> bool:
     return material.learnable_entries(project).exists() and material.learnable_queries(project).exists()
 
 
@@ -105,7 +105,7 @@ def _make_version(run: Run, name: str, recipe: Recipe, chosen: dict[str, Any], *
         run.stage("Loading the seed model" if recipe.continues else "Loading the encoder")
         _check(project, seed, recipe)
         types = Types(project)
-        with_dictionary = recipe.uses_dictionary or not material.training_gold(project).exists()
+        with_dictionary = recipe.uses_dictionary or not _has_gold_spans(project)
         assembly = material.assemble(
             project, types, with_samples=bool(parent), with_dictionary=with_dictionary, seed=seed
         )

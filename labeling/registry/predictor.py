@@ -16,7 +16,7 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 
 from labeling.projects.types import Types
 from labeling.registry.models import ModelVersion
-from labeling.registry.reader import Matching, Reader
+from labeling.registry.reader import Matching, Reader, tag
 from weaksup.errors import WeaksupError
 
 MODELS_KEPT = 3
@@ -52,7 +52,7 @@ def application(environ: dict[str, Any], start_response: Callable[..., Any]) -> 
     version = ModelVersion.objects.get(pk=asked["version"])
     try:
         with _one_at_a_time:
-            [prediction] = _warm(version).tag([asked["text"]], matching=asked["matching"])
+            [prediction] = tag(version.project, _warm(version), [asked["text"]], matching=asked["matching"])
         stored = Types(version.project).store(prediction.spans)
         findings = [[*span, *finding[1:]] for span, finding in zip(stored, prediction.findings, strict=True)]
         answer: dict[str, Any] = {"findings": findings}

@@ -51,16 +51,16 @@ class Reader:
         fuses = self.version.uses_dictionary if with_dictionary is None else with_dictionary
         return annotate(self.tagger(texts), texts, current_dictionary(self.version.project) if fuses else None)
 
-    def tag(self, texts: Sequence[str], *, matching: Matching | None = None) -> list[Prediction]:
-        """By the version or, given a kind of matching, by the dictionary alone, for which the version segments."""
-        if matching is None:
-            return self.annotate(texts)
-        dictionary = current_dictionary(self.version.project)
-        return (
-            tag_plainly(dictionary, texts)
-            if matching == "plain"
-            else tag_with_repairs(dictionary, texts, self.tagger(texts))
-        )
+
+def tag(
+    project: Project, reader: Reader | None, texts: Sequence[str], *, matching: Matching | None
+) -> list[Prediction]:
+    """By the reader's version or, given a kind of matching, by the dictionary alone. Plain matching needs no reader."""
+    if reader is None or matching == "plain":
+        return tag_plainly(current_dictionary(project), texts)
+    if matching == "repaired":
+        return tag_with_repairs(current_dictionary(project), texts, reader.tagger(texts))
+    return reader.annotate(texts)
 
 
 def current_dictionary(project: Project) -> Dictionary:

@@ -24,6 +24,11 @@ class Report:
     is_serving: bool
     is_pinned: bool
 
+    @property
+    def trained_on(self) -> int:
+        """How many of the dev and test queries the version had learned before they were put there."""
+        return sum(scores.get("trained_on", 0) for scores in self.scores.values())
+
 
 def reports(project: Project) -> list[Report]:
     appointed = versions.appointment(project)

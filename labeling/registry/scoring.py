@@ -12,12 +12,13 @@ from labeling.database import batched
 from labeling.jobs.run import Run
 from labeling.projects.models import Project
 from labeling.projects.types import Types
+from labeling.registry import versions
 from labeling.registry.models import Evaluation, ModelVersion
 from labeling.registry.reader import Reader
 from weaksup import metrics
 from weaksup.dictionary.fusion import Prediction
 from weaksup.spans import Record, Span
-from weaksup.splits import UNSEEN_KEY_LIMIT
+from weaksup.splits import UNSEEN_KEY_LIMIT, text_key
 
 Subject = Evaluation.Subject
 MAX_UNSEEN_ENTRIES = 1_000
@@ -109,6 +110,10 @@ def sit(run: Run, reader: Reader, exam: Exam) -> Evaluation:
         run.progress(stage, len(predictions), len(exam.texts), "texts")
         predictions += reader.annotate(texts, with_dictionary=exam.uses_dictionary(version))
     scores = exam.mark([prediction.spans for prediction in predictions])
+    if exam.subject != Subject.UNSEEN:
+        # Training leaves out dev and test, but only those that it could know of.
+        learned = versions.labelled_keys(version) | versions.labelled_keys(version.seed_model)
+        scores["trained_on"] = sum(text_key(text) in learned for text in exam.texts)
     # Test is never browsed, so its predictions are not kept.
     kept = zip(exam.texts, predictions, strict=True) if exam.subject == Subject.DEV else ()
     stored = {text: [types.store(prediction.spans), prediction.confidence] for text, prediction in kept}

@@ -1,9 +1,11 @@
 """Finding versions, choosing which are at work, and their folders."""
 
+import json
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +15,7 @@ from labeling.projects.models import Project
 from labeling.registry.models import Appointment, ModelVersion
 from weaksup.errors import WeaksupError
 from weaksup.formats.jsonl import write_objects
+from weaksup.splits import text_key
 
 if TYPE_CHECKING:
     from weaksup.taggers.base import Tagger
@@ -52,6 +55,15 @@ def activate(version: ModelVersion) -> None:
 
 def pin(project: Project, version: ModelVersion | None) -> None:
     Appointment.objects.filter(project=project).update(pinned=version)
+
+
+def labelled_keys(version: ModelVersion) -> set[int]:
+    """Of the texts that a stored version learned with labels, which its manifest lists first."""
+    if not version.folder:
+        return set()
+    with Path(default_storage.path(version.folder), MANIFEST_FILE).open(encoding="utf-8") as manifest:
+        items = takewhile(lambda item: item["source"] not in ("raw", "entry"), map(json.loads, manifest))
+        return {text_key(item["text"]) for item in items}
 
 
 @contextmanager

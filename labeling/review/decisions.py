@@ -47,16 +47,21 @@ def standing_decisions(project: Project, user: User) -> QuerySet[Decision]:
     )
 
 
+def decision_in_force(sample: Sample, revision: int) -> Decision | None:
+    """At that revision: the latest decision that had not been undone."""
+    standing: list[Decision] = []
+    for decision in sample.decisions.filter(revision__lte=revision).order_by("revision"):
+        standing = standing[:-1] if decision.action == Action.UNDO else [*standing, decision]
+    return standing[-1] if standing else None
+
+
 @transaction.atomic
 def undo(decision: Decision, user: User) -> None:
     """Put the sample back as it was before this decision, in the user's hands."""
     sample = decision.sample
-    standing: list[Decision] = []
-    for earlier in sample.decisions.filter(revision__lt=decision.revision).order_by("revision"):
-        standing = standing[:-1] if earlier.action == Action.UNDO else [*standing, earlier]
     state, spans = State.PENDING, sample.proposal
-    if standing:
-        state, spans = State.REJECTED if standing[-1].action == Action.REJECT else State.APPROVED, standing[-1].spans
+    if earlier := decision_in_force(sample, decision.revision - 1):
+        state, spans = State.REJECTED if earlier.action == Action.REJECT else State.APPROVED, earlier.spans
     _decide(sample, user, decision.revision, Action.UNDO, state, spans)
     queue.hold(sample, user)
 

@@ -4,13 +4,14 @@ import heapq
 import random
 
 from labeling.corpus import reading
-from labeling.corpus.models import Query, Split, text_fields
+from labeling.corpus.models import GOLD_SPLITS, Query, Split, text_fields
 from labeling.database import insert_rows
 from labeling.projects.models import Project
-from labeling.review.models import CURRENT, Origin, Sample, State
+from labeling.review.models import CURRENT, Origin, Sample, State, unheld
 from labeling.review.samples import retire
+from weaksup.errors import WeaksupError, quoted
 
-BLIND_DRAW = 50
+BLIND_DRAW = 20
 # Blind labels go to dev until it has this many, since dev decides and test only reports.
 ENOUGH_DEV = 100
 
@@ -18,15 +19,29 @@ ENOUGH_DEV = 100
 def follow(sample: Sample) -> None:
     """Make the gold agree with the sample's latest decision. The raw query stays in the log."""
     sample.refresh_from_db()
-    earlier = Query.objects.filter(pk=sample.gold_id or 0).first()
-    if earlier:
+    earlier = twin_of(sample)
+    if earlier and _is_as_review_left_it(earlier, sample):
         earlier.delete()
+    elif earlier and (sample.gold_id or sample.state == State.APPROVED):
+        raise WeaksupError(
+            f"{quoted(sample.text)} has other gold labels by now; a reviewer can change them on the Queries page."
+        )
     row = None
     if sample.state == State.APPROVED:
         split = earlier.split if earlier else _split_for(sample)
         fields = text_fields(sample.text) | {"spans": sample.spans, "frequency": sample.frequency}
         row = Query.objects.create(project=sample.project, split=split, **fields)
     Sample.objects.filter(pk=sample.pk).update(gold=row)
+
+
+def twin_of(sample: Sample) -> Query | None:
+    return reading.queries(sample.project, *GOLD_SPLITS).filter(key=sample.key).order_by("key").first()
+
+
+def _is_as_review_left_it(row: Query, sample: Sample) -> bool:
+    if row.pk != sample.gold_id or (row.split == Split.TRAIN) != (sample.origin == Origin.QUERY):
+        return False
+    return bool(row.spans == sample.decisions.get(revision=sample.revision - 1).spans)
 
 
 def _split_for(sample: Sample) -> str:
@@ -39,9 +54,9 @@ def _split_for(sample: Sample) -> str:
 
 def draw_blind(project: Project) -> None:
     """Fill the blind queue with raw queries, each as likely as it is frequent (Efraimidis and Spirakis 2006)."""
-    # A query that a person rejected is no real query, and one in the blind queue is drawn already.
+    # A rejected text is no real query, a blind one is drawn already, and a held one is on someone's screen.
     spoken_for = project.samples.filter(state__in=CURRENT).exclude(origin=Origin.ENTRY)
-    spoken_for = spoken_for.exclude(origin=Origin.QUERY, state=State.PENDING).values("key")
+    spoken_for = spoken_for.exclude(unheld(), origin=Origin.QUERY, state=State.PENDING).values("key")
     rows = reading.unlabelled(project).filter(frequency__gt=0).exclude(key__in=spoken_for).order_by()
     candidates = rows.values_list("key", "text", "frequency").iterator()
     drawn = heapq.nsmallest(BLIND_DRAW, candidates, key=lambda row: random.expovariate(row[2]))

@@ -28,6 +28,10 @@ CURRENT = (State.PENDING, State.APPROVED, State.REJECTED)
 UNDECIDED = models.Q(state=State.PENDING) | models.Q(state=State.APPROVED, bulk__isnull=False)
 
 
+def unheld() -> models.Q:
+    return models.Q(held_until=None) | models.Q(held_until__lt=timezone.now())
+
+
 class BulkApproval(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="bulk_approvals")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")

@@ -8,20 +8,17 @@ from itertools import pairwise
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Q
 from django.utils import timezone
 
 from labeling.projects.models import Project
-from labeling.review.models import MACHINE_MADE, Decision, Sample, Skip, State
+from labeling.review import gold
+from labeling.review.models import MACHINE_MADE, Decision, Origin, Sample, Skip, State, unheld
+from labeling.review.samples import retire
 from weaksup.tokens import fold, tokenize
 
 LEASE = timedelta(minutes=10)
 SHORTLIST = 15
 RECENT = 30
-
-
-def unheld() -> Q:
-    return Q(held_until=None) | Q(held_until__lt=timezone.now())
 
 
 def rank(*, doubt: float, frequency: int) -> float:
@@ -47,6 +44,9 @@ def next_sample(project: Project, user: User, origins: Sequence[str] = MACHINE_M
             sample = skip.sample
         else:
             return None
+        if sample.origin != Origin.ENTRY and gold.twin_of(sample):  # labelled meanwhile on the Queries page
+            retire(free.filter(pk=sample.pk))
+            continue
         # Between the read and this update another person may have taken it.
         if free.filter(pk=sample.pk).update(held_by=user, held_until=timezone.now() + LEASE):
             return sample

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db.models import Count, QuerySet
 
+from labeling.corpus import reading
 from labeling.projects.models import Project
 from labeling.projects.types import Types
 from labeling.review.models import CURRENT, Origin, Sample, State
@@ -26,19 +27,25 @@ def retire(samples: QuerySet[Sample]) -> None:
     samples.filter(state__in=CURRENT).update(state=State.RETIRED, held_by=None, held_until=None)
 
 
+def retire_stale_queries(project: Project) -> None:
+    """Those that wait for review though their query has become gold, or has left the log."""
+    waiting = project.samples.filter(state=State.PENDING).exclude(origin=Origin.ENTRY)
+    retire(waiting.exclude(key__in=reading.unlabelled(project).order_by().values("key")))
+
+
 def as_objects(project: Project) -> Iterator[dict[str, Any]]:
     """The current samples as records with further keys."""
     types = Types(project)
     numbers = dict(project.versions.values_list("pk", "number"))
 
-    def reading(spans: Any, log_ratio: float | None) -> dict[str, Any]:
+    def scored(spans: Any, log_ratio: float | None) -> dict[str, Any]:
         ratio = None if log_ratio is None else math.exp(log_ratio)
         return {"spans": span_objects(types.spans(spans)), "ratio": ratio, "log_ratio": log_ratio}
 
     for sample in current(project).order_by("pk").iterator():
         yield {
             "text": sample.text,
-            **reading(sample.spans, sample.log_ratio),
+            **scored(sample.spans, sample.log_ratio),
             "origin": sample.origin,
             "state": sample.state,
             "bulk": sample.bulk_id is not None,
@@ -46,7 +53,7 @@ def as_objects(project: Project) -> Iterator[dict[str, Any]]:
             "strategy": sample.strategy,
             "prediction": span_objects(types.spans(sample.prediction)),
             "proposal": span_objects(types.spans(sample.proposal)),
-            "rivals": [reading(*rival) for rival in sample.rivals],
+            "rivals": [scored(*rival) for rival in sample.rivals],
         }
 
 

@@ -3,6 +3,7 @@
 import io
 import shutil
 import uuid
+from pathlib import Path
 
 import pytest
 from django.contrib.auth.models import User
@@ -17,11 +18,15 @@ from labeling.projects.models import Role
 from labeling.projects.types import Types
 from labeling.registry.versions import activate
 from tests import toy
+from weaksup.formats.jsonl import write_objects
+from weaksup.training import auto, cold_start
 
 
 @pytest.fixture(autouse=True)
-def _database(db):
-    pass
+def _database_and_short_recipes(db, monkeypatch):
+    monkeypatch.setattr(auto, "DICTIONARY_STEPS", 10)
+    monkeypatch.setattr(auto, "SELF_TRAINING_STEPS", 10)
+    monkeypatch.setattr(cold_start, "STEPS", 10)
 
 
 @pytest.fixture
@@ -66,6 +71,8 @@ def add_version(loaded, seed_folder, encoder):
     def add():
         folder = f"models/{uuid.uuid4().hex}"
         shutil.copytree(seed_folder, default_storage.path(folder))
+        learned = ({"text": record.text, "source": "gold"} for record in toy.gold()[:60])
+        Path(default_storage.path(folder), "manifest.jsonl").write_text("".join(write_objects(learned)))
         version = loaded.versions.create(
             number=loaded.versions.count() + 1,
             recipe="seed",

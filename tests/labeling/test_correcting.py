@@ -104,3 +104,10 @@ def test_undoing_the_dictionarys_load_retires_its_samples(corrected):
 def test_correction_with_no_model_says_what_to_do(loaded, weaksup):
     with pytest.raises(CommandError, match="Train the seed model first"):
         weaksup("correct", "shop")
+
+
+def test_undoing_a_load_keeps_decisions_on_the_texts_other_types(corrected, load, member):
+    decisions.reject(corrected.samples.get(text=ELIGIBLE[0]), member().user, revision=0)
+    load("dictionary", f"text,type\n{ELIGIBLE[0]},place\n")
+    undo_load(corrected.loads.first())
+    assert corrected.samples.get(text=ELIGIBLE[0]).state == "rejected"

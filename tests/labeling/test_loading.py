@@ -109,6 +109,11 @@ def test_undo_removes_a_loads_rows_and_types_but_not_peoples_edits(load, export,
     assert [entity_type.name for entity_type in project.types.all()] == ["dish"]
 
 
+def test_a_type_that_differs_only_in_case_is_pointed_out(load):
+    load("train", toy.jsonl(["[ramen|dish]"]))
+    assert "Dish and dish are now separate types" in load("dictionary", "text,type\ntacos,Dish\n")
+
+
 def test_a_column_of_names_taken_for_types_is_refused(load):
     with pytest.raises(CommandError, match="would add 300 types"):
         load("dictionary", "text,type\n" + "".join(f"shop,name {number}\n" for number in range(300)))
@@ -132,3 +137,10 @@ def test_an_export_that_a_format_cannot_hold_leaves_the_output_as_it_was(load, w
     with pytest.raises(CommandError, match="line break"):
         weaksup("export", "shop", "queries", "-o", output)
     assert output.read_text() == "earlier"
+
+
+def test_exported_gold_keeps_its_splits_in_another_project(load, weaksup, file):
+    load("test", toy.jsonl(toy.gold()[:20]))
+    load("train", toy.jsonl(toy.gold()[20:]))
+    weaksup("load", "copy", "gold", file(weaksup("export", "shop", "gold")))
+    assert weaksup("export", "copy", "test") == toy.jsonl(toy.gold()[:20])

@@ -3,8 +3,9 @@ import json
 import pytest
 from django.urls import reverse
 
-from labeling.corpus import reading
+from labeling.corpus import editing, reading
 from labeling.pipeline import errors, material
+from labeling.pipeline.loading import undo_load
 from labeling.projects.models import Role
 from labeling.projects.types import Types
 from labeling.review import decisions, gold, queue
@@ -12,6 +13,7 @@ from labeling.review.models import Decision, Sample
 from tests import toy
 from tests.labeling.test_review import decide, shown_to
 from tests.labeling.test_training import manifest
+from weaksup.errors import WeaksupError
 from weaksup.splits import UNSEEN_KEY_LIMIT, text_key
 
 RAW = ["sushi near joes today", "soho pizza now", "curry at harlem please", "best best tacos"]
@@ -113,8 +115,11 @@ def test_a_project_with_no_gold_can_start(project, load, weaksup, encoder):
     load("dictionary", "text,type\n" + "".join(f"{dish},dish\n" for dish in toy.DISHES))
     load("queries", "\n".join(record.text for record in toy.gold()))
     assert "unevaluated" in weaksup("train", "shop", "--encoder", encoder)
+    load("train", toy.jsonl(["hello"]))
     assert "Made v2" in weaksup("finetune", "shop")
-    assert project.versions.last().trained_on["gold"] == 0
+    assert [stage["name"] for stage in project.versions.last().stages if stage["steps"]] == [
+        "Self-training on raw queries"
+    ]
 
 
 def test_a_rule_is_previewed_and_a_faulty_one_is_not_saved(loaded, member):
@@ -150,3 +155,41 @@ def test_error_analysis_finds_wrong_gold_and_entries_and_one_click_corrects_each
     reviewer.post(reverse("entry", args=[seeded.pk, entry.pk]), {"retype": type_id})
     assert analysis()["doubtful_gold"] == analysis()["entries"] == []
     assert json.loads(weaksup("evaluate", "shop", "--json"))["split"] == "test"
+
+
+def test_review_never_overwrites_or_doubles_gold_that_was_labelled_elsewhere(labelled, member, export, load):
+    annotator = member(Role.ANNOTATOR)
+    moved, by_hand = labelled.samples.get(text=RAW[0]), labelled.samples.get(text=RAW[1])
+    decide(annotator, moved, "approve")
+    for row in (reading.queries(labelled, "train").last(), reading.queries(labelled, "raw").get(text=RAW[1])):
+        editing.label_query(row, spans=[], split="test")
+    with pytest.raises(WeaksupError, match="other gold labels"):
+        decisions.undo(Decision.objects.get(), annotator.user)
+    assert "other gold labels" in decide(annotator, by_hand, "approve").context["notice"]
+    load("dev", toy.jsonl([RAW[2].upper()]))
+    assert labelled.samples.get(text=RAW[2]).state == "retired"
+    assert (len(export("train")), len(export("test"))) == (60, 2)
+
+
+def test_undoing_a_query_log_retires_its_samples(labelled, export):
+    undo_load(labelled.loads.first())
+    assert export("samples") == []
+
+
+def test_the_blind_draw_leaves_a_held_query_alone(labelled, member):
+    held = shown_to(member(), labelled, "query")
+    gold.draw_blind(labelled)
+    assert [sample.text for sample in labelled.samples.filter(origin="query", state="pending")] == [held.text]
+
+
+def test_auto_does_not_learn_an_entry_whose_type_a_person_took_away(corrected, member):
+    cleared, confirmed = corrected.samples.all()[:2]
+    decide(member(), cleared, "approve", [])
+    decide(member(), confirmed, "approve")
+    learnable = material.learnable_entries(corrected).filter(key__in=[cleared.key, confirmed.key])
+    assert [entry.text for entry in learnable] == [confirmed.text]
+
+
+def test_plain_matching_needs_no_model(loaded, weaksup, file):
+    [item] = toy.parse_lines(weaksup("predict", "shop", file("RAMEN at lunas"), "--matching", "plain"))
+    assert [span["label"] for span in item["spans"]] == ["dish", "merchant"]

@@ -124,3 +124,11 @@ def test_people_working_at_once_never_share_a_sample_or_lose_a_decision(correcte
         thread.join()
     assert errors == []
     assert len(taken) == len(set(taken)) == Decision.objects.count() == corrected.samples.count()
+
+
+def test_an_annotator_still_owns_a_sample_after_undoing_a_second_thought(corrected, member):
+    annotator, sample = member(Role.ANNOTATOR), corrected.samples.first()
+    for action in ("approve", "reject"):
+        decide(annotator, corrected.samples.get(pk=sample.pk), action)
+    decisions.undo(Decision.objects.last(), annotator.user)
+    assert decide(annotator, corrected.samples.get(pk=sample.pk), "approve", []).context["notice"] == ""

@@ -138,3 +138,8 @@ def test_a_missing_encoder_fails_the_job_and_makes_no_version(loaded, weaksup, t
     with pytest.raises(CommandError, match="could not be loaded"):
         weaksup("train", "shop", "--encoder", tmp_path)
     assert (loaded.jobs.first().state, loaded.versions.count()) == ("failed", 0)
+
+
+def test_a_score_says_how_many_of_its_queries_the_version_had_learned(seeded, load, weaksup):
+    load("test", toy.jsonl([*toy.gold()[:2], "[pizza|dish]"]))
+    assert json.loads(weaksup("evaluate", "shop", "--json"))["trained_on"] == reports(seeded)[0].trained_on == 2

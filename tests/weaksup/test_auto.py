@@ -5,6 +5,7 @@ from weaksup.dictionary.fusion import annotate
 from weaksup.dictionary.matching import Dictionary
 from weaksup.metrics import score
 from weaksup.spans import Entry
+from weaksup.splits import text_key
 from weaksup.taggers import load_tagger, tagger_class
 from weaksup.training.augmentation import Augmenter
 from weaksup.training.auto import auto
@@ -43,8 +44,9 @@ def test_a_stage_that_dev_finds_clearly_worse_is_undone(tagger, monkeypatch):
     ]
 
 
-def test_a_swap_keeps_the_context_and_the_offsets():
-    augmenter = Augmenter([Entry("兄弟烧烤", "merchant")], random.Random(0))
+def test_a_swap_keeps_the_context_and_the_offsets_and_avoids_dev_and_test():
+    entries = [Entry("兄弟烧烤", "merchant"), Entry("lunas", "merchant")]
+    augmenter = Augmenter(Material([], entries=entries, barred_keys={text_key("Lunas in Soho!")}), random.Random(0))
     swapped = {augmenter.swap(toy.record("[joes|merchant] in [soho|place]!")) for _ in range(20)}
     assert swapped == {toy.record(f"[{name}|merchant] in [soho|place]!") for name in ("joes", "兄弟烧烤")}
 

@@ -47,7 +47,7 @@ def test_maximum_matching_takes_the_direction_with_fewer_pieces_then_the_more_fr
 def test_the_repaired_path_follows_the_segmenters_granularity_and_keeps_unknown_names_whole(terms, expected):
     text = "海坨山谷酒店"
     matches = dictionary(("海坨", "x"), ("山谷", "x"), ("海坨山谷", "x"), ("店", "x")).matches(tokenize(text))
-    assert [text[match.first : match.stop] for match in repaired_path(matches, terms, 6)] == expected
+    assert [text[match.first : match.stop] for match in repaired_path(matches, terms, tokenize(text))] == expected
 
 
 def test_a_rule_labels_its_first_group_and_the_earlier_rule_wins():
@@ -63,9 +63,14 @@ def test_a_pattern_cannot_hang_and_a_faulty_one_says_why():
 
 
 def test_repaired_matching_ends_with_the_rules(tagger):
-    entries = dictionary(("ramen", "dish"), ("soho", "place"), ("near", "dish"), rules=[Rule("soho", "area")])
+    entries = dictionary(("ramen", "dish"), ("soho", "place"), rules=[Rule("soho", "area")])
     [prediction] = tag_with_repairs(entries, ["ramen near soho"], tagger)
     assert prediction.spans == record("[ramen|dish] near [soho|area]").spans
+
+
+def test_a_word_that_the_model_left_outside_can_still_come_from_the_dictionary(tagger):
+    [prediction] = annotate(tagger, ["ramen near soho"], dictionary(("near", "relation")))
+    assert [span.label for span in prediction.spans] == ["dish", "relation", "place"]
 
 
 def test_each_span_says_where_it_came_from_and_how_sure_it_is(tagger):

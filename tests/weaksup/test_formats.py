@@ -38,6 +38,8 @@ def records(draw):
         CLEAN.replace(",", ", "),
         CLEAN.replace("text,type,frequency", "Name,Label,Count"),
         CLEAN.replace("1200", '"1,200"'),
+        CLEAN.replace("1200", "1.2E+03"),
+        CLEAN.replace("1200", "１２００"),
         CLEAN.replace("\nNA", "\n,,\n\nNA"),
         CLEAN.replace("\nNA", "\ntext,type,frequency\nNA"),
         CLEAN.partition("\n")[2],

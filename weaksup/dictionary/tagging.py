@@ -22,7 +22,7 @@ def tag_with_repairs(dictionary: Dictionary, texts: Sequence[str], segmenter: "T
     tagged = []
     for text, segments in zip(texts, segmenter.predict(texts), strict=True):
         tokens = tokenize(text)
-        path = repaired_path(dictionary.matches(tokens), (token_range(tokens, span) for span in segments), len(tokens))
+        path = repaired_path(dictionary.matches(tokens), (token_range(tokens, span) for span in segments), tokens)
         tagged.append(Prediction(ruled(_findings(path, tokens), dictionary, text)))
     return tagged
 

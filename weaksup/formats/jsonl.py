@@ -29,7 +29,8 @@ def read_gold(content: str) -> Iterator[Record]:
     def parse(line: str) -> Record:
         fields = _object(line, "text", "spans")
         text = checked_text(fields["text"])
-        return Record(text, checked_spans(text, parse_spans(fields["spans"])), _frequency(fields))
+        split = fields["split"] if fields.get("split") in ("train", "dev", "test") else None
+        return Record(text, checked_spans(text, parse_spans(fields["spans"])), _frequency(fields), split)
 
     return parse_each(numbered(content), parse)
 
@@ -93,6 +94,7 @@ def write_records(records: Iterable[Record], *, with_spans: bool = True) -> Iter
         {"text": record.text}
         | ({"spans": span_objects(record.spans)} if with_spans else {})
         | _unusual_frequency(record)
+        | ({"split": record.split} if record.split else {})
         for record in records
     )
 

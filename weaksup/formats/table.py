@@ -21,7 +21,8 @@ HEADINGS = {
     "frequency": ("frequency", "freq", "count", "searches", "频率", "频次", "词频", "次数"),
 }  # fmt: skip
 MAX_TITLE_ROWS = 10
-_NUMBER = re.compile(r"[0-9]{1,3}(?:([,.' \xa0\u202f])[0-9]{3})(?:\1[0-9]{3})*|([0-9]{1,18})(?:[.,]0{1,2})?")
+_GROUPED_NUMBER = re.compile(r"[0-9]{1,3}([,.' ])[0-9]{3}(\1[0-9]{3}){0,4}")
+_NUMBER = re.compile(r"[0-9]+([.,][0-9]+)?(e\+?[0-9]+)?")
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,10 @@ class _Layout:
         return checked_text(self.cell(row, "text"))
 
     def frequency(self, row: Sequence[str]) -> int:
-        cell = self.cell(row, "frequency")
-        if not cell:
-            return 1
-        number = _NUMBER.fullmatch(cell)
-        return checked_frequency(int(number[2] or re.sub(r"\D", "", cell)) if number else cell)
+        cell = fold(self.cell(row, "frequency"))
+        if _GROUPED_NUMBER.fullmatch(cell):
+            return checked_frequency(int(re.sub(r"\D", "", cell)))
+        return checked_frequency(float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else cell or 1)
 
 
 def read_entries(content: str, default_type: str | None = None, *, delimiters: str = "\t,;|") -> Iterator[Entry]:

@@ -139,7 +139,10 @@ class Tagger(nn.Module, ABC):
             return self.crf.loss(emissions, tags, mask).mean()
         log_weights = torch.full_like(emissions, FORBIDDEN).scatter(2, tags.unsqueeze(2), 0)
         for row, item in enumerate(examples):
-            log_weights[row, list(item.unknown), OUTSIDE + 1 :] = -UNKNOWN_ENTITY_COST
+            unknown = set(item.unknown)
+            log_weights[row, list(unknown), OUTSIDE + 1 :] = -UNKNOWN_ENTITY_COST
+            # A labelled span's end is known, so the token after it cannot continue it.
+            log_weights[row, [at for at in unknown if at - 1 not in unknown], OUTSIDE + 2 :: 2] = FORBIDDEN
         return self.crf.partial_loss(emissions, log_weights, mask).mean()
 
     def tag_tensor(self, labelled: Iterable[tuple[Sequence[Token], Iterable[Span]]], length: int) -> Tensor:

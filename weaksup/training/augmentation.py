@@ -1,12 +1,13 @@
 """New examples from old ones: dictionary hints with gaps in them, masked tokens, and entries swapped in."""
 
 import random
-from collections.abc import Sequence
 from dataclasses import replace
 
 from weaksup.dictionary.matching import Dictionary
 from weaksup.examples import MASKED, Example
-from weaksup.spans import Entry, Record, Span
+from weaksup.spans import Record, Span
+from weaksup.splits import text_key
+from weaksup.training.material import Material
 
 # Every swapped-in entry matches, unlike a real query's names, so without gaps the model would trust hints alone.
 HINT_DROPOUT = 0.4
@@ -15,11 +16,12 @@ SWAPPED_SHARE = 0.8
 
 
 class Augmenter:
-    def __init__(self, entries: Sequence[Entry], draw: random.Random) -> None:
-        self.dictionary = Dictionary(entries)
+    def __init__(self, material: Material, draw: random.Random) -> None:
+        self.dictionary = Dictionary(material.entries)
+        self._barred_keys = material.barred_keys
         self._draw = draw
         self._names: dict[str, list[str]] = {}
-        for entry in entries:
+        for entry in material.entries:
             self._names.setdefault(entry.type, []).append(entry.text)
 
     def hinted(self, record: Record) -> Example:
@@ -42,4 +44,5 @@ class Augmenter:
             text += record.text[position:start] + name
             spans.append(Span(len(text) - len(name), len(text), label))
             position = end
-        return Record(text + record.text[position:], tuple(spans))
+        text += record.text[position:]
+        return record if text_key(text) in self._barred_keys else Record(text, tuple(spans))

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 DICTIONARY_STEPS = 200
 SELF_TRAINING_STEPS = 300
 SUREST_SHARE = 0.6
+# Stages built on fewer gold queries than this would teach only their few frames.
+ENOUGH_GOLD = 20
 # Dev is small, so it overrules the recipe only on a difference as large as this.
 CLEAR_LOSS = 0.02
 # The largest comes first and wins ties: the larger the margin, the sooner an edit to the dictionary shows.
@@ -23,9 +25,10 @@ MARGINS = (DEFAULT_MARGIN, 0.5)
 
 
 def auto(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
-    augmenter = Augmenter(material.entries, trainer.random)
-    first_steps = max(DICTIONARY_STEPS, gold_steps(material.gold)) if material.gold else 0
-    last_steps = gold_steps(material.gold) // 5 if material.gold else 0
+    augmenter = Augmenter(material, trainer.random)
+    rests_on_gold = len(material.gold) >= ENOUGH_GOLD or not material.raw
+    first_steps = max(DICTIONARY_STEPS, gold_steps(material.gold)) if rests_on_gold else 0
+    last_steps = gold_steps(material.gold) // 5 if rests_on_gold else 0
     trainer.plan(first_steps, SELF_TRAINING_STEPS if material.raw else 0, last_steps)
     trainer.note("Seed model", tagger)
 
@@ -36,15 +39,15 @@ def auto(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
 
     # Samples come without hints: they teach the model itself the entries that it misread.
     samples = Source(material.samples, 4)
-    swapping = bool(material.gold) and _learn_dictionary(tagger, material, trainer, augmenter, samples, first_steps)
+    swapping = rests_on_gold and _learn_dictionary(tagger, material, trainer, augmenter, samples, first_steps)
     if material.raw:
         name = "Self-training on raw queries"
         taught = surest(material.raw, trainer.label(name, tagger, material.raw, augmenter.dictionary))
         sources = [_hinted_gold(material, augmenter), Source(taught, 16, augmenter.hinted, complete=False)]
-        if swapping or not material.gold:
+        if swapping or not rests_on_gold:
             sources.append(Source([*material.gold, *taught], 8, augmenter.swapped, complete=False))
         trainer.run(name, tagger, SELF_TRAINING_STEPS, *sources, samples, rate_scale=0.7)
-    if material.gold:
+    if rests_on_gold:
         gold = Source(material.gold, BATCH_SIZE, augmenter.hinted)
         trainer.run("Last pass on gold", tagger, last_steps, gold, replace(samples, complete=False), rate_scale=0.2)
     _set_margin(tagger, trainer)
@@ -52,7 +55,8 @@ def auto(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
 
 def _hinted_gold(material: Material, augmenter: Augmenter) -> Source:
     """A few in each batch, and more as there is more of it."""
-    return Source(material.gold, min(BATCH_SIZE, max(4, len(material.gold) // 50)), augmenter.hinted)
+    count = len(material.gold)
+    return Source(material.gold, min(BATCH_SIZE, max(4, count // 50)) if count >= ENOUGH_GOLD else 1, augmenter.hinted)
 
 
 def _learn_dictionary(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from weaksup.dictionary.matching import Dictionary, Match
-from weaksup.dictionary.paths import plain_path
+from weaksup.dictionary.paths import is_slight, plain_path
 from weaksup.examples import Example
 from weaksup.spans import Entry, Record
 from weaksup.tokens import Token, fold, token_range, tokenize
@@ -26,7 +26,7 @@ Words = tuple[str, ...]
 
 
 def train_on_matches(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
-    augmenter = Augmenter(material.entries, trainer.random)
+    augmenter = Augmenter(material, trainer.random)
     matched = trusted_matches(material.raw, material.entries, augmenter.dictionary)
     trainer.run(
         "Dictionary matches as partial labels",
@@ -61,8 +61,7 @@ def trusted_matches(texts: Sequence[str], entries: Iterable[Entry], dictionary: 
         words = _words(tokens, match)
         spelled, votes = "".join(words), containing[words]
         label = max(match.types, key=votes.__getitem__)
-        is_slight = len(spelled) < 2 or not any(map(str.isalpha, spelled))
-        if is_slight or votes[label] < max(votes.values()) or (len(words) == 1 and seen_in[spelled] > common):
+        if is_slight(spelled) or votes[label] < max(votes.values()) or (len(words) == 1 and seen_in[spelled] > common):
             return None
         return match._replace(types=(label,))
 

@@ -12,19 +12,27 @@ BATCH_SIZE = 16
 
 @dataclass(frozen=True)
 class Material:
-    """`entries` are those that may be learned from; `dictionary` is the whole one, which dev is scored with."""
+    """`entries` are those that may be learned from; `dictionary` is the whole one, which dev is scored with.
+
+    `barred_keys` are those of the dev and test texts, which augmentation must not arrive at by chance.
+    """
 
     gold: Sequence[Record]
     samples: Sequence[Record] = ()
     entries: Sequence[Entry] = ()
     raw: Sequence[str] = ()
     dictionary: Dictionary | None = None
+    barred_keys: frozenset[int] = frozenset()
+
+    @property
+    def has_gold_spans(self) -> bool:
+        return any(record.spans for record in self.gold)
 
     @property
     def labels(self) -> list[str]:
-        """Of the gold and the samples; with no gold at all, of the entries too."""
+        """Of the gold and the samples; where the gold has none, of the entries too."""
         labelled = {span.label for record in (*self.gold, *self.samples) for span in record.spans}
-        return sorted(labelled if self.gold else labelled | {entry.type for entry in self.entries})
+        return sorted(labelled if self.has_gold_spans else labelled | {entry.type for entry in self.entries})
 
 
 @dataclass(frozen=True)

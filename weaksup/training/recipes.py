@@ -36,8 +36,8 @@ class Recipe:
 
 def train_seed(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
     """On the gold alone or, where there is none, on the dictionary's matches in the raw queries."""
-    if material.gold:
-        trainer.run("Gold", tagger, gold_steps(material.gold), Source(material.gold, BATCH_SIZE))
+    if material.has_gold_spans:
+        trainer.run("Training on gold", tagger, gold_steps(material.gold), Source(material.gold, BATCH_SIZE))
     else:
         train_on_matches(tagger, material, trainer)
 

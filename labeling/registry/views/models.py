@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from labeling.corpus import reading
-from labeling.corpus.models import Split
+from labeling.corpus.models import Query, Split
 from labeling.jobs import dispatch
 from labeling.paging import number_in
 from labeling.projects.access import Request, project_view
@@ -39,7 +39,7 @@ def models(request: Request, project: Project) -> HttpResponse:
         "reports": listed[::-1],
         "chart": f1_chart(listed),
         "any_stale": any(report.is_stale for report in listed),
-        "example": reading.queries(project, Split.DEV).first(),
+        "example": _example(project),
     }
     return render(request, "registry/models.html", context)
 
@@ -58,7 +58,7 @@ def version(request: Request, project: Project, number: int) -> HttpResponse:
         "version": shown.version,
         "other": other,
         "others": listed.values(),
-        "example": reading.queries(project, Split.DEV).first(),
+        "example": _example(project),
         "measures": [
             (name, _score(other, subject, measure), _score(shown, subject, measure))
             for name, subject, measure in MEASURES
@@ -71,6 +71,11 @@ def version(request: Request, project: Project, number: int) -> HttpResponse:
         ],
     }
     return render(request, "registry/version.html", context)
+
+
+def _example(project: Project) -> Query | None:
+    """For the playground: a dev query with much to show."""
+    return max(reading.queries(project, Split.DEV)[:30], key=lambda query: len(query.spans), default=None)
 
 
 def _score(report: Report | None, *path: str) -> Any:

@@ -78,7 +78,8 @@ def _may_decide(request: Request, found: Sample, revision: int) -> bool:
     """Settling a disagreement is for reviewers. A stale revision is refused later, with its own reason."""
     if request.role >= Role.REVIEWER or found.is_undecided or found.revision != revision:
         return True
-    return found.decisions.filter(revision=revision, user=request.user).exclude(action=Decision.Action.UNDO).exists()
+    in_force = decisions.decision_in_force(found, revision)
+    return in_force is None or in_force.user == request.user
 
 
 @require_POST

@@ -27,6 +27,9 @@ class Command(ProjectCommand):
         with self.running(order_scoring(project, [version])) as run:
             scores = scoring.current_scores(run, version, exams.values())
             run.finish(f"{version} has {split} F1 {100 * scores[split]['f1']:.1f}.")
+        if seen := scores[split].get("trained_on"):
+            advice = "Its score is too high; `weaksup train` makes a model without them."
+            self.stderr.write(f"{version} was trained on {seen:,} queries that later joined {split}. {advice}")
         types = Types(project)
         report = {"model": version.number, "split": split, **scores[split], "unseen_entries": scores.get("unseen")}
         report["by_type"] = {types.name(int(type_id)): some for type_id, some in report["by_type"].items()}

@@ -5,7 +5,7 @@ from labeling.database import batched
 from labeling.jobs.command import ProjectCommand
 from labeling.jobs.dispatch import Order
 from labeling.projects.models import Project
-from labeling.registry.reader import Matching, Reader
+from labeling.registry.reader import Matching, Reader, tag
 from labeling.registry.versions import version_numbered
 from weaksup.dictionary.fusion import Prediction
 from weaksup.formats import read_lines
@@ -22,16 +22,15 @@ class Command(ProjectCommand):
         parser.add_argument("--matching", choices=get_args(Matching), help="tag with the dictionary alone")
 
     def handle_project(self, project: Project, options: dict[str, Any]) -> None:
-        version = version_numbered(project, options["model"])
+        matching = options["matching"]
+        reader = None if matching == "plain" else Reader(version_numbered(project, options["model"]))
         texts = read_lines("/dev/stdin" if options["path"] == "-" else options["path"])
-        with self.running(Order(project, "predict", f"Predict with {version}")) as run:
-            run.stage("Loading the model")
-            reader, done = Reader(version), 0
+        with self.running(Order(project, "predict", f"Predict with {reader.version if reader else 'matching'}")) as run:
+            done = 0
             for batch in batched(texts):
                 run.progress("Tagging", done, len(texts), "texts")
-                self.stdout.write(
-                    "".join(write_objects(map(_record, batch, reader.tag(batch, matching=options["matching"]))))
-                )
+                predictions = tag(project, reader, batch, matching=matching)
+                self.stdout.write("".join(write_objects(map(_record, batch, predictions))))
                 done += len(batch)
             run.finish(f"Tagged {done:,} texts.")
 

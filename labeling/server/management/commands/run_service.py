@@ -1,4 +1,5 @@
 import socket
+import warnings
 from argparse import ArgumentParser
 from typing import Any
 
@@ -40,8 +41,12 @@ class Command(BaseCommand):
 
 
 def _work(queue: str) -> None:
+    from celery.exceptions import SecurityWarning
+
     from labeling.celery import app
 
+    # In a container everything runs as root, and Celery's long warning would push the sign-in link off the screen.
+    warnings.filterwarnings("ignore", category=SecurityWarning)
     app.worker_main(
         [
             *("--quiet", "worker", "--pool=threads", f"--concurrency={SLOTS[queue]}"),
