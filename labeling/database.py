@@ -25,6 +25,12 @@ def migrate_if_needed() -> None:
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
+def refresh_statistics(model: type[models.Model]) -> None:
+    """After many inserts. Without them, the planner takes a project's rows for few and picks the wrong index."""
+    with connection.cursor() as cursor:
+        cursor.execute(f"ANALYZE {connection.ops.quote_name(model._meta.db_table)}")
+
+
 def batched(items: Iterable[Item], size: int = BATCH_ROWS) -> Iterator[list[Item]]:
     iterator = iter(items)
     while batch := list(islice(iterator, size)):

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 
 from labeling.corpus import reading
 from labeling.corpus.models import GOLD_SPLITS, Kind, Load, Split, splits_of, text_fields
-from labeling.database import batched, insert_rows
+from labeling.database import BATCH_ROWS, batched, insert_rows, refresh_statistics
 from labeling.jobs.run import Run
 from labeling.projects.types import Types, create_types
 from weaksup.spans import MAX_FREQUENCY, Entry, Record, Span
@@ -161,3 +161,5 @@ def _stage(run: Run, load: Load, texts: Sequence[str], existing: QuerySet, merge
                 load.rows, [row for rows, _ in merged for row in rows], project_id=load.project_id, load_id=load.pk
             )
         done += len(batch)
+    if done > BATCH_ROWS:
+        refresh_statistics(load.rows)

@@ -10,6 +10,7 @@ from labeling.projects.types import Types
 from weaksup.dictionary.matching import Dictionary
 from weaksup.dictionary.rules import Rule
 from weaksup.spans import Entry, Record
+from weaksup.splits import UNSEEN_KEY_LIMIT
 
 
 def queries(project: Project, *splits: str) -> QuerySet[Query]:
@@ -18,6 +19,11 @@ def queries(project: Project, *splits: str) -> QuerySet[Query]:
 
 def entries(project: Project) -> QuerySet[DictionaryEntry]:
     return DictionaryEntry.objects.visible(project).order_by("pk")
+
+
+def teachable_entries(project: Project) -> QuerySet[DictionaryEntry]:
+    """All but the unseen slice. Put as a negation, or SQLite would walk the key index for 19 rows in 20."""
+    return entries(project).exclude(key__lt=UNSEEN_KEY_LIMIT)
 
 
 def split_counts(project: Project) -> dict[str, int]:

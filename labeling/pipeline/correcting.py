@@ -26,7 +26,6 @@ from labeling.review import queue, samples
 from labeling.review.models import Origin, Sample, State
 from weaksup.correction import STRATEGIES, Correction, correct
 from weaksup.errors import WeaksupError
-from weaksup.splits import UNSEEN_KEY_LIMIT
 
 ENTRIES_PER_CHUNK = 1_000
 # An entry is short, so its two markers weigh more than a query's do.
@@ -61,7 +60,7 @@ def estimate(version: ModelVersion, *, strategy: str = "closest", limit: int | N
 
 def unread_count(version: ModelVersion) -> int:
     """How many entries the version has read under no strategy at all."""
-    eligible = reading.entries(version.project).filter(key__gte=UNSEEN_KEY_LIMIT)
+    eligible = reading.teachable_entries(version.project)
     return eligible.exclude(corrected_with__in=[_mark(version, strategy) for strategy in STRATEGIES]).count()
 
 
@@ -71,7 +70,7 @@ def _mark(version: ModelVersion, strategy: str) -> str:
 
 def _due(version: ModelVersion, strategy: str) -> QuerySet[DictionaryEntry]:
     """The entries that this version has not read in this way. The unseen slice never makes samples."""
-    eligible = reading.entries(version.project).filter(key__gte=UNSEEN_KEY_LIMIT)
+    eligible = reading.teachable_entries(version.project)
     return eligible.exclude(corrected_with=_mark(version, strategy)).order_by()
 
 

@@ -17,7 +17,6 @@ from labeling.review.models import Origin, Sample, State
 from weaksup.dictionary.matching import Dictionary
 from weaksup.formats.jsonl import span_objects
 from weaksup.spans import Entry, Record
-from weaksup.splits import UNSEEN_KEY_LIMIT
 from weaksup.training.material import Material
 from weaksup.training.recipes import SAMPLE_BUDGET
 
@@ -100,7 +99,7 @@ def learnable_entries(project: Project) -> QuerySet[DictionaryEntry]:
     }
     confirmed_keys = {key for _, key, type_id in types_of if (key, type_id) in confirmed}
     refuted = [pk for pk, key, _ in types_of if key not in confirmed_keys]
-    eligible = reading.entries(project).filter(key__gte=UNSEEN_KEY_LIMIT)
+    eligible = reading.teachable_entries(project)
     return eligible.exclude(pk__in=refuted).exclude(key__in=reading.scoring_keys(project))
 
 
