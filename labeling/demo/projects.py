@@ -11,24 +11,28 @@ from labeling.jobs.run import in_foreground
 from labeling.pipeline.correcting import order_correction
 from labeling.pipeline.labelling import order_labelling
 from labeling.pipeline.loading import load_file, order_load
-from labeling.pipeline.training import gold_script, order_training
+from labeling.pipeline.training import order_training
 from labeling.projects.members import create_project
 from labeling.projects.models import Project
 from weaksup.taggers import encoders
 
 DATA = Path(__file__).parent / "data"
-PROJECTS = {"Demo: local search": "english", "Demo: 本地搜索": "chinese"}
+# For Chinese, the quick encoder is the larger download, and far less accurate.
+PROJECTS = {
+    "Demo: local search": ("english", encoders.QUICK["english"]),
+    "Demo: 本地搜索": ("chinese", encoders.ACCURATE["chinese"]),
+}
 FILES = {Kind.GOLD: "gold.jsonl", Kind.DICTIONARY: "dictionary.tsv", Kind.QUERIES: "queries.txt"}
 
 
 def set_up(*, encoder: str | None = None) -> None:
     """Safe to repeat: it only does what an earlier start left undone."""
     previous: Job | None = None
-    for name, folder in PROJECTS.items():
+    for name, (folder, usual) in PROJECTS.items():
         project = Project.objects.filter(name=name).first() or _loaded(name, DATA / folder)
         if project.versions.exists() or project.jobs.filter(state__in=UNFINISHED).exists():
             continue
-        training = order_training(project, encoder=encoder or encoders.QUICK[gold_script(project)].name)
+        training = order_training(project, encoder=encoder or usual.name)
         for order in (training, order_correction(project), order_labelling(project)):
             previous = dispatch.start(order, after=previous)
 

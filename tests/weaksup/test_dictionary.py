@@ -63,7 +63,7 @@ def test_a_pattern_cannot_hang_and_a_faulty_one_says_why():
 
 
 def test_repaired_matching_ends_with_the_rules(tagger):
-    entries = dictionary(("ramen", "dish"), ("soho", "place"), rules=[Rule("soho", "area")])
+    entries = dictionary(("ramen", "dish"), ("soho", "place"), ("near", "dish"), rules=[Rule("soho", "area")])
     [prediction] = tag_with_repairs(entries, ["ramen near soho"], tagger)
     assert prediction.spans == record("[ramen|dish] near [soho|area]").spans
 

@@ -93,7 +93,9 @@ def _disputed_matches(batch: "Reading") -> Iterator[tuple[int, list[Span]]]:
         zip(batch.tokens, batch.matches, batch.predictions, strict=True)
     ):
         if matches:
-            for match in repaired_path(matches, (token_range(tokens, span) for span in prediction), tokens):
+            for match in repaired_path(
+                matches, (token_range(tokens, span) for span in prediction), tokens, lone_words=True
+            ):
                 spans = [match.as_span(tokens, label) for label in match.types]
                 if set(prediction).isdisjoint(spans):
                     yield row, spans

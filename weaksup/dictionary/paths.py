@@ -6,9 +6,8 @@ from collections.abc import Iterable, Sequence
 from weaksup.dictionary.matching import Match
 from weaksup.tokens import Token
 
-# A token that the segmenter left outside weighs less than any match, unless it is a mere character or number:
-# those match by accident, so one of them outweighs its match, though two of them not theirs.
-SLIGHT_TOKEN_WEIGHT = 1.5
+# A token that the segmenter left outside outweighs a one-token match, but two of them not a two-token match.
+LONE_TOKEN_WEIGHT = 1.5
 # Over 2, so that two entries which the segmenter separates outweigh the one entry that joins them.
 AGREEMENT_FACTOR = 2.5
 # Frequency only settles near ties: its part of a weight stays below this.
@@ -16,6 +15,7 @@ MAX_FREQUENCY_WEIGHT = 0.4
 
 
 def is_slight(text: str) -> bool:
+    """A mere character or number, which matches by accident."""
     return len(text) < 2 or not any(map(str.isalpha, text))
 
 
@@ -38,18 +38,21 @@ def _greedy(matches: Iterable[Match]) -> list[Match]:
     return path
 
 
-def repaired_path(matches: Sequence[Match], terms: Iterable[tuple[int, int]], tokens: Sequence[Token]) -> list[Match]:
+def repaired_path(
+    matches: Sequence[Match], terms: Iterable[tuple[int, int]], tokens: Sequence[Token], *, lone_words: bool = False
+) -> list[Match]:
     """The matches on the heaviest path through one lattice of the matches and a segmenter's terms.
 
     A term is a range of the tokens. A piece weighs its length squared, so a name that the
     dictionary lacks is not cut apart by the entries inside it; a match that is also a term weighs much more.
+    `lone_words` lets one-word matches through where the segmenter saw nothing, for a caller that judges them.
     """
     terms = set(terms)
     in_terms = {position for first, stop in terms for position in range(first, stop)}
     arriving: list[list[tuple[int, float, Match | None]]] = [[] for _ in range(len(tokens) + 1)]
     for position, token in enumerate(tokens):
-        resists = position not in in_terms and is_slight(token.text)
-        arriving[position + 1].append((position, SLIGHT_TOKEN_WEIGHT if resists else 0, None))
+        resists = position not in in_terms and (not lone_words or is_slight(token.text))
+        arriving[position + 1].append((position, LONE_TOKEN_WEIGHT if resists else 0, None))
     for first, stop in terms:
         arriving[stop].append((first, (stop - first) ** 2, None))
     for match in matches:

@@ -48,7 +48,7 @@ def number(value: int) -> str:
 
 @register.filter
 def points(share: Any) -> str:
-    return f"{100 * share:.1f}" if isinstance(share, int | float) else "–"
+    return f"{100 * share:z.1f}" if isinstance(share, int | float) else "–"
 
 
 @register.simple_tag

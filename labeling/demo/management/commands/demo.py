@@ -10,7 +10,7 @@ class Command(serve.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
-        parser.add_argument("--encoder", metavar="NAME", help="instead of the small encoders from Hugging Face")
+        parser.add_argument("--encoder", metavar="NAME", help="instead of the encoders from Hugging Face")
 
     def prepare(self, options: dict[str, Any]) -> None:
         set_up(encoder=options["encoder"])
