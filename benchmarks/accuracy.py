@@ -9,6 +9,7 @@ import argparse
 import io
 import json
 import os
+import random
 import sys
 import tempfile
 import time
@@ -23,6 +24,8 @@ from django.core.management import call_command
 from weaksup import formats
 from weaksup.formats.jsonl import parse_spans, write_records
 from weaksup.metrics import score
+from weaksup.spans import Record, Span
+from weaksup.tokens import script_of
 
 REVIEWED_QUERIES = 300
 
@@ -107,6 +110,30 @@ class Trial:
         lines = weaksup("predict", self.seeded[0], path, "--matching", mode, "--model", 1).split("\n")[:-1]
         return {"f1": score(test, [parse_spans(json.loads(line)["spans"]) for line in lines]).f1}
 
+    def spacy_from_blank(self) -> dict[str, Any]:
+        """spaCy's default NER on the same gold, for 30 passes, keeping the pass that is best on dev."""
+        import spacy
+        from spacy.training import Example
+
+        train, dev, test = (formats.read_gold(self.folder / f"{name}.jsonl") for name in ("train", "dev", "test"))
+        spacy.util.fix_random_seed(self.seed)
+        nlp = spacy.blank("zh" if script_of(record.text for record in train) == "chinese" else "en")
+        nlp.add_pipe("ner")
+        examples = [Example.from_dict(nlp.make_doc(record.text), {"entities": record.spans}) for record in train]
+        nlp.initialize(lambda: examples)
+
+        def f1(gold: list[Record]) -> float:
+            documents = nlp.pipe(record.text for record in gold)
+            return score(gold, ([Span(e.start_char, e.end_char, e.label_) for e in d.ents] for d in documents)).f1
+
+        best = (-1.0, b"")
+        for _ in range(30):
+            for batch in spacy.util.minibatch(random.sample(examples, len(examples)), 16):
+                nlp.update(batch, drop=0.1)
+            best = max(best, (f1(dev), nlp.to_bytes()))
+        nlp.from_bytes(best[1])
+        return {"f1": f1(test)}
+
 
 # In this order: the ablation must come before anything is approved, and the review after `auto`.
 ROWS: dict[str, Callable[[Trial], dict[str, Any]]] = {
@@ -120,6 +147,7 @@ ROWS: dict[str, Callable[[Trial], dict[str, Any]]] = {
     "auto-reviewed": Trial.reviewed,
     "no-gold-seed": lambda trial: trial.cold[1],
     "no-gold-auto": lambda trial: trial.make("finetune", trial.cold[0]),
+    "spacy": Trial.spacy_from_blank,
     "gold-500": lambda trial: trial.gold_alone(500),
     "gold-1000": lambda trial: trial.gold_alone(1000),
     "gold-2000": lambda trial: trial.gold_alone(2000),

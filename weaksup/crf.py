@@ -54,7 +54,8 @@ class Crf(nn.Module):
 
     def log_partition(self, emissions: Tensor, mask: Tensor) -> Tensor:
         """The log of the summed scores of all paths; shape (batch,)."""
-        return (self._forward(emissions, mask)[-1] + self.weights.end_transitions).logsumexp(1)
+        _, _, end = self._scores()
+        return (self._forward(emissions, mask)[-1] + end).logsumexp(1)
 
     def loss(self, emissions: Tensor, tags: Tensor, mask: Tensor) -> Tensor:
         """The negative log-likelihood of each row's tags; shape (batch,)."""

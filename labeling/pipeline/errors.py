@@ -37,7 +37,8 @@ def cases(version: ModelVersion, other: ModelVersion | None, types: Types) -> li
     return [
         Case(
             query,
-            *now[query.text],
+            predicted=now[query.text][0],
+            confidence=now[query.text][1],
             earlier=before[query.text][0] if before else None,
             predicted_json=json.dumps(span_objects(types.spans(now[query.text][0]))),
         )

@@ -55,8 +55,8 @@ def _split_for(sample: Sample) -> str:
 def draw_blind(project: Project) -> None:
     """Fill the blind queue with raw queries, each as likely as it is frequent (Efraimidis and Spirakis 2006)."""
     # A rejected text is no real query, a blind one is drawn already, and a held one is on someone's screen.
-    spoken_for = project.samples.filter(state__in=CURRENT).exclude(origin=Origin.ENTRY)
-    spoken_for = spoken_for.exclude(unheld(), origin=Origin.QUERY, state=State.PENDING).values("key")
+    about_queries = project.samples.filter(state__in=CURRENT).exclude(origin=Origin.ENTRY)
+    spoken_for = about_queries.exclude(unheld(), origin=Origin.QUERY, state=State.PENDING).values("key")
     rows = reading.unlabelled(project).filter(frequency__gt=0).exclude(key__in=spoken_for).order_by()
     candidates = rows.values_list("key", "text", "frequency").iterator()
     drawn = heapq.nsmallest(BLIND_DRAW, candidates, key=lambda row: random.expovariate(row[2]))

@@ -36,7 +36,7 @@ def retire_stale_queries(project: Project) -> None:
 def as_objects(project: Project) -> Iterator[dict[str, Any]]:
     """The current samples as records with further keys."""
     types = Types(project)
-    numbers = dict(project.versions.values_list("pk", "number"))
+    numbers: dict[int | None, int] = dict(project.versions.values_list("pk", "number"))
 
     def scored(spans: Any, log_ratio: float | None) -> dict[str, Any]:
         ratio = None if log_ratio is None else math.exp(log_ratio)
