@@ -95,5 +95,12 @@ def standing(project: Project) -> Standing:
         samples=state_counts(project),
         supply=material.supply(project),
         jobs={job.kind: job for job in jobs.filter(state__in=UNFINISHED)},
-        failed_job=last_ended if last_ended and last_ended.state == State.FAILED else None,
+        failed_job=_first_failure(last_ended),
     )
+
+
+def _first_failure(job: Job | None) -> Job | None:
+    """Of a chain of failed jobs, the one that has the cause."""
+    if job is None or job.state != State.FAILED:
+        return None
+    return (job.after and job.after.project_id == job.project_id and _first_failure(job.after)) or job

@@ -137,3 +137,11 @@ def test_the_dashboard_says_when_no_worker_is_alive(project, member):
     assert "No worker is running" not in client.get(url).text
     Worker.objects.filter(pk=worker.pk).update(seen_at=timezone.now() - timedelta(seconds=10))
     assert "No worker is running" in client.get(url).text
+
+
+def test_the_overview_names_the_cause_of_a_chain_of_failures(loaded, member, work, tmp_path):
+    dispatch.start(
+        Order(loaded, "correct", "Correct"), after=dispatch.start(order_training(loaded, encoder=str(tmp_path)))
+    )
+    work()
+    assert "could not be loaded" in member().get(reverse("overview", args=[loaded.pk])).text
