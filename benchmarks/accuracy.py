@@ -61,8 +61,12 @@ class Trial:
         return {"f1": scores["f1"], "unseen": unseen.get("accuracy"), "seconds": seconds, "summary": summary.strip()}
 
     @cached_property
+    def loaded(self) -> str:
+        return self.project("loop")
+
+    @cached_property
     def seeded(self) -> tuple[str, dict[str, Any]]:
-        project = self.project("loop")
+        project = self.loaded
         scores = self.make("train", project)
         weaksup("correct", project)
         return project, scores
@@ -107,7 +111,8 @@ class Trial:
     def matching(self, mode: str) -> dict[str, Any]:
         test, path = formats.read_gold(self.folder / "test.jsonl"), self.scratch / "texts.txt"
         path.write_text("".join(record.text + "\n" for record in test), encoding="utf-8")
-        lines = weaksup("predict", self.seeded[0], path, "--matching", mode, "--model", 1).split("\n")[:-1]
+        project = self.loaded if mode == "plain" else self.seeded[0]
+        lines = weaksup("predict", project, path, "--matching", mode, "--model", 1).split("\n")[:-1]
         return {"f1": score(test, [parse_spans(json.loads(line)["spans"]) for line in lines]).f1}
 
     def spacy_from_blank(self) -> dict[str, Any]:
