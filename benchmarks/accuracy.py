@@ -124,7 +124,7 @@ class Trial:
         spacy.util.fix_random_seed(self.seed)
         nlp = spacy.blank("zh" if script_of(record.text for record in train) == "chinese" else "en")
         nlp.add_pipe("ner")
-        examples = [Example.from_dict(nlp.make_doc(record.text), {"entities": record.spans}) for record in train]
+        examples = [Example.from_dict(nlp.make_doc(record.text), {"entities": [*record.spans]}) for record in train]
         nlp.initialize(lambda: examples)
 
         def f1(gold: list[Record]) -> float:
