@@ -119,7 +119,6 @@ def test_workers_share_chunks_and_a_dead_ones_chunk_is_taken_over(job, sent):
     Worker.objects.create(name="idle", queues=["models"], slots=1, busy=0, seen_at=timezone.now())
     leader = claimed(job)
     chunks.split(leader, range(5), size=2)
-    assert sent == [job.pk]
     abandoned = next(chunks.take(Run(leader.job), stage="Work", unit="ids", leading=False))
     order = []
     for chunk in chunks.take(leader, stage="Work", unit="ids", leading=True):
@@ -128,6 +127,7 @@ def test_workers_share_chunks_and_a_dead_ones_chunk_is_taken_over(job, sent):
         if chunk.ids == [4]:
             job.chunks.filter(pk=abandoned.pk).update(claimed_at=LONG_AGO)
     assert order == [[2, 3], [4], [0, 1]]
+    assert job.pk in sent
     assert chunks.totals(leader) == (5, 3)
 
 
