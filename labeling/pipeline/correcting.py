@@ -111,13 +111,14 @@ def work_on_chunks(run: Run, *, leading: bool = False) -> None:
     reader = Reader(version)
     for chunk in chunks.take(run, stage="Correcting entries", unit="entries", leading=leading):
         types = Types(run.project)
+        revision = run.project.current_dictionary_revision()
         groups = _groups(run.project, chunk)
         entries = {group[0].text: {types.name(entry.type_id) for entry in group} for group in groups.values()}
         tagger = reader.tagger(list(entries))
         corrections = {correction.text: correction for correction in correct(tagger, entries, strategy=strategy)}
         with run.project.locked():
             # An entry that was edited meanwhile is left for the next run.
-            now = _groups(run.project, chunk)
+            now = groups if run.project.current_dictionary_revision() == revision else _groups(run.project, chunk)
             unchanged = {
                 key: now[key] for key in chunk.ids if key in now and _facts(now[key]) == _facts(groups.get(key, []))
             }

@@ -36,7 +36,7 @@ class Supply:
 
     @property
     def bulk_drawn(self) -> int:
-        return min(self.bulk, max(0, SAMPLE_BUDGET - self.reviewed))
+        return _bulk_drawn(reviewed=self.reviewed, bulk=self.bulk)
 
     @property
     def approved(self) -> int:
@@ -76,6 +76,10 @@ class Assembly:
                 yield {"text": record.text, "spans": span_objects(record.spans), "source": source, "id": pk}
         for pk, entry in self.entries.items():
             yield {"text": entry.text, "type": entry.type, "source": "entry", "id": pk}
+
+
+def _bulk_drawn(*, reviewed: int, bulk: int) -> int:
+    return min(bulk, max(0, SAMPLE_BUDGET - reviewed))
 
 
 def training_gold(project: Project) -> QuerySet[Query]:
@@ -126,7 +130,7 @@ def assemble(project: Project, types: Types, *, with_samples: bool, with_diction
         approved = approved_samples(project).order_by("pk")
         sources["reviewed"] = records(approved.filter(bulk=None))
         in_bulk = list(approved.exclude(bulk=None).values_list("pk", flat=True))
-        room = Supply(0, len(sources["reviewed"]), len(in_bulk), 0).bulk_drawn
+        room = _bulk_drawn(reviewed=len(sources["reviewed"]), bulk=len(in_bulk))
         sources["bulk"] = records(approved.filter(pk__in=random.Random(seed).sample(in_bulk, room)))
     entries = {}
     if with_dictionary:

@@ -23,7 +23,7 @@ from labeling.registry import promotion, scoring, versions
 from labeling.registry.models import SEED_RECIPE, ModelVersion
 from labeling.registry.reader import Reader
 from weaksup.errors import WeaksupError
-from weaksup.taggers import ARCHITECTURES, DEFAULT_ARCHITECTURE, encoders, tagger_class
+from weaksup.taggers import DEFAULT_ARCHITECTURE, check_architecture, encoders, tagger_class
 from weaksup.tokens import Script, script_of
 from weaksup.training.recipes import DEFAULT_RECIPE, SEED, Recipe, recipe_named
 
@@ -52,8 +52,7 @@ def order_training(
     seed: int = 0,
 ) -> Order:
     _check(project, seed)
-    if tagger not in ARCHITECTURES:
-        raise WeaksupError(f"There is no tagger {tagger!r}; choose from {', '.join(ARCHITECTURES)}.")
+    check_architecture(tagger)
     encoder = encoder or encoders.ACCURATE[gold_script(project)].name
     if Path(encoder).is_dir():  # workers, and later fine-tunes, run in other directories
         encoder = str(Path(encoder).resolve())
@@ -180,7 +179,7 @@ def _enter(run: Run, reader: Reader, assembly: material.Assembly) -> None:
 def _machine_to_ourselves(run: Run) -> Iterator[None]:
     """Two trainings at once would each take every core, and finish later than one after the other."""
     lock = FileLock(settings.WEAKSUP_HOME / "training.lock")
-    while not lock.is_locked:
+    while True:
         with suppress(Timeout):
             lock.acquire(timeout=1)
             break

@@ -112,7 +112,9 @@ def sit(run: Run, reader: Reader, exam: Exam) -> Evaluation:
     scores = exam.mark([prediction.spans for prediction in predictions])
     if exam.subject != Subject.UNSEEN:
         # Training leaves out dev and test, but only those that it could know of.
-        learned = versions.labelled_keys(version) | versions.labelled_keys(version.seed_model)
+        learned = versions.labelled_keys(version) | (
+            versions.labelled_keys(version.parent) if version.parent else set()
+        )
         scores["trained_on"] = sum(text_key(text) in learned for text in exam.texts)
     # Test is never browsed, so its predictions are not kept.
     kept = zip(exam.texts, predictions, strict=True) if exam.subject == Subject.DEV else ()

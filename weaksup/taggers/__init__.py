@@ -16,9 +16,13 @@ DESCRIPTION_FILE = "tagger.json"
 FORMAT_VERSION = 1
 
 
-def tagger_class(architecture: str) -> "type[Tagger]":
+def check_architecture(architecture: str) -> None:
     if architecture not in ARCHITECTURES:
         raise WeaksupError(f"There is no tagger {architecture!r}; choose from {', '.join(ARCHITECTURES)}.")
+
+
+def tagger_class(architecture: str) -> "type[Tagger]":
+    check_architecture(architecture)
     module, name = ARCHITECTURES[architecture].split(":")
     found: type[Tagger] = getattr(import_module(module), name)
     return found
