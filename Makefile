@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint
+.PHONY: demo test lint messages
 
 demo: .venv/installed
 	$(BIN)/weaksup demo $(ARGS)
@@ -15,6 +15,11 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+messages: .venv/installed-dev
+	$(BIN)/python manage.py makemessages --locale zh_Hans --no-location --no-wrap --no-obsolete \
+		--ignore tests --ignore benchmarks --ignore commands --ignore command.py
+	$(BIN)/python manage.py compilemessages --ignore .venv
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

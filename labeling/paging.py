@@ -21,14 +21,16 @@ def number_in(request: HttpRequest, name: str) -> int | None:
     return int(value) if value.isascii() and value.isdigit() and len(value) < 19 else None
 
 
-def page_of(request: HttpRequest, rows: QuerySet) -> Page:
+def page_of(request: HttpRequest, rows: QuerySet, *, newest_first: bool = False) -> Page:
     after, before = number_in(request, "after"), number_in(request, "before")
+    later, earlier = ("pk__lt", "pk__gt") if newest_first else ("pk__gt", "pk__lt")
+    rows = rows.order_by("-pk" if newest_first else "pk")
     if before is not None:
-        found = list(rows.filter(pk__lt=before).order_by("-pk")[: PAGE_ROWS + 1])
+        found = list(rows.filter(**{earlier: before}).reverse()[: PAGE_ROWS + 1])
         shown = found[:PAGE_ROWS][::-1]
         has_previous, has_next = len(found) > PAGE_ROWS, True
     else:
-        found = list(rows.filter(pk__gt=after or 0).order_by("pk")[: PAGE_ROWS + 1])
+        found = list((rows if after is None else rows.filter(**{later: after}))[: PAGE_ROWS + 1])
         shown = found[:PAGE_ROWS]
         has_previous, has_next = after is not None, len(found) > PAGE_ROWS
     return Page(shown, shown[0].pk if shown and has_previous else None, shown[-1].pk if shown and has_next else None)

@@ -37,13 +37,23 @@ class Correction:
     chosen: Candidate
     rivals: tuple[Candidate, ...]
 
+    @property
+    def displaced(self) -> str | None:
+        """The label of the longest predicted span that the chosen correction does away with."""
+        gone = [span for span in self.prediction if span not in self.chosen.spans]
+        return max(gone, key=lambda span: span.end - span.start).label if gone else None
+
 
 def correct(
     tagger: "Tagger", entries: Mapping[str, Collection[str]], *, strategy: Strategy = "closest"
 ) -> list[Correction]:
     """Corrections for `entries`, a map from text to its types, in their order. An entry that agrees has none."""
     if strategy not in STRATEGIES:
-        raise WeaksupError(f"There is no strategy {strategy!r}; choose from {', '.join(STRATEGIES)}.")
+        raise WeaksupError(
+            "There is no strategy {strategy!r}; choose from {choices}.",
+            strategy=strategy,
+            choices=", ".join(STRATEGIES),
+        )
     texts = list(entries)
     known = set(tagger.labels)
     corrections: dict[int, Correction] = {}

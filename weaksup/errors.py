@@ -1,15 +1,21 @@
 """Errors that are worded for the user."""
 
+from weaksup.phrases import Phrase
+
 
 class WeaksupError(Exception):
     """Something the user can put right. The message says what happened and what to do."""
+
+    def __init__(self, template: str, /, **values: object) -> None:
+        self.phrase = template if isinstance(template, Phrase) else Phrase(template, **values)
+        super().__init__(str(self.phrase))
 
 
 class LineError(WeaksupError):
     """A fault at one line of a file, counted from 1."""
 
-    def __init__(self, line: int, cause: str) -> None:
-        super().__init__(f"line {line}: {cause}")
+    def __init__(self, line: int, cause: Phrase) -> None:
+        super().__init__(Phrase("line {line}: {cause}", line=line, cause=cause))
 
 
 def quoted(value: object, limit: int = 60) -> str:

@@ -1,5 +1,6 @@
 """Exact-match scores on spans, on whole queries and on dictionary entries."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -64,3 +65,10 @@ def agrees(prediction: Iterable[Span], types: Collection[str]) -> bool:
 def entry_accuracy(types: Sequence[Collection[str]], predictions: Iterable[Iterable[Span]]) -> float:
     """The share of entry texts given a right type."""
     return _share(sum(map(agrees, predictions, types)), len(types))
+
+
+def wilson_interval(right: int, count: int, *, z: float = 1.96) -> tuple[float, float]:
+    """For a share, at 95% by default (Wilson 1927). Unlike the usual one, it stays honest near 0 and 1."""
+    middle = (right + z * z / 2) / (count + z * z)
+    reach = z * math.sqrt(_share(right * (count - right), count) + z * z / 4) / (count + z * z)
+    return max(0, middle - reach), min(1, middle + reach)

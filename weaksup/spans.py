@@ -47,29 +47,35 @@ class Entry:
 
 def checked_text(text: object) -> str:
     if not isinstance(text, str):
-        raise WeaksupError(f"the text must be a string, not {quoted(text)}")
+        raise WeaksupError("the text must be a string, not {text}", text=quoted(text))
     if not text.strip():
         raise WeaksupError("the text is empty")
     if len(text) > MAX_TEXT_LENGTH:
-        raise WeaksupError(f"the text has {len(text):,} characters; the limit is {MAX_TEXT_LENGTH:,}")
+        raise WeaksupError(
+            "the text has {count:,} characters; the limit is {limit:,}", count=len(text), limit=MAX_TEXT_LENGTH
+        )
     if broken := UNSTORABLE.search(text):
-        raise WeaksupError(f"the text holds U+{ord(broken[0]):04X}, which is not a character of text")
+        raise WeaksupError("the text holds U+{code:04X}, which is not a character of text", code=ord(broken[0]))
     return text
 
 
 def checked_label(label: object) -> str:
     if not isinstance(label, str) or not label.strip():
-        raise WeaksupError(f"the type must be a name, not {quoted(label)}")
+        raise WeaksupError("the type must be a name, not {label}", label=quoted(label))
     label = " ".join(label.split())
     if len(label) > MAX_LABEL_LENGTH or UNSTORABLE.search(label):
-        raise WeaksupError(f"the type {quoted(label)} must be text of at most {MAX_LABEL_LENGTH} characters")
+        raise WeaksupError(
+            "the type {label} must be text of at most {limit} characters", label=quoted(label), limit=MAX_LABEL_LENGTH
+        )
     return label
 
 
 def checked_frequency(frequency: object) -> int:
     frequency = _as_int(frequency)
     if type(frequency) is not int or not 0 <= frequency <= MAX_FREQUENCY:
-        raise WeaksupError(f"the frequency must be a whole number from 0 to 10^15, not {quoted(frequency)}")
+        raise WeaksupError(
+            "the frequency must be a whole number from 0 to 10^15, not {frequency}", frequency=quoted(frequency)
+        )
     return frequency
 
 
@@ -95,7 +101,9 @@ def checked_spans(text: str, spans: Iterable[Span]) -> tuple[Span, ...]:
     for left, right in pairwise(ordered):
         if right.start < left.end:
             raise WeaksupError(
-                f"the spans {_describe(text, left)} and {_describe(text, right)} overlap; keep one of them"
+                "the spans {left} and {right} overlap; keep one of them",
+                left=_describe(text, left),
+                right=_describe(text, right),
             )
     return tuple(ordered)
 
@@ -103,12 +111,16 @@ def checked_spans(text: str, spans: Iterable[Span]) -> tuple[Span, ...]:
 def _trimmed(text: str, span: Span) -> Span:
     start, end, label = _as_int(span.start), _as_int(span.end), span.label
     if type(start) is not int or type(end) is not int:
-        raise WeaksupError(f"a span's start and end must be whole numbers, not {quoted(start)} and {quoted(end)}")
+        raise WeaksupError(
+            "a span's start and end must be whole numbers, not {start} and {end}", start=quoted(start), end=quoted(end)
+        )
     if not 0 <= start < end <= len(text):
-        raise WeaksupError(f"the span [{start}, {end}) does not fit a text of {len(text)} characters")
+        raise WeaksupError(
+            "the span [{start}, {end}) does not fit a text of {count} characters", start=start, end=end, count=len(text)
+        )
     covered = text[start:end]
     if covered.isspace():
-        raise WeaksupError(f"the span [{start}, {end}) covers only white space")
+        raise WeaksupError("the span [{start}, {end}) covers only white space", start=start, end=end)
     return Span(end - len(covered.lstrip()), start + len(covered.rstrip()), checked_label(label))
 
 

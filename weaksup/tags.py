@@ -26,6 +26,12 @@ class TagSet:
     def begin_tags(self) -> dict[str, int]:
         return {label: 2 * index + 1 for index, label in enumerate(self.labels)}
 
+    @cached_property
+    def twins(self) -> list[tuple[int, int]]:
+        """Where labels were given one name: each tag that is no longer used, with the one that stands for it."""
+        begins = [(2 * index + 1, self.begin_tags[label]) for index, label in enumerate(self.labels)]
+        return [(own + step, used + step) for own, used in begins if own != used for step in (0, 1)]
+
     def grown(self, labels: Iterable[str]) -> "TagSet":
         return TagSet((*self.labels, *sorted(set(labels) - set(self.labels))))
 

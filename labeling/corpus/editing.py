@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 
 from labeling.corpus import reading
 from labeling.corpus.models import DictionaryEntry, PatternRule, Query, Split, text_fields
@@ -12,7 +13,7 @@ from labeling.projects.models import EntityType, Project
 from labeling.projects.types import Types
 from weaksup.dictionary.rules import Rule
 from weaksup.errors import WeaksupError, quoted
-from weaksup.spans import Span, checked_spans, checked_text
+from weaksup.spans import MAX_FREQUENCY, Span, checked_spans, checked_text
 
 
 def add_query(project: Project, text: str) -> Query:
@@ -46,7 +47,7 @@ def save_entry(
     with editing(project):
         twins = reading.entries(project).filter(key=fields["key"], text=fields["text"], type=type)
         if (twins.exclude(pk=entry.pk) if entry else twins).exists():
-            raise WeaksupError(f"The dictionary already has {quoted(text)} as {type}.")
+            raise WeaksupError("The dictionary already has {text} as {type}.", text=quoted(text), type=type)
         project.dictionary_changed()
         if entry is None:
             return DictionaryEntry.objects.create(project=project, type=type, frequency=frequency, **fields)
@@ -65,6 +66,27 @@ def save_rule(project: Project, rule: PatternRule | None, *, pattern: str, type:
 def delete_rule(rule: PatternRule) -> None:
     rule.delete()
     rule.project.dictionary_changed()
+
+
+def retype_all(absorbed: EntityType, survivor: EntityType, types: Types) -> None:
+    """Call this while `editing`, with `types` that already know of the merge. Rows that a load hides change too."""
+    project = survivor.project
+    gold = Query.objects.filter(project=project).exclude(split=Split.RAW).only("spans")
+    changed = [row for row in gold.iterator() if any(type_id == absorbed.pk for _, _, type_id in row.spans)]
+    for row in changed:
+        row.spans = types.current(row.spans)
+    Query.objects.bulk_update(changed, ["spans"], batch_size=500)
+    entries = reading.entries(project).order_by()
+    twins = entries.filter(type=survivor, key=OuterRef("key"), text=OuterRef("text"))
+    for double in entries.filter(Exists(twins), type=absorbed):
+        kept = entries.filter(type=survivor, key=double.key, text=double.text)[0]
+        frequency = min(kept.frequency + double.frequency, MAX_FREQUENCY)
+        _change(kept, frequency=frequency, attributes=double.attributes | kept.attributes)
+        _forget_earlier_states(double)
+        double.delete()
+    DictionaryEntry.objects.filter(type=absorbed).update(type=survivor)
+    project.rules.filter(type=absorbed).update(type=survivor)
+    project.dictionary_changed()
 
 
 def _change(row: Query | DictionaryEntry, **fields: Any) -> None:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +14,7 @@ from labeling.corpus.models import GOLD_SPLITS, Kind, Load, Split, splits_of, te
 from labeling.database import BATCH_ROWS, batched, insert_rows, refresh_statistics
 from labeling.jobs.run import Run
 from labeling.projects.types import Types, create_types
+from weaksup.phrases import Phrase, in_turn, listed
 from weaksup.spans import MAX_FREQUENCY, Entry, Record, Span
 from weaksup.splits import split_of
 from weaksup.tokens import fold
@@ -22,15 +23,23 @@ Row = dict[str, Any]
 # Given a text's fields and the project's rows with that text: the rows to add, and the ids of those they replace.
 Merge = Callable[[Row, list[Row]], tuple[list[Row], list[int]]]
 
+NEW, UPDATED, SEEN_AGAIN = Phrase("new"), Phrase("updated"), Phrase("seen again")
+ALREADY_THERE, KEPT, REPEATED = Phrase("already there"), Phrase("kept as edited here"), Phrase("repeated in the file")
+
 
 @dataclass
 class Tally:
-    outcomes: Counter[str] = field(default_factory=Counter)
-    notes: list[str] = field(default_factory=list)
+    outcomes: Counter[Phrase] = field(default_factory=Counter)
+    notes: list[Phrase] = field(default_factory=list)
 
-    def __str__(self) -> str:
-        counts = ", ".join(f"{count:,} {outcome}" for outcome, count in self.outcomes.items() if count)
-        return " ".join(filter(None, [counts and counts + ".", *self.notes]))
+    @property
+    def summary(self) -> Phrase:
+        counted = [Phrase("{counts}.", counts=_counts(self.outcomes))] if self.outcomes.total() else []
+        return in_turn(counted + self.notes)
+
+
+def _counts(counted: Mapping[Phrase, int]) -> Phrase:
+    return listed(Phrase("{count:,} {things}", count=count, things=name) for name, count in counted.items() if count)
 
 
 def stage_entries(run: Run, load: Load, entries: Sequence[Entry]) -> Tally:
@@ -45,7 +54,7 @@ def stage_entries(run: Run, load: Load, entries: Sequence[Entry]) -> Tally:
         for entry in by_text[fields["text"]]:
             frequency, attributes = given.get(types.ids[entry.type], (0, {}))
             given[types.ids[entry.type]] = max(frequency, entry.frequency), {**attributes, **entry.attributes}
-        tally.outcomes["repeated in the file"] += len(by_text[fields["text"]]) - len(given)
+        tally.outcomes[REPEATED] += len(by_text[fields["text"]]) - len(given)
         rows, replaced = [], []
         for type_id, (frequency, attributes) in given.items():
             row = fields | {"type_id": type_id, "frequency": frequency, "attributes": attributes, "corrected_with": ""}
@@ -56,7 +65,7 @@ def stage_entries(run: Run, load: Load, entries: Sequence[Entry]) -> Tally:
                     continue
                 replaced.append(old["id"])
             else:
-                tally.outcomes["new"] += 1
+                tally.outcomes[NEW] += 1
             rows.append(row)
         return rows, replaced
 
@@ -85,18 +94,22 @@ def stage_gold(run: Run, load: Load, records: Sequence[Record]) -> Tally:
             for spans, frequency in labellings[fields["text"]].items()
         ]
         if not known:
-            tally.outcomes["new"] += len(rows)
+            tally.outcomes[NEW] += len(rows)
             placed[split] += len(rows)
         elif not _replaces(rows, known, ("spans", "frequency"), tally):
             return [], []
         return rows, [old["id"] for old in known]
 
     _stage(run, load, list(labellings), reading.queries(load.project, *splits_of(load.kind)), merge)
-    tally.outcomes["repeated in the file"] = len(records) - sum(map(len, labellings.values()))
+    tally.outcomes[REPEATED] = len(records) - sum(map(len, labellings.values()))
     if load.kind == Kind.GOLD and placed:
-        tally.notes.append(f"Split into {', '.join(f'{placed[s]:,} {s}' for s in GOLD_SPLITS if placed[s])}.")
+        tally.notes.append(
+            Phrase("Split into {counts}.", counts=_counts({Phrase(s.value): placed[s] for s in GOLD_SPLITS}))
+        )
     if disputed := sum(len(ways) > 1 for ways in labellings.values()):
-        tally.notes.append(f"Texts that the file labels in more than one way, all kept: {disputed:,}.")
+        tally.notes.append(
+            Phrase("Texts that the file labels in more than one way, all kept: {count:,}.", count=disputed)
+        )
     return tally
 
 
@@ -107,11 +120,11 @@ def stage_queries(run: Run, load: Load, records: Sequence[Record]) -> Tally:
         frequencies[record.text] += record.frequency
     load.checksum = hashlib.sha256(ascii(sorted(frequencies.items())).encode()).hexdigest()
     if earlier := load.project.loads.filter(state=Load.State.VISIBLE, checksum=load.checksum).first():
-        return Tally(notes=[f"These queries were already loaded from {earlier}, so nothing changed."])
-    tally = Tally(Counter({"new": 0, "seen again": 0, "repeated in the file": len(records) - len(frequencies)}))
+        return Tally(notes=[Phrase("These queries were already loaded from {file}, so nothing changed.", file=earlier)])
+    tally = Tally(Counter({NEW: 0, SEEN_AGAIN: 0, REPEATED: len(records) - len(frequencies)}))
 
     def merge(fields: Row, known: list[Row]) -> tuple[list[Row], list[int]]:
-        tally.outcomes["seen again" if known else "new"] += 1
+        tally.outcomes[SEEN_AGAIN if known else NEW] += 1
         frequency = min(frequencies[fields["text"]] + sum(old["frequency"] for old in known), MAX_FREQUENCY)
         return [fields | {"split": Split.RAW.value, "frequency": frequency}], [old["id"] for old in known]
 
@@ -121,15 +134,19 @@ def stage_queries(run: Run, load: Load, records: Sequence[Record]) -> Tally:
 
 def _types_with(load: Load, names: Iterable[str]) -> tuple[Types, Tally]:
     created = create_types(load.project, names, staged=True)
-    notes = [f"New types: {', '.join(entity_type.name for entity_type in created)}."] if created else []
+    notes = [Phrase("New types: {names}.", names=", ".join(map(str, created)))] if created else []
     types = Types(load.project)
     first_spelling = {fold(name): name for name in reversed(types.ids)}
     for new in created:
         if (twin := first_spelling[fold(new.name)]) != new.name:
             notes.append(
-                f"{new} and {twin} are now separate types; if they are one, undo this load and spell them alike."
+                Phrase(
+                    "{new} and {twin} are now separate types; if they are one, merge them on the Types page.",
+                    new=new,
+                    twin=twin,
+                )
             )
-    return types, Tally(Counter(new=0), notes)
+    return types, Tally(Counter({NEW: 0}), notes)
 
 
 def _replaces(rows: list[Row], known: list[Row], compared: Sequence[str], tally: Tally) -> bool:
@@ -137,16 +154,16 @@ def _replaces(rows: list[Row], known: list[Row], compared: Sequence[str], tally:
         return [[row[name] for name in compared] for row in some]
 
     is_edited = any(old["load_id"] is None for old in known)
-    outcome = "already there" if values(rows) == values(known) else "kept as edited here" if is_edited else "updated"
+    outcome = ALREADY_THERE if values(rows) == values(known) else KEPT if is_edited else UPDATED
     tally.outcomes[outcome] += len(rows)
-    return outcome == "updated"
+    return outcome == UPDATED
 
 
 def _stage(run: Run, load: Load, texts: Sequence[str], existing: QuerySet, merge: Merge) -> None:
     is_first = not existing.exists()
     done = 0
     for batch in batched(texts):
-        run.progress("Storing rows", done, len(texts), "texts")
+        run.progress(Phrase("Storing rows"), done, len(texts), Phrase("texts"))
         incoming = [text_fields(text) for text in batch]
         known: dict[str, list[Row]] = {}
         if not is_first:

@@ -2,29 +2,31 @@ from typing import Self
 
 from django.conf import settings
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 from labeling.jobs.models import Job
 from labeling.projects.models import EntityType, Project
+from labeling.wording import PhraseField
 from weaksup.splits import folded_key
 from weaksup.tokens import fold
 
 
 class Split(models.TextChoices):
-    TRAIN = "train"
-    DEV = "dev"
-    TEST = "test"
-    RAW = "raw"
+    TRAIN = "train", _("train")
+    DEV = "dev", _("dev")
+    TEST = "test", _("test")
+    RAW = "raw", _("raw")
 
 
 class Kind(models.TextChoices):
     """What a file holds."""
 
-    GOLD = "gold", "Labelled queries, split for you"
-    TRAIN = "train", "Labelled queries for training"
-    DEV = "dev", "Labelled queries for dev"
-    TEST = "test", "Labelled queries for test"
-    DICTIONARY = "dictionary", "Dictionary entries"
-    QUERIES = "queries", "Raw queries"
+    GOLD = "gold", _("Labelled queries, split for you")
+    TRAIN = "train", _("Labelled queries for training")
+    DEV = "dev", _("Labelled queries for dev")
+    TEST = "test", _("Labelled queries for test")
+    DICTIONARY = "dictionary", _("Dictionary entries")
+    QUERIES = "queries", _("Raw queries")
 
 
 GOLD_SPLITS = (Split.TRAIN, Split.DEV, Split.TEST)
@@ -53,7 +55,7 @@ class Load(models.Model):
     checksum = models.CharField(max_length=64, blank=True)
     state = models.CharField(max_length=10, choices=State, default=State.STAGING)
     new_type_ids = models.JSONField(default=list)
-    summary = models.TextField(blank=True)
+    summary = PhraseField(blank=True)
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 

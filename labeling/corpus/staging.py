@@ -10,6 +10,7 @@ from labeling.jobs.models import State
 from labeling.jobs.run import Run
 from labeling.projects.models import Project
 from weaksup.errors import WeaksupError
+from weaksup.phrases import Phrase
 
 
 @contextmanager
@@ -22,7 +23,7 @@ def staging(run: Run, *, kind: str, file_name: str) -> Iterator[Load]:
             if not project.loads.filter(state=Load.State.STAGING).exists():
                 load = project.loads.create(job=run.job, kind=kind, file_name=file_name, created_by=run.job.created_by)
                 break
-        run.stage("Waiting for another load")
+        run.stage(Phrase("Waiting for another load"))
         time.sleep(0.5)
     try:
         for undone in project.loads.filter(state=Load.State.UNDONE):
@@ -47,7 +48,7 @@ def hide(load: Load) -> None:
     """Undo a load. Its rows are gone from sight at once; `clear_rows` then frees them."""
     with editing(load.project):
         if load not in undoable(load.project):
-            raise WeaksupError(f"{load} cannot be undone: only the latest load of each kind can.")
+            raise WeaksupError("{load} cannot be undone: only the latest load of each kind can.", load=load)
         Load.objects.filter(pk=load.pk).update(state=Load.State.UNDONE)
         _note_change(load)
 

@@ -18,6 +18,7 @@ from labeling.jobs.kinds import QUEUES, all_kinds
 from labeling.jobs.models import UNFINISHED, Job, State, Worker, living_workers
 from labeling.projects.models import Project
 from weaksup.errors import WeaksupError
+from weaksup.phrases import Phrase
 
 JOB_SILENCE = timedelta(seconds=30)
 RESEND_AFTER = timedelta(seconds=10)
@@ -52,7 +53,9 @@ def create(order: Order, **fields: Any) -> Job:
             return Job.objects.create(**vars(order), lane=lane, queue=queue, retryable=bool(kind), **fields)
     except IntegrityError:
         other = order.project.jobs.filter(lane=lane).first()
-        raise WeaksupError(f"“{other}” is already under way. Wait for it, or cancel it on the Jobs page.") from None
+        raise WeaksupError(
+            "“{other}” is already under way. Wait for it, or cancel it on the Jobs page.", other=other and other.title
+        ) from None
 
 
 def send(job: Job) -> bool:
@@ -92,19 +95,23 @@ def end(jobs: QuerySet[Job], state: State, summary: str = "", **fields: Any) -> 
     return jobs.update(state=state, summary=summary, token="", stage="", finished_at=timezone.now(), **fields)
 
 
-def release(jobs: QuerySet[Job], *, reason: str) -> None:
+def release(jobs: QuerySet[Job], *, reason: Phrase) -> None:
     """Deal with running jobs whose process is gone: queue them again, up to a point."""
     jobs = jobs.filter(state=State.RUNNING)
     end(jobs.filter(cancel_requested=True), State.CANCELLED)
-    end(jobs.filter(foreground=True), State.FAILED, "The command that ran this job stopped.")
-    end(jobs.filter(attempts__gte=MAX_ATTEMPTS), State.FAILED, f"{reason}, on each of {MAX_ATTEMPTS} attempts.")
+    end(jobs.filter(foreground=True), State.FAILED, Phrase("The command that ran this job stopped."))
+    end(
+        jobs.filter(attempts__gte=MAX_ATTEMPTS),
+        State.FAILED,
+        Phrase("{reason}, on each of {limit} attempts.", reason=reason, limit=MAX_ATTEMPTS),
+    )
     jobs.update(state=State.QUEUED, token="", sent_at=None, sends=0, stage="", done=0, rate=0, losses=[])
 
 
 def release_silent() -> None:
     silent = Job.objects.filter(state=State.RUNNING, heartbeat_at__lt=timezone.now() - JOB_SILENCE)
     if silent.exists():
-        release(silent, reason="Its worker stopped answering")
+        release(silent, reason=Phrase("Its worker stopped answering"))
 
 
 def cancel(job: Job) -> None:
@@ -130,7 +137,9 @@ def sweep() -> None:
         if any(worker.busy < worker.slots for worker in living_workers(queue)):
             overdue = _ready().filter(queue=queue, sent_at__lt=timezone.now() - RESEND_AFTER)
             if overdue.exists():
-                advice = "No worker received this job. Check that all processes have the same CELERY_BROKER_URL."
+                advice = Phrase(
+                    "No worker received this job. Check that all processes have the same CELERY_BROKER_URL."
+                )
                 end(overdue.filter(sends__gte=MAX_SENDS), State.FAILED, advice)
                 overdue.update(sent_at=None)
     send_waiting()

@@ -3,19 +3,21 @@ from datetime import timedelta
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from labeling.projects.models import Project
+from labeling.wording import PhraseField
 
 HEARTBEAT = timedelta(seconds=2)
 WORKER_SILENCE = timedelta(seconds=8)
 
 
 class State(models.TextChoices):
-    QUEUED = "queued"
-    RUNNING = "running"
-    DONE = "done"
-    FAILED = "failed"
-    CANCELLED = "cancelled"
+    QUEUED = "queued", _("queued")
+    RUNNING = "running", _("running")
+    DONE = "done", _("done")
+    FAILED = "failed", _("failed")
+    CANCELLED = "cancelled", _("cancelled")
 
 
 UNFINISHED = (State.QUEUED, State.RUNNING)
@@ -26,7 +28,7 @@ class Job(models.Model):
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="jobs")
     kind = models.CharField(max_length=40)
-    title = models.TextField()
+    title = PhraseField()
     params = models.JSONField(default=dict)
     queue = models.CharField(max_length=10)
     lane = models.CharField(max_length=20, blank=True, help_text="A project has one unfinished job in each lane.")
@@ -46,14 +48,14 @@ class Job(models.Model):
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
 
-    stage = models.TextField(blank=True)
+    stage = PhraseField(blank=True)
     done = models.BigIntegerField(default=0)
     total = models.BigIntegerField(default=0)
-    unit = models.CharField(max_length=20, blank=True)
+    unit = PhraseField(blank=True)
     rate = models.FloatField(default=0, help_text="Units a second.")
     losses = models.JSONField(default=list)
     log = models.TextField(blank=True)
-    summary = models.TextField(blank=True, help_text="What came of it, or why it failed.")
+    summary = PhraseField(blank=True, help_text="What came of it, or why it failed.")
     result_url = models.TextField(blank=True)
 
     class Meta:

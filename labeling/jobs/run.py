@@ -88,13 +88,13 @@ class Run:
             dispatch.end(self._row, State.CANCELLED)
             raise
         except WeaksupError as error:
-            dispatch.end(self._row, State.FAILED, str(error))
+            dispatch.end(self._row, State.FAILED, error.phrase)
             raise
         except Exception as error:
             self.log(traceback.format_exc())
             summary = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
             dispatch.end(self._row, State.FAILED, summary)
-            raise WeaksupError(f"{summary} (the job's log on the Jobs page has the details)") from error
+            raise WeaksupError("{summary} (the job's log on the Jobs page has the details)", summary=summary) from error
         finally:
             ended.set()
 

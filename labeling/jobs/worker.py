@@ -19,6 +19,7 @@ from labeling.cli import PYTHON
 from labeling.jobs import dispatch
 from labeling.jobs.kinds import all_kinds
 from labeling.jobs.models import HEARTBEAT, Job, State, Worker
+from weaksup.phrases import Phrase
 
 SECONDS_TO_STOP = 5
 
@@ -30,7 +31,9 @@ def take_job(job_id: int) -> None:
     try:
         if token := dispatch.claim(job_id):
             status = _run_child(job_id, token)
-            cause = "Its process was killed, perhaps for lack of memory" if status < 0 else "Its process crashed"
+            cause = Phrase("Its process crashed")
+            if status < 0:
+                cause = Phrase("Its process was killed, perhaps for lack of memory")
             dispatch.release(Job.objects.filter(pk=job_id, token=token), reason=cause)
             dispatch.send_waiting()
         elif job := Job.objects.filter(

@@ -23,9 +23,10 @@ from labeling.registry import versions
 from labeling.registry.models import ModelVersion
 from labeling.registry.reader import Reader
 from labeling.review import queue, samples
-from labeling.review.models import Origin, Sample, State
+from labeling.review.models import NO_TYPE, Origin, Sample, State
 from weaksup.correction import STRATEGIES, Correction, correct
 from weaksup.errors import WeaksupError
+from weaksup.phrases import Phrase
 
 ENTRIES_PER_CHUNK = 1_000
 # An entry is short, so its two markers weigh more than a query's do.
@@ -49,7 +50,12 @@ def order_correction(project: Project, *, strategy: str = "closest", limit: int 
         raise WeaksupError(
             "The dictionary is empty. Load one on the Load page or with `weaksup load PROJECT dictionary FILE`."
         )
-    return Order(project, "correct", f"Correct the dictionary ({strategy})", {"strategy": strategy, "limit": limit})
+    return Order(
+        project,
+        "correct",
+        Phrase("Correct the dictionary ({strategy})", strategy=strategy),
+        {"strategy": strategy, "limit": limit},
+    )
 
 
 def estimate(version: ModelVersion, *, strategy: str = "closest", limit: int | None = None) -> Estimate:
@@ -92,24 +98,26 @@ def version_for(run: Run) -> ModelVersion:
 
 
 def correct_dictionary(run: Run) -> None:
-    run.stage("Choosing entries")
+    run.stage(Phrase("Choosing entries"))
     version = version_for(run)
     chunks.split(
         run, _keys_in_order(_due(version, run.params["strategy"]), run.params["limit"]), size=ENTRIES_PER_CHUNK
     )
     work_on_chunks(run, leading=True)
     read, made = chunks.totals(run)
-    summary = f"{version} read {read:,} entries and made {made:,} samples."
-    run.finish(
-        summary if read else f"{version} has already read every entry.", reverse("review", args=[run.project.pk])
-    )
+    summary = Phrase("{version} has already read every entry.", version=version)
+    if read:
+        summary = Phrase(
+            "{version} read {read:,} entries and made {made:,} samples.", version=version, read=read, made=made
+        )
+    run.finish(summary, reverse("review", args=[run.project.pk]))
 
 
 def work_on_chunks(run: Run, *, leading: bool = False) -> None:
     version, strategy = version_for(run), run.params["strategy"]
 
     reader = Reader(version)
-    for chunk in chunks.take(run, stage="Correcting entries", unit="entries", leading=leading):
+    for chunk in chunks.take(run, stage=Phrase("Correcting entries"), unit=Phrase("entries"), leading=leading):
         types = Types(run.project)
         revision = run.project.current_dictionary_revision()
         groups = _groups(run.project, chunk)
@@ -126,7 +134,7 @@ def work_on_chunks(run: Run, *, leading: bool = False) -> None:
 
 
 def _groups(project: Project, chunk: Chunk) -> Groups:
-    return reading.by_text(reading.entries(project).filter(key__in=chunk.ids).order_by().defer("attributes", "folded"))
+    return reading.by_text(reading.entries(project).filter(key__in=chunk.ids).order_by().defer("attributes"))
 
 
 def _facts(group: list[DictionaryEntry]) -> list[tuple[str, int]]:
@@ -171,7 +179,10 @@ def _sample_row(correction: Correction, group: list[DictionaryEntry], types: Typ
     return {
         "entry_id": entry.pk,
         "text": correction.text,
+        "folded": entry.folded,
         "key": entry.key,
+        "said": types.ids[correction.displaced] if correction.displaced else NO_TYPE,
+        "wanted": entry.type_id,
         "prediction": types.store(correction.prediction),
         "proposal": types.store(chosen.spans),
         "spans": types.store(chosen.spans),

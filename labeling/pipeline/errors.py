@@ -5,13 +5,14 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
 
+from django.utils.translation import gettext_lazy as _
+
 from labeling.corpus import reading
 from labeling.corpus.models import DictionaryEntry, Query, Split
 from labeling.database import batched
 from labeling.projects.types import StoredSpans, Types
 from labeling.registry.models import Evaluation, ModelVersion
 from weaksup import analysis
-from weaksup.formats.jsonl import span_objects
 from weaksup.metrics import score
 from weaksup.spans import Record
 from weaksup.splits import text_key
@@ -40,7 +41,7 @@ def cases(version: ModelVersion, other: ModelVersion | None, types: Types) -> li
             predicted=now[query.text][0],
             confidence=now[query.text][1],
             earlier=before[query.text][0] if before else None,
-            predicted_json=json.dumps(span_objects(types.spans(now[query.text][0]))),
+            predicted_json=json.dumps(now[query.text][0]),
         )
         for query in reading.queries(version.project, Split.DEV)
         if query.text in now and (not before or query.text in before)
@@ -51,7 +52,7 @@ def _predictions(version: ModelVersion, types: Types) -> dict[str, Any]:
     latest = version.evaluations.filter(subject=Evaluation.Subject.DEV).last()
     # A type that only the dictionary or a rule supplied may have been deleted since.
     return {
-        text: ([span for span in spans if span[2] in types.by_id], confidence)
+        text: (types.current([span for span in spans if span[2] in types.by_id]), confidence)
         for text, (spans, confidence) in (latest.predictions.items() if latest else ())
     }
 
@@ -64,8 +65,11 @@ def analyse(found: list[Case], types: Types) -> dict[str, Any]:
     wrong = [case for case in found if case.predicted != case.query.spans]
     report = {
         "coverage": [
-            ("In the dictionary", analysis.score_where(gold, predicted, lambda text: text_key(text) in listed)),
-            ("Not in the dictionary", analysis.score_where(gold, predicted, lambda text: text_key(text) not in listed)),
+            (_("In the dictionary"), analysis.score_where(gold, predicted, lambda text: text_key(text) in listed)),
+            (
+                _("Not in the dictionary"),
+                analysis.score_where(gold, predicted, lambda text: text_key(text) not in listed),
+            ),
         ],
         "confusions": [
             (types.ids.get(confusion.gold or ""), types.ids.get(confusion.predicted or ""), count)

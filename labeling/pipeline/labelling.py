@@ -1,5 +1,6 @@
 """The labelling job: the active model and the dictionary read the raw queries, which become samples."""
 
+import math
 from typing import Any
 
 from django.db.models import QuerySet
@@ -17,9 +18,10 @@ from labeling.projects.types import Types
 from labeling.registry.models import ModelVersion
 from labeling.registry.reader import Reader
 from labeling.review import queue, samples
-from labeling.review.models import CURRENT, Origin, Sample, State
+from labeling.review.models import CURRENT, NO_TYPE, UNDECIDED, Origin, Sample
 from weaksup.dictionary.fusion import Prediction
 from weaksup.errors import WeaksupError
+from weaksup.phrases import Phrase
 
 QUERIES_PER_CHUNK = 500
 DEFAULT_LIMIT = 10_000
@@ -30,13 +32,13 @@ def order_labelling(project: Project, *, limit: int = DEFAULT_LIMIT) -> Order:
         raise WeaksupError("The limit must be 1 or more.")
     if not reading.unlabelled(project).exists():
         raise WeaksupError("There are no raw queries to label. Load some with `weaksup load PROJECT queries FILE`.")
-    return Order(project, "label", "Label raw queries", {"limit": limit})
+    return Order(project, "label", Phrase("Label raw queries"), {"limit": limit})
 
 
 def due(version: ModelVersion) -> QuerySet[Query]:
     """The raw queries that this version has not labelled, no person has judged, and the blind queue has not drawn."""
     current = version.project.samples.filter(state__in=CURRENT).exclude(origin=Origin.ENTRY)
-    settled = current.exclude(origin=Origin.QUERY, state=State.PENDING, version__in=_others(version))
+    settled = current.exclude(UNDECIDED, origin=Origin.QUERY, version__in=_others(version))
     return reading.unlabelled(version.project).exclude(key__in=settled.values("key"))
 
 
@@ -45,19 +47,22 @@ def _others(version: ModelVersion) -> QuerySet[ModelVersion]:
 
 
 def label_queries(run: Run) -> None:
-    run.stage("Choosing queries")
+    run.stage(Phrase("Choosing queries"))
     version = version_for(run)
     keys = due(version).order_by("-frequency", "key").values_list("key", flat=True)[: run.params["limit"]]
     chunks.split(run, dict.fromkeys(keys), size=QUERIES_PER_CHUNK)
     work_on_chunks(run, leading=True)
     _, made = chunks.totals(run)
-    run.finish(f"{version} labelled {made:,} queries.", reverse("review", args=[run.project.pk]))
+    run.finish(
+        Phrase("{version} labelled {made:,} queries.", version=version, made=made),
+        reverse("review", args=[run.project.pk]),
+    )
 
 
 def work_on_chunks(run: Run, *, leading: bool = False) -> None:
     project, version = run.project, version_for(run)
     reader = Reader(version)
-    for chunk in chunks.take(run, stage="Labelling queries", unit="queries", leading=leading):
+    for chunk in chunks.take(run, stage=Phrase("Labelling queries"), unit=Phrase("queries"), leading=leading):
         # Of several spellings, the most frequent stands for them all.
         rows = reading.unlabelled(project).filter(key__in=chunk.ids).order_by("frequency")
         queries = list({query.key: query for query in rows}.values())
@@ -75,8 +80,12 @@ def work_on_chunks(run: Run, *, leading: bool = False) -> None:
 
 def _row(query: Query, prediction: Prediction, types: Types) -> dict[str, Any]:
     spans = types.store(prediction.spans)
+    least_sure = min(prediction.findings, key=lambda finding: finding.confidence or 0, default=None)
     return {
         "text": query.text,
+        "folded": query.folded,
+        "wanted": types.ids[least_sure.span.label] if least_sure else NO_TYPE,
+        "log_ratio": math.log(prediction.confidence) if prediction.confidence else None,
         "key": query.key,
         "frequency": query.frequency,
         "prediction": spans,

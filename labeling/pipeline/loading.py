@@ -14,12 +14,14 @@ from labeling.corpus.models import GOLD_KINDS, DictionaryEntry, Kind, Load
 from labeling.jobs.dispatch import Order
 from labeling.jobs.models import Job
 from labeling.jobs.run import Run
-from labeling.pipeline.dictionary import drop_unused_types, reopen
+from labeling.pipeline.dictionary import reopen
+from labeling.pipeline.types import drop_unused_types
 from labeling.projects.models import Project
 from labeling.review.models import Origin
 from labeling.review.samples import retire, retire_stale_queries
 from weaksup import formats
 from weaksup.errors import WeaksupError
+from weaksup.phrases import Phrase
 from weaksup.spans import UNSTORABLE, checked_label
 
 
@@ -40,7 +42,7 @@ def order_upload(project: Project, *, kind: str, upload: UploadedFile, type: str
 
 def _order(project: Project, kind: str, name: str, type: str | None, **source: str | None) -> Order:
     params = {"kind": kind, "name": name, "type": checked_label(type) if type else None, **source}
-    return Order(project, "load", f"Load {name}", params)
+    return Order(project, "load", Phrase("Load {name}", name=name), params)
 
 
 def load_file(run: Run) -> None:
@@ -59,7 +61,7 @@ def load_file(run: Run) -> None:
 def _load(run: Run, path: str) -> None:
     kind, name, format = run.params["kind"], run.params["name"], run.params.get("format")
     with staging.staging(run, kind=kind, file_name=name) as load:
-        run.stage("Reading the file")
+        run.stage(Phrase("Reading the file"))
         if kind == Kind.DICTIONARY:
             entries = formats.read_entries(path, name=name, format=format, type=run.params["type"])
             tally = loading.stage_entries(run, load, entries)
@@ -69,12 +71,15 @@ def _load(run: Run, path: str) -> None:
             tally = loading.stage_gold(run, load, formats.read_gold(path, name=name, format=format))
         with run.project.locked():
             if load.rows.objects.filter(load=load).exists():
-                staging.publish(load, str(tally))
+                staging.publish(load, tally.summary)
                 if kind == Kind.DICTIONARY and run.project.versions.exists():
                     reopen(run.project, _keys_added_by(load), keep_decided=True)
                 elif kind in GOLD_KINDS:
                     retire_stale_queries(run.project)
-            run.finish(f"Loaded {name}: {tally}", reverse("overview", args=[run.project.pk]))
+            run.finish(
+                Phrase("Loaded {name}: {tally}", name=name, tally=tally.summary),
+                reverse("overview", args=[run.project.pk]),
+            )
 
 
 def undo_load(load: Load) -> None:

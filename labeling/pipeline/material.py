@@ -13,7 +13,7 @@ from labeling.corpus.models import DictionaryEntry, Query, Split
 from labeling.projects.models import Project
 from labeling.projects.types import Types
 from labeling.registry.reader import current_dictionary
-from labeling.review.models import Origin, Sample, State
+from labeling.review.models import OPEN, UNDECIDED, Origin, Sample, State
 from weaksup.dictionary.matching import Dictionary
 from weaksup.formats.jsonl import span_objects
 from weaksup.spans import Entry, Record
@@ -87,8 +87,9 @@ def training_gold(project: Project) -> QuerySet[Query]:
 
 
 def approved_samples(project: Project) -> QuerySet[Sample]:
-    """Corrected entries. An approved query is gold by now."""
-    approved = project.samples.filter(state=State.APPROVED, origin=Origin.ENTRY)
+    """Corrected entries, and queries approved in bulk. A query that a person approved is gold by now."""
+    is_labelled = Q(key__in=reading.queries(project, Split.TRAIN).order_by().values("key"))
+    approved = project.samples.filter(Q(origin=Origin.ENTRY) | (UNDECIDED & ~is_labelled), state=State.APPROVED)
     return approved.exclude(key__in=reading.scoring_keys(project))
 
 
@@ -96,10 +97,11 @@ def learnable_entries(project: Project) -> QuerySet[DictionaryEntry]:
     """Not the unseen slice, and not those whose sample a person rejected, or edited until it lacked their type."""
     judged = project.samples.filter(origin=Origin.ENTRY, state__in=(State.APPROVED, State.REJECTED), bulk=None)
     types_of = reading.entries(project).filter(key__in=judged.values("key")).order_by().values_list("pk", "key", "type")
+    types = Types(project)
     confirmed = {
         (key, type_id)
         for key, spans in judged.filter(state=State.APPROVED).values_list("key", "spans")
-        for _, _, type_id in spans
+        for _, _, type_id in types.current(spans)
     }
     confirmed_keys = {key for _, key, type_id in types_of if (key, type_id) in confirmed}
     refuted = [pk for pk, key, _ in types_of if key not in confirmed_keys]
@@ -109,7 +111,7 @@ def learnable_entries(project: Project) -> QuerySet[DictionaryEntry]:
 
 def learnable_queries(project: Project) -> QuerySet[Query]:
     """The raw queries that no person rejected and that are not on their way to dev or test."""
-    barred = Q(state=State.REJECTED) | Q(state=State.PENDING, origin=Origin.BLIND)
+    barred = Q(state=State.REJECTED) | Q(state__in=OPEN, origin=Origin.BLIND)
     return reading.unlabelled(project).exclude(key__in=project.samples.filter(barred).values("key"))
 
 

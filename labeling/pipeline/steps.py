@@ -8,6 +8,7 @@ from labeling.jobs.models import UNFINISHED, Job, State
 from labeling.pipeline import correcting, labelling, material
 from labeling.projects.models import Project
 from labeling.registry.report import Report, reports
+from labeling.review.models import OPEN
 from labeling.review.samples import state_counts
 
 # Fewer new approvals than this are hardly worth a fine-tune while more are waiting.
@@ -50,6 +51,10 @@ class Standing:
         return sum(self.samples.values())
 
     @property
+    def waiting(self) -> int:
+        return sum(self.samples[state] for state in OPEN)
+
+    @property
     def can_learn(self) -> bool:
         return bool(self.supply.gold or (self.entries and self.supply.raw))
 
@@ -77,7 +82,7 @@ class Standing:
             return "finetune"
         if (self.unread_entries or self.has_unread_queries) and not self.samples["pending"]:
             return "correct"
-        return "review" if self.samples["pending"] else "compare"
+        return "review" if self.waiting else "compare"
 
 
 def standing(project: Project) -> Standing:

@@ -23,6 +23,7 @@ from labeling.registry import promotion, scoring, versions
 from labeling.registry.models import SEED_RECIPE, ModelVersion
 from labeling.registry.reader import Reader
 from weaksup.errors import WeaksupError
+from weaksup.phrases import Phrase, packed
 from weaksup.taggers import DEFAULT_ARCHITECTURE, check_architecture, encoders, tagger_class
 from weaksup.tokens import Script, script_of
 from weaksup.training.recipes import DEFAULT_RECIPE, SEED, Recipe, recipe_named
@@ -57,18 +58,20 @@ def order_training(
     if Path(encoder).is_dir():  # workers, and later fine-tunes, run in other directories
         encoder = str(Path(encoder).resolve())
     params = {"settings": {"tagger": tagger, "encoder": encoder, "layers": layers}, "seed": seed}
-    return Order(project, "train", "Train a seed model", params)
+    return Order(project, "train", Phrase("Train a seed model"), params)
 
 
 def order_finetuning(project: Project, *, recipe: str = DEFAULT_RECIPE, seed: int = 0) -> Order:
     versions.active_version(project)
     _check(project, seed, recipe_named(recipe))
-    return Order(project, "finetune", f"Fine-tune with {recipe}", {"recipe": recipe, "seed": seed})
+    return Order(
+        project, "finetune", Phrase("Fine-tune with {recipe}", recipe=recipe), {"recipe": recipe, "seed": seed}
+    )
 
 
 def _check(project: Project, seed: int, recipe: Recipe = SEED) -> None:
     if not 0 <= seed <= MAX_SEED:
-        raise WeaksupError(f"The random seed must be from 0 to {MAX_SEED}.")
+        raise WeaksupError("The random seed must be from 0 to {limit}.", limit=MAX_SEED)
     if not _has_gold_spans(project) and not ((recipe is SEED or recipe.uses_dictionary) and _can_start_cold(project)):
         raise WeaksupError(
             "There is no gold to train on. Load queries with spans that differ from the dev and test ones "
@@ -101,7 +104,7 @@ def finetune(run: Run) -> None:
 def _make_version(run: Run, name: str, recipe: Recipe, chosen: dict[str, Any], *, parent: ModelVersion | None) -> None:
     project, seed = run.project, run.params["seed"]
     with _machine_to_ourselves(run):
-        run.stage("Loading the seed model" if recipe.continues else "Loading the encoder")
+        run.stage(Phrase("Loading the seed model") if recipe.continues else Phrase("Loading the encoder"))
         _check(project, seed, recipe)
         types = Types(project)
         with_dictionary = recipe.uses_dictionary or not _has_gold_spans(project)
@@ -127,7 +130,7 @@ def _make_version(run: Run, name: str, recipe: Recipe, chosen: dict[str, Any], *
             type_ids=type_ids,
             trained_on=assembly.counts,
             uses_dictionary=tagger.fusion_margin is not None,
-            stages=[asdict(stage) for stage in trainer.stages],
+            stages=[asdict(stage) | {"name": packed(stage.name)} for stage in trainer.stages],
             seconds_per_character=_pace(tagger, [record.text for record in data.gold] or data.raw),
             job=run.job,
         )
@@ -138,7 +141,7 @@ def _trainer(run: Run, types: Types) -> "Trainer":
     from weaksup.training.trainer import Trainer
 
     def report(step: "Step") -> None:
-        run.progress(step.stage, step.done, step.total, "steps", loss=step.loss)
+        run.progress(step.stage, step.done, step.total, Phrase("steps"), loss=step.loss)
 
     dev = list(reading.as_records(reading.queries(run.project, Split.DEV), types))
     return Trainer(seed=run.params["seed"], dev=dev, on_step=report)
@@ -164,7 +167,7 @@ def _enter(run: Run, reader: Reader, assembly: material.Assembly) -> None:
         active_name=str(version.rival),
     )
     version.promoted, version.evaluated, version.verdict = verdict.promoted, verdict.evaluated, verdict.verdict
-    run.stage("Saving the model")
+    run.stage(Phrase("Saving the model"))
     with versions.new_folder(project, reader.tagger(), assembly.manifest()) as folder, project.locked():
         version.folder = folder
         version.number = project.versions.aggregate(last=Max("number", default=0))["last"] + 1
@@ -172,7 +175,10 @@ def _enter(run: Run, reader: Reader, assembly: material.Assembly) -> None:
         version.evaluations.add(*evaluations, bulk=False)
         if verdict.promoted:
             versions.activate(version)
-        run.finish(f"Made {version}. {verdict.verdict}", reverse("version", args=[project.pk, version.number]))
+        run.finish(
+            Phrase("Made {version}. {verdict}", version=version, verdict=verdict.verdict),
+            reverse("version", args=[project.pk, version.number]),
+        )
 
 
 @contextmanager
@@ -183,7 +189,7 @@ def _machine_to_ourselves(run: Run) -> Iterator[None]:
         with suppress(Timeout):
             lock.acquire(timeout=1)
             break
-        run.stage("Waiting for another training to end")
+        run.stage(Phrase("Waiting for another training to end"))
     try:
         yield
     finally:

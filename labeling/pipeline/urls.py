@@ -1,6 +1,6 @@
 from django.urls import path
 
-from labeling.pipeline.views import correct, dictionary, errors, files, label, overview, train
+from labeling.pipeline.views import correct, dictionary, errors, files, label, overview, train, types
 
 urlpatterns = [
     path("", overview.overview, name="overview"),
@@ -14,5 +14,7 @@ urlpatterns = [
     path("export/<slug:kind>.<slug:format>", files.export, name="export"),
     path("dictionary/add/", dictionary.entry, name="add-entry"),
     path("dictionary/<int:entry_id>/", dictionary.entry, name="entry"),
-    path("types/<int:type_id>/delete/", dictionary.delete_type, name="delete-type"),
+    path("types/<int:type_id>/delete/", types.delete, name="delete-type"),
+    path("types/merge/", types.merge, name="merge-types"),
+    path("review/<int:sample_id>/entries/", dictionary.fix, name="fix-entry"),
 ]

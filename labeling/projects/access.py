@@ -1,7 +1,8 @@
 """The one access check."""
 
 from collections.abc import Callable
-from functools import wraps
+from dataclasses import dataclass
+from functools import cached_property, wraps
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -12,16 +13,34 @@ from django.shortcuts import get_object_or_404
 
 from labeling.projects.models import Membership, Project, Role
 from labeling.projects.types import Types
+from labeling.wording import said
+from weaksup.phrases import Phrase
 
 View = Callable[..., HttpResponseBase]
+
+
+@dataclass(frozen=True)
+class Seat:
+    """A person at work in a project."""
+
+    project: Project
+    user: User
+    role: Role
+
+    @cached_property
+    def types(self) -> Types:
+        return Types(self.project)
+
+    @property
+    def is_reviewer(self) -> bool:
+        return self.role >= Role.REVIEWER
 
 
 class Request(HttpRequest):
     """A signed-in request, as `project_view` hands it on."""
 
     user: User
-    project: Project
-    role: Role
+    seat: Seat
     types: Types
 
 
@@ -53,9 +72,12 @@ def project_view(needs: Role) -> Callable[[View], View]:
             role = role_in(project, request.user)
             if role is None:
                 raise Http404
-            request.project, request.role, request.types = project, role, Types(project)
+            request.seat = Seat(project, request.user, role)
+            request.types = request.seat.types
             if role < needs:
-                raise PermissionDenied(f"This is for {needs.label.lower()}s. Ask one of the project's managers.")
+                raise PermissionDenied(
+                    said(Phrase("This needs the role {role}. Ask one of the project's managers.", role=needs.label))
+                )
             return view(request, project, **arguments)
 
         return checked
@@ -64,11 +86,11 @@ def project_view(needs: Role) -> Callable[[View], View]:
 
 
 def context(request: Request) -> dict[str, Any]:
-    if not hasattr(request, "project"):
+    if not hasattr(request, "seat"):
         return {}
     return {
-        "project": request.project,
+        "project": request.seat.project,
         "types": request.types,
-        "is_reviewer": request.role >= Role.REVIEWER,
-        "is_manager": request.role >= Role.MANAGER,
+        "is_reviewer": request.seat.is_reviewer,
+        "is_manager": request.seat.role >= Role.MANAGER,
     }

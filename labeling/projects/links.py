@@ -33,7 +33,9 @@ def invitation_path(project: Project, *, role: Role, by: User) -> str:
 
 def reset_path(user: User, *, by: User) -> str:
     if not may_reset(by, user):
-        raise WeaksupError(f"{user} has access beyond your projects, so only an administrator can reset the password.")
+        raise WeaksupError(
+            "{user} has access beyond your projects, so only an administrator can reset the password.", user=user
+        )
     AccessLink.objects.filter(user=user).delete()
     return _issue(Purpose.PASSWORD_RESET, user=user, created_by=by)
 

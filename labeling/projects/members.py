@@ -18,7 +18,7 @@ def create_project(name: str, *, manager: User | None = None) -> Project:
             if manager:
                 project.memberships.create(user=manager, role=Role.MANAGER)
     except IntegrityError:
-        raise WeaksupError(f"There is already a project {quoted(name)}.") from None
+        raise WeaksupError("There is already a project {name}.", name=quoted(name)) from None
     return project
 
 
@@ -28,7 +28,7 @@ def change_role(membership: Membership, role: Role | None) -> None:
     with project.locked():
         managers = list(project.memberships.filter(role=Role.MANAGER))
         if role != Role.MANAGER and managers == [membership] and not membership.user.is_superuser:
-            raise WeaksupError(f"{membership.user} is the only manager. Make someone else a manager first.")
+            raise WeaksupError("{user} is the only manager. Make someone else a manager first.", user=membership.user)
         if role is None:
             membership.delete()
         else:

@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import HttpResponseClientRefresh
 
+from labeling.wording import said
 from weaksup.errors import WeaksupError
 
 
@@ -27,8 +28,8 @@ class RefusalMiddleware:
         if not isinstance(error, WeaksupError):
             return None
         if request.method != "POST":
-            return render(request, "refused.html", {"reason": str(error)}, status=400)
-        messages.error(request, str(error))
+            return render(request, "refused.html", {"reason": said(error.phrase)}, status=400)
+        messages.error(request, said(error.phrase))
         if "HX-Request" in request.headers:
             return HttpResponseClientRefresh()
         return back(request)

@@ -3,15 +3,32 @@ from contextlib import contextmanager
 
 from django.conf import settings
 from django.db import models, transaction
+from django.utils.translation import gettext_lazy as _
 
 from weaksup.spans import MAX_LABEL_LENGTH
 
-COLOURS = ("blue", "orange", "green", "pink", "violet", "teal", "amber", "red", "sky", "lime", "plum", "slate")
+COLOURS = {
+    "blue": _("blue"),
+    "orange": _("orange"),
+    "green": _("green"),
+    "pink": _("pink"),
+    "violet": _("violet"),
+    "teal": _("teal"),
+    "amber": _("amber"),
+    "red": _("red"),
+    "sky": _("sky"),
+    "lime": _("lime"),
+    "plum": _("plum"),
+    "slate": _("slate"),
+}
 
 
 class Project(models.Model):
     name = models.CharField(max_length=100, unique=True)
     dictionary_revision = models.PositiveBigIntegerField(default=0, editable=False)
+    guidelines = models.TextField(blank=True)
+    needs_second_approval = models.BooleanField(default=False, help_text="A reviewer checks what annotators approve.")
+    doubled_percent = models.PositiveSmallIntegerField(default=0, help_text="Of samples, which two people label blind.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -24,6 +41,10 @@ class Project(models.Model):
     def folder(self) -> str:
         """Where the project's files are, in Django's storage."""
         return f"projects/{self.pk}"
+
+    @property
+    def live_types(self) -> "models.QuerySet[EntityType]":
+        return self.types.filter(staged=False, merged_into=None)
 
     def dictionary_changed(self) -> None:
         """Outdates the automata and the scores that were made from its entries and rules."""
@@ -43,12 +64,19 @@ class Project(models.Model):
 class EntityType(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="types")
     name = models.CharField(max_length=MAX_LABEL_LENGTH)
-    colour = models.CharField(max_length=10, choices=[(colour, colour) for colour in COLOURS])
+    colour = models.CharField(max_length=10, choices=COLOURS)
     staged = models.BooleanField(default=False, help_text="Brought by a load that is not yet visible.")
+    merged_into = models.ForeignKey(
+        "self", models.CASCADE, null=True, related_name="+", help_text="What samples and models mean by this id now."
+    )
 
     class Meta:
         ordering = ["pk"]
-        constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_type_a_name")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "name"], condition=models.Q(merged_into=None), name="one_type_a_name"
+            )
+        ]
 
     def __str__(self) -> str:
         return self.name
@@ -57,9 +85,9 @@ class EntityType(models.Model):
 class Role(models.IntegerChoices):
     """Each role can do all that the ones before it can."""
 
-    ANNOTATOR = 1
-    REVIEWER = 2
-    MANAGER = 3
+    ANNOTATOR = 1, _("Annotator")
+    REVIEWER = 2, _("Reviewer")
+    MANAGER = 3, _("Manager")
 
 
 class Membership(models.Model):

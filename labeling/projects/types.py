@@ -20,36 +20,51 @@ class Types:
 
     @cached_property
     def by_id(self) -> dict[int, EntityType]:
-        return {entity_type.pk: entity_type for entity_type in self.project.types.all()}
+        """The id of a type that was merged away stands for the one that took it in."""
+        rows = {row.pk: row for row in self.project.types.all()}
+        return {pk: rows[row.merged_into_id or pk] for pk, row in rows.items()}
 
     @cached_property
     def ids(self) -> dict[str, int]:
-        return {entity_type.name: pk for pk, entity_type in self.by_id.items()}
+        return {entity_type.name: entity_type.pk for entity_type in self.by_id.values()}
 
     def __iter__(self) -> Iterator[EntityType]:
-        return (entity_type for entity_type in self.by_id.values() if not entity_type.staged)
+        return (row for pk, row in self.by_id.items() if pk == row.pk and not row.staged)
+
+    def every_id_of(self, type_id: int) -> list[int]:
+        return [pk for pk, row in self.by_id.items() if row.pk == type_id] or [type_id]
 
     def name(self, type_id: int) -> str:
         return self.by_id[type_id].name
 
     def spans(self, stored: StoredSpans) -> tuple[Span, ...]:
-        return tuple(Span(start, end, self.by_id[type_id].name) for start, end, type_id in stored)
+        try:
+            return tuple(Span(start, end, self.by_id[type_id].name) for start, end, type_id in stored)
+        except KeyError:
+            raise WeaksupError("One of these types has been deleted. Reload the page.") from None
+
+    def current(self, stored: StoredSpans) -> list[list[int]]:
+        """With no id of a merged type, so that equal spans compare equal."""
+        return self.store(self.spans(stored))
 
     def store(self, spans: Iterable[Span]) -> list[list[int]]:
         try:
             return [[start, end, self.ids[label]] for start, end, label in spans]
         except KeyError as error:
-            raise WeaksupError(f"The project has no type {quoted(error.args[0])}. Reload the page.") from None
+            raise WeaksupError("The project has no type {name}. Reload the page.", name=quoted(error.args[0])) from None
 
 
 def create_types(project: Project, names: Iterable[str], *, staged: bool = False) -> list[EntityType]:
     """Create those that the project lacks, each in the least used colour."""
     with project.locked():
-        existing = dict(project.types.values_list("name", "colour"))
+        existing = dict(project.types.filter(merged_into=None).values_list("name", "colour"))
         new = sorted({checked_label(name) for name in names} - existing.keys())
         if len(existing) + len(new) > MAX_TYPES:
             raise WeaksupError(
-                f"This would add {len(new):,} types, such as {quoted(new[0])}; a project can have {MAX_TYPES}."
+                "This would add {count:,} types, such as {new}; a project can have {limit}.",
+                count=len(new),
+                new=quoted(new[0]),
+                limit=MAX_TYPES,
             )
         colours = list(existing.values())
         created = []
@@ -63,8 +78,8 @@ def change_type(entity_type: EntityType, *, name: str, colour: str) -> None:
     project = entity_type.project
     with project.locked():
         name = checked_label(name)
-        if project.types.filter(name=name).exclude(pk=entity_type.pk).exists():
-            raise WeaksupError(f"There is already a type {quoted(name)}.")
+        if project.types.filter(name=name, merged_into=None).exclude(pk=entity_type.pk).exists():
+            raise WeaksupError("There is already a type {name}.", name=quoted(name))
         project.types.filter(pk=entity_type.pk).update(name=name, colour=colour)
         if name != entity_type.name:
             project.dictionary_changed()

@@ -1,12 +1,15 @@
 from django.contrib.auth import views as auth
+from django.contrib.auth.decorators import login_not_required
 from django.urls import path, reverse_lazy
+from django.views.i18n import set_language
 
-from labeling.projects.views import home, link, members, types
+from labeling.projects.views import home, link, members, settings, types
 
 site_patterns = [
     path("", home.projects, name="projects"),
     path("link/<str:token>/", link.link, name="link"),
     path("sign-in/", auth.LoginView.as_view(template_name="projects/sign_in.html"), name="sign-in"),
+    path("language/", login_not_required(set_language), name="language"),
     path("sign-out/", auth.LogoutView.as_view(), name="sign-out"),
     path(
         "password/",
@@ -16,6 +19,7 @@ site_patterns = [
 ]
 
 urlpatterns = [
+    path("settings/", settings.settings, name="settings"),
     path("types/", types.types, name="types"),
     path("types/<int:type_id>/", types.change, name="change-type"),
     path("members/", members.members, name="members"),

@@ -2,6 +2,8 @@ from django.db import models
 
 from labeling.jobs.models import Job
 from labeling.projects.models import Project
+from labeling.wording import PhraseField, said
+from weaksup.phrases import Phrase
 
 SEED_RECIPE = "seed"
 
@@ -27,7 +29,7 @@ class ModelVersion(models.Model):
     rival = models.ForeignKey("self", models.RESTRICT, null=True, related_name="+", help_text="Active at the time.")
     promoted = models.BooleanField()
     evaluated = models.BooleanField()
-    verdict = models.TextField(help_text="Why it took over or was held back.")
+    verdict = PhraseField(help_text="Why it took over or was held back.")
 
     class Meta:
         ordering = ["number"]
@@ -44,7 +46,8 @@ class ModelVersion(models.Model):
     def encoder_name(self) -> str:
         """Without its publisher or its folder's path."""
         name: str = self.settings["encoder"].rstrip("/").rpartition("/")[2]
-        return f"{name}, {self.settings['layers']} layers" if self.settings.get("layers") else name
+        layers = self.settings.get("layers")
+        return said(Phrase("{encoder}, {layers} layers", encoder=name, layers=layers)) if layers else name
 
 
 class Appointment(models.Model):

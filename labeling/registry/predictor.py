@@ -18,6 +18,7 @@ from labeling.projects.types import Types
 from labeling.registry.models import ModelVersion
 from labeling.registry.reader import Matching, Reader, tag
 from weaksup.errors import WeaksupError
+from weaksup.phrases import packed, unpacked
 
 MODELS_KEPT = 3
 SECONDS_TO_WAIT = 120
@@ -39,7 +40,7 @@ def predict(version: ModelVersion, text: str, *, matching: Matching | None = Non
     except OSError as error:
         raise WeaksupError("The predictor did not answer. Try again in a moment, or see the server's log.") from error
     if "error" in answer:
-        raise WeaksupError(answer["error"])
+        raise WeaksupError(unpacked(answer["error"]))
     return list(answer["findings"])
 
 
@@ -57,7 +58,7 @@ def application(environ: dict[str, Any], start_response: Callable[..., Any]) -> 
         findings = [[*span, *finding[1:]] for span, finding in zip(stored, prediction.findings, strict=True)]
         answer: dict[str, Any] = {"findings": findings}
     except WeaksupError as error:
-        answer = {"error": str(error)}
+        answer = {"error": packed(error.phrase)}
     start_response("200 OK", [("Content-Type", "application/json")])
     return [json.dumps(answer).encode()]
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from weaksup.phrases import Phrase
+
 ScoresBySubject = Mapping[str, Mapping[str, Any]]
 
 F1_TOLERANCE = 0.01
@@ -18,20 +20,31 @@ class Verdict:
 
 def judge(new: ScoresBySubject, active: ScoresBySubject | None, *, active_name: str = "") -> Verdict:
     if "dev" not in new:
-        return Verdict(True, False, "Took over unevaluated, as there are no dev queries to judge it on.")
+        return Verdict(True, False, Phrase("Took over unevaluated, as there are no dev queries to judge it on."))
     f1 = new["dev"]["f1"]
     if active is None:
-        return Verdict(True, True, f"The first model, with dev F1 {100 * f1:.1f}.")
+        return Verdict(True, True, Phrase("The first model, with dev F1 {f1:.1f}.", f1=100 * f1))
     gain = f1 - active["dev"]["f1"]
-    on_dev = f"dev F1 {100 * f1:.1f} against {100 * active['dev']['f1']:.1f} for {active_name}"
+    on_dev = Phrase(
+        "dev F1 {f1:.1f} against {before:.1f} for {active}",
+        f1=100 * f1,
+        before=100 * active["dev"]["f1"],
+        active=active_name,
+    )
     if gain > 0:
-        return Verdict(True, True, f"Took over: {on_dev}.")
+        return Verdict(True, True, Phrase("Took over: {on_dev}.", on_dev=on_dev))
     if round(-gain, 9) > F1_TOLERANCE:
-        return Verdict(False, True, f"Held back: {on_dev}, more than a point lower.")
+        return Verdict(False, True, Phrase("Held back: {on_dev}, more than a point lower.", on_dev=on_dev))
     if "unseen" not in new:
-        return Verdict(False, True, f"Held back: {on_dev}, which is no better.")
+        return Verdict(False, True, Phrase("Held back: {on_dev}, which is no better.", on_dev=on_dev))
     right, right_before = new["unseen"]["accuracy"], active["unseen"]["accuracy"]
-    on_unseen = f"on unseen entries, {right:.1%} against {right_before:.1%}"
+    on_unseen = Phrase("on unseen entries, {right:.1%} against {before:.1%}", right=right, before=right_before)
     if right > right_before:
-        return Verdict(True, True, f"Took over: {on_dev}, within a point, and better {on_unseen}.")
-    return Verdict(False, True, f"Held back: {on_dev}, and no better {on_unseen}.")
+        return Verdict(
+            True,
+            True,
+            Phrase("Took over: {on_dev}, within a point, and better {on_unseen}.", on_dev=on_dev, on_unseen=on_unseen),
+        )
+    return Verdict(
+        False, True, Phrase("Held back: {on_dev}, and no better {on_unseen}.", on_dev=on_dev, on_unseen=on_unseen)
+    )

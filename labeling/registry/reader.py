@@ -9,6 +9,7 @@ from django.core.files.storage import default_storage
 
 from labeling.corpus import reading
 from labeling.projects.models import Project
+from labeling.projects.types import Types
 from labeling.registry.models import ModelVersion
 from weaksup.dictionary.fusion import Prediction, annotate
 from weaksup.dictionary.matching import Dictionary
@@ -38,11 +39,11 @@ class Reader:
             folder = Path(default_storage.path(self.version.folder))
             if not folder.is_dir():
                 raise WeaksupError(
-                    f"The files of {self.version} are missing. All processes must share one WEAKSUP_HOME."
+                    "The files of {version} are missing. All processes must share one WEAKSUP_HOME.",
+                    version=self.version,
                 )
             self._tagger = load_tagger(folder)
-        names = dict(self.version.project.types.values_list("pk", "name"))
-        self._tagger.rename([names[type_id] for type_id in self.version.type_ids])
+        self._tagger.rename(list(map(Types(self.version.project).name, self.version.type_ids)))
         self._is_hastened = self._is_hastened or hasten(self._tagger, texts)
         return self._tagger
 

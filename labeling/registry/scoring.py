@@ -17,6 +17,7 @@ from labeling.registry.models import Evaluation, ModelVersion
 from labeling.registry.reader import Reader
 from weaksup import metrics
 from weaksup.dictionary.fusion import Prediction
+from weaksup.phrases import Phrase
 from weaksup.spans import Record, Span
 from weaksup.splits import UNSEEN_KEY_LIMIT, text_key
 
@@ -103,11 +104,13 @@ def _hash(rows: Iterable[Any]) -> str:
 def sit(run: Run, reader: Reader, exam: Exam) -> Evaluation:
     """The result, not yet saved."""
     version, types = reader.version, Types(run.project)
-    subject = "unseen entries" if exam.subject == Subject.UNSEEN else exam.subject
-    stage = f"Scoring {version if version.pk else 'the new model'} on {subject}"
+    subject = Phrase("unseen entries") if exam.subject == Subject.UNSEEN else Phrase(exam.subject)
+    stage = Phrase(
+        "Scoring {model} on {subject}", model=version if version.pk else Phrase("the new model"), subject=subject
+    )
     predictions: list[Prediction] = []
     for texts in batched(exam.texts, TEXTS_PER_REPORT):
-        run.progress(stage, len(predictions), len(exam.texts), "texts")
+        run.progress(stage, len(predictions), len(exam.texts), Phrase("texts"))
         predictions += reader.annotate(texts, with_dictionary=exam.uses_dictionary(version))
     scores = exam.mark([prediction.spans for prediction in predictions])
     if exam.subject != Subject.UNSEEN:

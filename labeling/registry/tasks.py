@@ -10,10 +10,11 @@ from labeling.jobs.run import Run
 from labeling.projects.models import Project
 from labeling.registry import scoring
 from labeling.registry.models import ModelVersion
+from weaksup.phrases import Phrase
 
 
 def order_scoring(project: Project, versions: Sequence[ModelVersion]) -> Order:
-    title = f"Score {', '.join(map(str, versions))}"
+    title = Phrase("Score {versions}", versions=", ".join(map(str, versions)))
     return Order(project, "evaluate", title, {"versions": [version.number for version in versions]})
 
 
@@ -21,7 +22,7 @@ def score_versions(run: Run) -> None:
     due = scoring.exams(run.project).values()
     for version in run.project.versions.filter(number__in=run.params["versions"]):
         scoring.current_scores(run, version, due)
-    run.finish("The scores are up to date.", reverse("models", args=[run.project.pk]))
+    run.finish(Phrase("The scores are up to date."), reverse("models", args=[run.project.pk]))
 
 
 register("evaluate", JobKind("models", score_versions))

@@ -38,7 +38,11 @@ def version_numbered(project: Project, number: int | None) -> ModelVersion:
         return appointed.serving
     if found := project.versions.filter(number=number).first():
         return found
-    raise WeaksupError(f"There is no model {number}; the project's versions go up to {project.versions.last()}.")
+    raise WeaksupError(
+        "There is no model {number}; the project's versions go up to {last}.",
+        number=number,
+        last=project.versions.last(),
+    )
 
 
 def _appointment_or_refusal(project: Project) -> Appointment:

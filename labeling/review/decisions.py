@@ -1,106 +1,152 @@
-"""Approving, editing, rejecting and undoing, one by one and in bulk."""
+"""One person's approving, editing, rejecting, flagging and undoing, and the state that each leaves a sample in."""
 
-import math
+import secrets
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
-from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import F, QuerySet
-from django.utils import timezone
 
+from labeling.projects.access import Seat
 from labeling.projects.models import Project
-from labeling.projects.types import StoredSpans, Types
 from labeling.review import gold, queue
-from labeling.review.models import CURRENT, BulkApproval, Decision, Origin, Sample, State
+from labeling.review.models import CURRENT, FOR_ANYONE, FOR_REVIEWERS, Decision, Origin, Sample, State
 from weaksup.errors import WeaksupError, quoted
 from weaksup.spans import Span, checked_spans
 
 Action = Decision.Action
 
 
-def approve(sample: Sample, user: User, *, revision: int, spans: Iterable[Span], types: Types) -> None:
-    """Approve the spans that the person saw or drew. `revision` is the one that they were shown."""
-    stored = types.store(checked_spans(sample.text, spans))
-    _decide(
-        sample,
-        user,
-        revision,
-        Action.APPROVE if stored == sample.proposal or sample.origin == Origin.BLIND else Action.EDIT,
-        State.APPROVED,
-        stored,
-    )
+@dataclass(frozen=True)
+class Verdict:
+    """`seen` is the id of the decision that was in force when the sample was shown."""
 
-
-def reject(sample: Sample, user: User, *, revision: int) -> None:
-    _decide(sample, user, revision, Action.REJECT, State.REJECTED, sample.proposal)
-
-
-def standing_decisions(project: Project, user: User) -> QuerySet[Decision]:
-    """The user's decisions that nothing has undone or replaced, the latest first."""
-    return (
-        Decision.objects.filter(user=user, sample__project=project, revision=F("sample__revision"))
-        .filter(sample__state__in=(State.APPROVED, State.REJECTED))
-        .exclude(action=Action.UNDO)
-        .select_related("sample")
-        .order_by("-pk")
-    )
-
-
-def decision_in_force(sample: Sample, revision: int) -> Decision | None:
-    """At that revision: the latest decision that had not been undone."""
-    standing: list[Decision] = []
-    for decision in sample.decisions.filter(revision__lte=revision).order_by("revision"):
-        standing = standing[:-1] if decision.action == Action.UNDO else [*standing, decision]
-    return standing[-1] if standing else None
+    kind: Literal["approve", "reject", "flag"]
+    spans: Iterable[Span] = ()
+    seen: int | None = None
+    token: str = field(default_factory=lambda: secrets.token_hex(12))
+    comment: str = ""
+    seconds: float | None = None
 
 
 @transaction.atomic
-def undo(decision: Decision, user: User) -> None:
-    """Put the sample back as it was before this decision, in the user's hands."""
-    sample = decision.sample
-    state, spans = State.PENDING, sample.proposal
-    if earlier := decision_in_force(sample, decision.revision - 1):
-        state, spans = State.REJECTED if earlier.action == Action.REJECT else State.APPROVED, earlier.spans
-    _decide(sample, user, decision.revision, Action.UNDO, state, spans)
-    queue.hold(sample, user)
+def decide(seat: Seat, sample_id: int, verdict: Verdict) -> None:
+    """Safe to repeat: a verdict whose token is known changes nothing."""
+    sample = _locked(seat, sample_id)
+    if sample.decisions.filter(token=verdict.token).exists():
+        return
+    basis = _basis(seat, sample, verdict.seen)
+    spans = seat.types.store(checked_spans(sample.text, verdict.spans))
+    action = Action(verdict.kind)
+    if action == Action.APPROVE and sample.origin != Origin.BLIND:
+        offered = sample.proposal if basis in FOR_ANYONE else sample.spans
+        action = action if spans == seat.types.current(offered) else Action.EDIT
+    decision = _entered(seat, sample, action, verdict.token, basis=basis, spans=spans)
+    decision.comment, decision.seconds = verdict.comment, verdict.seconds
+    decision.state = _outcome(seat, decision)
+    decision.save()
+    _put_in_force(seat, sample, decision)
+
+
+def _locked(seat: Seat, sample_id: int) -> Sample:
+    try:
+        return seat.project.samples.select_for_update(no_key=True).get(pk=sample_id)
+    except Sample.DoesNotExist:
+        raise WeaksupError("The sample is gone.") from None
+
+
+def _entered(seat: Seat, sample: Sample, action: str, token: str, **fields: Any) -> Decision:
+    about = {"project": seat.project, "user": seat.user, "sample": sample, "previous": sample.in_force}
+    return Decision(action=action, token=token, **about, **fields)
+
+
+def _basis(seat: Seat, sample: Sample, seen: int | None) -> str:
+    """The state that this person's verdict answers, if they may give one."""
+    standing = sample.in_force
+    if sample.state not in CURRENT:
+        raise WeaksupError("Not saved: {text} has been replaced or retired meanwhile.", text=quoted(sample.text))
+    if standing is None:
+        return State.PENDING
+    is_own = standing.user_id == seat.user.pk
+    # A second opinion rests on nothing that the first said, so it cannot be stale.
+    if standing.pk != seen and (is_own or sample.state != State.SECOND):
+        raise WeaksupError("Not saved: someone decided on {text} first.", text=quoted(sample.text))
+    settles = seat.is_reviewer and sample.state in FOR_REVIEWERS
+    basis = standing.basis if is_own and not settles else sample.state
+    if basis not in FOR_ANYONE and not seat.is_reviewer:
+        raise WeaksupError("Not saved: only a reviewer can overrule a colleague on {text}.", text=quoted(sample.text))
+    return basis
+
+
+def _outcome(seat: Seat, decision: Decision) -> str:
+    if decision.action == Action.FLAG:
+        return State.FLAGGED
+    if decision.basis == State.PENDING and _is_doubled(seat.project, decision.sample):
+        return State.SECOND
+    if decision.basis == State.SECOND:
+        first, second = (opinion_of(one, seat) for one in (first_opinion(decision), decision))
+        if first != second:
+            return State.DISPUTED
+    if decision.action == Action.REJECT:
+        return State.REJECTED
+    return State.CHECK if seat.project.needs_second_approval and not seat.is_reviewer else State.APPROVED
+
+
+def _is_doubled(project: Project, sample: Sample) -> bool:
+    # The key's last digits choose the split, and its first ones the unseen slice.
+    return sample.key // 6_000 % 100 < project.doubled_percent
+
+
+def first_opinion(second: Decision) -> Decision:
+    decision = second
+    while decision.basis == State.SECOND and decision.previous:
+        decision = decision.previous
+    return decision
+
+
+def opinion_of(decision: Decision, seat: Seat) -> tuple[Span, ...] | None:
+    """None for a rejection."""
+    return None if decision.action == Action.REJECT else seat.types.spans(decision.spans)
+
+
+def _put_in_force(seat: Seat, sample: Sample, decision: Decision | None) -> None:
+    state = decision.state if decision else State.PENDING
+    # While a second opinion is awaited, nothing may show the first.
+    shows_spans = decision and state in (State.APPROVED, State.CHECK, State.FLAGGED)
+    spans = seat.types.current(decision.spans if decision and shows_spans else sample.proposal)
+    row = gold.follow(sample, spans if state == State.APPROVED else None, seat.types)
+    Sample.objects.filter(pk=sample.pk).update(
+        state=state, spans=spans, in_force=decision, gold=row, bulk=None, held_by=None, held_until=None
+    )
 
 
 @transaction.atomic
-def _decide(sample: Sample, user: User, revision: int, action: str, state: str, spans: StoredSpans) -> None:
-    record: dict[str, Any] = {"revision": revision + 1, "user": user, "action": action}
-    unchanged = Sample.objects.filter(pk=sample.pk, revision=revision, state__in=CURRENT)
-    if unchanged.update(state=state, spans=spans, revision=revision + 1, bulk=None, held_by=None, held_until=None):
-        sample.decisions.create(spans=spans, **record)
-        if sample.origin != Origin.ENTRY:
-            gold.follow(sample)
-    elif not any(repeat.spans == spans for repeat in sample.decisions.filter(**record)):
-        sample.refresh_from_db()
-        cause = "someone decided on it first" if sample.state in CURRENT else f"it has been {sample.state}"
-        raise WeaksupError(f"Your decision on {quoted(sample.text)} was not saved: {cause}.")
+def undo(seat: Seat, sample_id: int, token: str) -> None:
+    """Put the sample back as it was before the person's decision with this token, in their hands."""
+    sample, own_token = _locked(seat, sample_id), f"undo-{token}"
+    if sample.decisions.filter(token=own_token).exists():
+        return
+    undone = sample.in_force
+    if not undone or (undone.token, undone.user_id) != (token, seat.user.pk) or sample.state not in CURRENT:
+        raise WeaksupError("Not undone: {text} has moved on since your decision.", text=quoted(sample.text))
+    state = undone.previous.state if undone.previous else State.PENDING
+    _entered(seat, sample, Action.UNDO, own_token, basis=sample.state, state=state, spans=[]).save()
+    _put_in_force(seat, sample, undone.previous)
+    queue.hold(seat, [sample.pk])
 
 
-def pending_from(project: Project, min_ratio: float) -> QuerySet[Sample]:
-    """Corrected entries only: a query's approval makes gold. A minimum of 0 also takes those with no ratio."""
-    if not 0 <= min_ratio <= 1:
-        raise WeaksupError(f"The lowest ratio must be from 0 to 1, not {min_ratio:g}.")
-    pending = project.samples.filter(state=State.PENDING, origin=Origin.ENTRY)
-    return pending.filter(log_ratio__gte=math.log(min_ratio)) if min_ratio else pending
+def note_fix(seat: Seat, sample_id: int) -> None:
+    """Record that the person found the sample's entry wrong. Call it in the transaction that changes the entry."""
+    sample = _locked(seat, sample_id)
+    if sample.state in CURRENT:
+        fix = _entered(seat, sample, Action.FIX, secrets.token_hex(12), basis=sample.state, state=State.RETIRED)
+        fix.spans = []
+        fix.save()
+        _put_in_force(seat, sample, fix)
 
 
-def approve_in_bulk(project: Project, *, min_ratio: float, user: User | None = None) -> int:
-    chosen = pending_from(project, min_ratio)
-    with project.locked():
-        if not chosen.exists():
-            return 0
-        bulk = project.bulk_approvals.create(user=user, min_ratio=min_ratio)
-        bulk.count = chosen.update(state=State.APPROVED, bulk=bulk)
-        bulk.save()
-        return bulk.count
-
-
-def undo_bulk(bulk: BulkApproval) -> int:
-    """Samples that a person has decided on since stay as they are."""
-    with bulk.project.locked():
-        BulkApproval.objects.filter(pk=bulk.pk, undone_at=None).update(undone_at=timezone.now())
-        return bulk.samples.filter(state=State.APPROVED).update(state=State.PENDING, bulk=None)
+def undoable(seat: Seat) -> QuerySet[Decision]:
+    """The person's decisions that are still in force, the latest first."""
+    own = seat.project.decisions.filter(user=seat.user, sample__in_force=F("pk"), sample__state__in=CURRENT)
+    return own.select_related("sample").order_by("-pk")

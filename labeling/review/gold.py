@@ -2,12 +2,16 @@
 
 import heapq
 import random
+from collections.abc import Iterable
+
+from django.db.models import QuerySet
 
 from labeling.corpus import reading
 from labeling.corpus.models import GOLD_SPLITS, Query, Split, text_fields
 from labeling.database import insert_rows
 from labeling.projects.models import Project
-from labeling.review.models import CURRENT, Origin, Sample, State, unheld
+from labeling.projects.types import StoredSpans, Types
+from labeling.review.models import CURRENT, UNDECIDED, Origin, Sample, unheld
 from labeling.review.samples import retire
 from weaksup.errors import WeaksupError, quoted
 
@@ -16,32 +20,41 @@ BLIND_DRAW = 20
 ENOUGH_DEV = 100
 
 
-def follow(sample: Sample) -> None:
-    """Make the gold agree with the sample's latest decision. The raw query stays in the log."""
-    sample.refresh_from_db()
-    earlier = twin_of(sample)
-    if earlier and _is_as_review_left_it(earlier, sample):
-        earlier.delete()
-    elif earlier and (sample.gold_id or sample.state == State.APPROVED):
+def follow(sample: Sample, spans: StoredSpans | None, types: Types) -> Query | None:
+    """Make the gold agree with a decision that approves `spans`, or none. The raw query stays in the log."""
+    if sample.origin == Origin.ENTRY or (spans is None and sample.gold_id is None):
+        return None
+    earlier = _gold(sample.project).filter(key=sample.key).order_by("key").first()
+    if earlier and not _is_as_review_left_it(earlier, sample, types):
         raise WeaksupError(
-            f"{quoted(sample.text)} has other gold labels by now; a reviewer can change them on the Queries page."
+            "{text} has other gold labels by now; a reviewer can change them on the Queries page.",
+            text=quoted(sample.text),
         )
-    row = None
-    if sample.state == State.APPROVED:
-        split = earlier.split if earlier else _split_for(sample)
-        fields = text_fields(sample.text) | {"spans": sample.spans, "frequency": sample.frequency}
-        row = Query.objects.create(project=sample.project, split=split, **fields)
-    Sample.objects.filter(pk=sample.pk).update(gold=row)
+    if earlier:
+        earlier.delete()
+    if spans is None:
+        return None
+    fields = text_fields(sample.text) | {"spans": spans, "frequency": sample.frequency}
+    return Query.objects.create(
+        project=sample.project, split=earlier.split if earlier else _split_for(sample), **fields
+    )
 
 
-def twin_of(sample: Sample) -> Query | None:
-    return reading.queries(sample.project, *GOLD_SPLITS).filter(key=sample.key).order_by("key").first()
+def already_gold(project: Project, samples: Iterable[Sample]) -> list[int]:
+    """The ids of those whose query is gold."""
+    keys = {sample.pk: sample.key for sample in samples if sample.origin != Origin.ENTRY}
+    taken = set(_gold(project).filter(key__in=keys.values()).order_by().values_list("key", flat=True)) if keys else ()
+    return [pk for pk, key in keys.items() if key in taken]
 
 
-def _is_as_review_left_it(row: Query, sample: Sample) -> bool:
+def _gold(project: Project) -> QuerySet[Query]:
+    return reading.queries(project, *GOLD_SPLITS)
+
+
+def _is_as_review_left_it(row: Query, sample: Sample, types: Types) -> bool:
     if row.pk != sample.gold_id or (row.split == Split.TRAIN) != (sample.origin == Origin.QUERY):
         return False
-    return bool(row.spans == sample.decisions.get(revision=sample.revision - 1).spans)
+    return types.spans(row.spans) == types.spans(sample.spans)
 
 
 def _split_for(sample: Sample) -> str:
@@ -56,17 +69,13 @@ def draw_blind(project: Project) -> None:
     """Fill the blind queue with raw queries, each as likely as it is frequent (Efraimidis and Spirakis 2006)."""
     # A rejected text is no real query, a blind one is drawn already, and a held one is on someone's screen.
     about_queries = project.samples.filter(state__in=CURRENT).exclude(origin=Origin.ENTRY)
-    spoken_for = about_queries.exclude(unheld(), origin=Origin.QUERY, state=State.PENDING).values("key")
+    spoken_for = about_queries.exclude(unheld(), UNDECIDED, origin=Origin.QUERY).values("key")
     rows = reading.unlabelled(project).filter(frequency__gt=0).exclude(key__in=spoken_for).order_by()
     candidates = rows.values_list("key", "text", "frequency").iterator()
     drawn = heapq.nsmallest(BLIND_DRAW, candidates, key=lambda row: random.expovariate(row[2]))
     with project.locked():
         taken = set(spoken_for.filter(key__in=[key for key, _, _ in drawn]).values_list("key", flat=True))
-        new = {
-            key: {"key": key, "text": text, "frequency": frequency}
-            for key, text, frequency in drawn
-            if key not in taken
-        }
+        new = {key: text_fields(text) | {"frequency": frequency} for key, text, frequency in drawn if key not in taken}
         retire(project.samples.filter(origin=Origin.QUERY, key__in=new))
         blank: dict[str, list] = {name: [] for name in ("prediction", "proposal", "rivals", "spans")}
         insert_rows(Sample, list(new.values()), project_id=project.pk, origin=Origin.BLIND, **blank)

@@ -1,6 +1,7 @@
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from labeling.corpus.models import DictionaryEntry, Query
 from labeling.projects.models import Project
@@ -8,40 +9,35 @@ from labeling.registry.models import ModelVersion
 
 
 class State(models.TextChoices):
-    PENDING = "pending"
-    APPROVED = "approved"
-    REJECTED = "rejected"
-    SUPERSEDED = "superseded"
-    RETIRED = "retired"
+    PENDING = "pending", _("Pending")
+    SECOND = "second", _("Awaiting a second opinion")
+    CHECK = "check", _("Awaiting a reviewer")
+    DISPUTED = "disputed", _("Disputed")
+    FLAGGED = "flagged", _("Flagged")
+    APPROVED = "approved", _("Approved")
+    REJECTED = "rejected", _("Rejected")
+    SUPERSEDED = "superseded", _("Superseded")
+    RETIRED = "retired", _("Retired")
 
 
 class Origin(models.TextChoices):
-    ENTRY = "entry"
-    QUERY = "query"
+    ENTRY = "entry", _("Entries")
+    QUERY = "query", _("Queries")
     # Drawn at random and labelled from nothing, for dev and test.
-    BLIND = "blind"
+    BLIND = "blind", _("Blind")
 
 
-MACHINE_MADE = (Origin.QUERY, Origin.ENTRY)
-CURRENT = (State.PENDING, State.APPROVED, State.REJECTED)
+FOR_ANYONE = (State.SECOND, State.PENDING)
+FOR_REVIEWERS = (State.CHECK, State.DISPUTED, State.FLAGGED)
+OPEN = (State.PENDING, State.SECOND, *FOR_REVIEWERS)
+CURRENT = (*OPEN, State.APPROVED, State.REJECTED)
 # No person has judged these one by one.
 UNDECIDED = models.Q(state=State.PENDING) | models.Q(state=State.APPROVED, bulk__isnull=False)
+NO_TYPE = 0
 
 
 def unheld() -> models.Q:
     return models.Q(held_until=None) | models.Q(held_until__lt=timezone.now())
-
-
-class BulkApproval(models.Model):
-    project = models.ForeignKey(Project, models.CASCADE, related_name="bulk_approvals")
-    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
-    min_ratio = models.FloatField()
-    count = models.PositiveBigIntegerField(default=0)
-    created_at = models.DateTimeField(auto_now_add=True)
-    undone_at = models.DateTimeField(null=True)
-
-    class Meta:
-        ordering = ["-pk"]
 
 
 class Sample(models.Model):
@@ -56,29 +52,36 @@ class Sample(models.Model):
     )
     gold = models.ForeignKey(Query, models.DO_NOTHING, null=True, related_name="+", db_constraint=False, db_index=False)
     text = models.TextField()
-    frequency = models.PositiveBigIntegerField(default=1)
+    folded = models.TextField()
     key = models.BigIntegerField()
+    frequency = models.PositiveBigIntegerField(default=1)
     strategy = models.CharField(max_length=10)
     prediction = models.JSONField()
     proposal = models.JSONField()
-    log_ratio = models.FloatField(null=True, help_text="Empty for a type that the model does not know.")
+    log_ratio = models.FloatField(
+        null=True, help_text="Empty for a type that the model does not know. For a query: its log probability."
+    )
     rivals = models.JSONField(help_text="[spans, log ratio] for each, best first.")
     findings = models.JSONField(default=list, help_text="For a query: [source, confidence] for each proposed span.")
+    said = models.BigIntegerField(default=NO_TYPE, help_text="The type that the correction displaced.")
+    wanted = models.BigIntegerField(default=NO_TYPE, help_text="The entry's type; a query's least sure span's.")
     rank = models.FloatField(default=0, help_text="The queue starts with the lowest.")
     created_at = models.DateTimeField(default=timezone.now)
 
     state = models.CharField(max_length=10, choices=State, default=State.PENDING)
     spans = models.JSONField()
-    revision = models.PositiveIntegerField(default=0, help_text="How many decisions it has had.")
-    bulk = models.ForeignKey(BulkApproval, models.RESTRICT, null=True, related_name="samples")
-    held_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    in_force = models.ForeignKey(
+        "Decision", models.DO_NOTHING, null=True, related_name="+", db_constraint=False, db_index=False
+    )
+    bulk = models.ForeignKey("BulkApproval", models.RESTRICT, null=True, related_name="samples")
+    held_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+", db_index=False)
     held_until = models.DateTimeField(null=True)
 
     class Meta:
         indexes = [
-            models.Index(fields=["project", "state", "id"], name="sample_state"),
+            models.Index(fields=["project", "state", "origin", "rank", "id"], name="sample_queue"),
             models.Index(
-                fields=["project", "origin", "rank", "id"], condition=models.Q(state="pending"), name="sample_queue"
+                fields=["project", "state", "origin", "said", "wanted", "id", "log_ratio"], name="sample_pattern"
             ),
             models.Index(fields=["project", "key"], name="sample_key"),
         ]
@@ -103,23 +106,34 @@ class Sample(models.Model):
 
 
 class Decision(models.Model):
-    """Append-only: an undo is a decision too."""
+    """Append-only: an undo is a decision too. Those that stand form a chain back from the sample's `in_force`."""
 
     class Action(models.TextChoices):
-        APPROVE = "approve", "Approved"
-        EDIT = "edit", "Edited"
-        REJECT = "reject", "Rejected"
-        UNDO = "undo", "Undone"
+        APPROVE = "approve", _("Approved")
+        EDIT = "edit", _("Edited")
+        REJECT = "reject", _("Rejected")
+        FLAG = "flag", _("Flagged")
+        FIX = "fix", _("Fixed the entry")
+        UNDO = "undo", _("Undone")
 
+    project = models.ForeignKey(Project, models.CASCADE, related_name="decisions", db_index=False)
     sample = models.ForeignKey(Sample, models.CASCADE, related_name="decisions", db_index=False)
-    revision = models.PositiveIntegerField(help_text="The sample's revision that this made.")
+    token = models.CharField(max_length=50, help_text="Chosen by the sender, so that a repeat is recognised.")
+    previous = models.ForeignKey(
+        "self", models.DO_NOTHING, null=True, related_name="+", db_constraint=False, db_index=False
+    )
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     action = models.CharField(max_length=10, choices=Action)
     spans = models.JSONField()
-    created_at = models.DateTimeField(auto_now_add=True)
+    comment = models.TextField(blank=True)
+    basis = models.CharField(max_length=10, choices=State, help_text="The state that it answered.")
+    state = models.CharField(max_length=10, choices=State, help_text="The state that it left.")
+    seconds = models.FloatField(null=True, help_text="How long the sample was on the screen.")
+    created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["sample", "revision"], name="one_decision_a_revision")]
+        indexes = [models.Index(fields=["project", "id"], name="decision_project")]
+        constraints = [models.UniqueConstraint(fields=["sample", "token"], name="one_decision_a_token")]
 
 
 class Skip(models.Model):
@@ -131,3 +145,38 @@ class Skip(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["sample", "user"], name="one_skip_a_person")]
+
+
+class Audit(models.Model):
+    """A random draw from a group of pending samples, whose verdicts speak for the rest."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="audits")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    group = models.JSONField()
+    population = models.PositiveBigIntegerField()
+    last_sample = models.BigIntegerField(help_text="Samples made since had no chance of being drawn.")
+    drawn = models.JSONField(help_text="Ids of samples.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-pk"]
+
+
+class BulkApproval(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="bulk_approvals")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    group = models.JSONField(null=True, help_text="Empty for a page of the grid.")
+    audit = models.ForeignKey(Audit, models.RESTRICT, null=True, related_name="bulk_approvals")
+    count = models.PositiveBigIntegerField(default=0)
+    created_at = models.DateTimeField(auto_now_add=True)
+    undone_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-pk"]
+
+
+class BulkMember(models.Model):
+    """For a sample's history: unlike `Sample.bulk`, it outlasts an undo."""
+
+    bulk = models.ForeignKey(BulkApproval, models.CASCADE, related_name="+", db_index=False)
+    sample = models.ForeignKey(Sample, models.CASCADE, related_name="+")

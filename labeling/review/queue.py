@@ -1,24 +1,54 @@
-"""Handing out samples, so that no two people get the same one."""
+"""Dealing samples out, a few at a time, so that the next is always at hand and no two people get the same one."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
-from functools import lru_cache
-from itertools import pairwise
+from typing import NamedTuple
 
-from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from labeling.projects.access import Seat
 from labeling.projects.models import Project
 from labeling.review import gold
-from labeling.review.models import MACHINE_MADE, Decision, Origin, Sample, Skip, State, unheld
+from labeling.review.models import FOR_ANYONE, Origin, Sample, Skip, State, unheld
 from labeling.review.samples import retire
-from weaksup.tokens import fold, tokenize
+from weaksup.errors import WeaksupError
+from weaksup.likeness import likeness
 
 LEASE = timedelta(minutes=10)
-SHORTLIST = 15
+SHORTLIST = 24
 RECENT = 30
+# Counting stops here, so that a long queue is no slower than a short one.
+COUNTED = 1_000
+
+
+@dataclass(frozen=True)
+class Queue:
+    """Earlier `states` are served first. An audit's queue is `only` the samples that it drew."""
+
+    states: Sequence[str] = FOR_ANYONE
+    origins: Sequence[str] = (Origin.QUERY, Origin.ENTRY)
+    only: Sequence[int] | None = None
+
+    def waiting(self, seat: Seat, state: str) -> QuerySet[Sample]:
+        rows = seat.project.samples.filter(state=state)
+        if state == State.SECOND and seat.project.doubled_percent:
+            rows = rows.exclude(in_force__user=seat.user)
+        return rows if self.only is None else rows.filter(pk__in=self.only)
+
+    def count(self, seat: Seat) -> int:
+        lanes = (self.waiting(seat, state).filter(origin__in=self.origins).values("pk") for state in self.states)
+        return min(COUNTED, sum(lane[:COUNTED].count() for lane in lanes))
+
+
+class _Listed(NamedTuple):
+    pk: int
+    text: str
+    rank: float
+    held_by: int | None
 
 
 def rank(*, doubt: float, frequency: int) -> float:
@@ -26,60 +56,93 @@ def rank(*, doubt: float, frequency: int) -> float:
     return -doubt * (1 + math.log10(max(1, frequency)))
 
 
-@transaction.atomic
-def next_sample(project: Project, user: User, origins: Sequence[str] = MACHINE_MADE) -> Sample | None:
-    """The sample that the user holds, else the best free one; those that they skipped come last."""
-    for held in Sample.objects.filter(held_by=user):
-        if held.project_id == project.pk and held.state == State.PENDING and held.origin in origins:
-            hold(held, user)
-            return held
-    skips = Skip.objects.filter(user=user)
+def deal(seat: Seat, queue: Queue, *, want: int, have: Collection[int] = ()) -> tuple[list[Sample], set[int]]:
+    """Up to `want` more samples, and which of those that the person has are no longer theirs. Renews the leases."""
+    with seat.project.locked():
+        kept = dict(_available(seat).filter(pk__in=have, state__in=queue.states).values_list("pk", "text"))
+        dealt = _choose(seat, queue, want, kept) if want else []
+        if want and not dealt and Origin.BLIND in queue.origins and State.PENDING in queue.states:
+            gold.draw_blind(seat.project)
+            dealt = _choose(seat, queue, want, kept)
+        hold(seat, [*kept, *(sample.pk for sample in dealt)])
+    return dealt, set(have) - kept.keys()
+
+
+def _available(seat: Seat) -> QuerySet[Sample]:
+    return seat.project.samples.filter(_is_available(seat))
+
+
+def _is_available(seat: Seat) -> Q:
+    return unheld() | Q(held_by=seat.user)
+
+
+def _choose(seat: Seat, queue: Queue, want: int, kept: dict[int, str]) -> list[Sample]:
     while True:
-        free = project.samples.filter(unheld(), state=State.PENDING)
-        unskipped = free.exclude(pk__in=skips.values("sample")).order_by("rank", "pk")
-        shortlist = [sample for origin in origins for sample in unskipped.filter(origin=origin)[:SHORTLIST]]
-        if shortlist:
-            sample = _least_like_recent(project, shortlist)
-        elif skip := skips.filter(sample__in=free.filter(origin__in=origins)).order_by("skipped_at").first():
-            sample = skip.sample
-        else:
-            return None
-        if sample.origin != Origin.ENTRY and gold.twin_of(sample):  # labelled meanwhile on the Queries page
-            retire(free.filter(pk=sample.pk))
+        ids = _best(seat, queue, want, kept) or ([] if kept else _longest_skipped(seat, queue))
+        found = seat.project.samples.in_bulk(ids)
+        # Labelled meanwhile on the Queries page.
+        if not (stale := gold.already_gold(seat.project, found.values())):
+            return [found[pk] for pk in ids]
+        retire(Sample.objects.filter(pk__in=stale))
+
+
+def _best(seat: Seat, queue: Queue, want: int, kept: dict[int, str]) -> list[int]:
+    skipped = Skip.objects.filter(user=seat.user).values("sample")
+    is_offered = _is_available(seat) & ~Q(pk__in=skipped) & ~Q(pk__in=list(kept))
+    for state in queue.states:
+        rows = queue.waiting(seat, state)
+        if state == State.SECOND and not rows.exists():
             continue
-        # Between the read and this update another person may have taken it.
-        if free.filter(pk=sample.pk).update(held_by=user, held_until=timezone.now() + LEASE):
-            return sample
+        offered = rows.filter(is_offered).order_by("rank", "pk").values_list(*_Listed._fields)
+        if shortlist := [
+            _Listed(*row) for origin in queue.origins for row in offered.filter(origin=origin)[:SHORTLIST]
+        ]:
+            # When few are left, spare ones would keep colleagues idle.
+            count = min(want, max(len(shortlist) // 3, 0 if kept else 1))
+            if count:
+                return _unlike(shortlist, [*_recent_texts(seat.project), *kept.values()], count, seat.user.pk)
+    return []
 
 
-def _least_like_recent(project: Project, shortlist: Sequence[Sample]) -> Sample:
-    """Each sample's rank, weakened by its likeness to the texts that the team has just decided on."""
-    latest = Decision.objects.order_by("-pk").values_list("sample__project", "sample__text")[:RECENT]
-    recent = [_pairs(text) for project_id, text in latest if project_id == project.pk]
-
-    def weakened(sample: Sample) -> float:
-        pairs = _pairs(sample.text)
-        return sample.rank * (
-            1 - max((2 * len(pairs & other) / (len(pairs) + len(other)) for other in recent), default=0)
-        )
-
-    return min(shortlist, key=weakened)
+def _recent_texts(project: Project) -> list[str]:
+    return list(project.decisions.order_by("-pk").values_list("sample__text", flat=True)[:RECENT])
 
 
-@lru_cache(maxsize=1_000)
-def _pairs(text: str) -> frozenset[tuple[str, str]]:
-    return frozenset(pairwise(["", *(token.text for token in tokenize(fold(text))), ""]))
+def _unlike(shortlist: list[_Listed], seen: list[str], count: int, user_id: int) -> list[int]:
+    """The best by rank, each weakened by its likeness to the texts before it. What is held already comes first."""
+    closest = dict.fromkeys(shortlist, 0.0)
+    chosen = []
+    for _ in range(count):
+        closest = {row: max([most, *(likeness(row.text, text) for text in seen)]) for row, most in closest.items()}
+        best = min(closest, key=lambda row: (row.held_by != user_id, row.rank * (1 - closest[row])))
+        del closest[best]
+        chosen.append(best.pk)
+        seen = [best.text]
+    return chosen
+
+
+def _longest_skipped(seat: Seat, queue: Queue) -> list[int]:
+    skips = Skip.objects.filter(user=seat.user).order_by("skipped_at").values_list("sample", flat=True)
+    for state in queue.states:
+        waiting = queue.waiting(seat, state).filter(_is_available(seat), origin__in=queue.origins)
+        if found := list(skips.filter(sample__in=waiting)[:1]):
+            return found
+    return []
+
+
+def hold(seat: Seat, ids: Collection[int]) -> int:
+    """Take those that nobody else holds; returns how many."""
+    return _available(seat).filter(pk__in=ids).update(held_by=seat.user, held_until=timezone.now() + LEASE)
 
 
 @transaction.atomic
-def hold(sample: Sample, user: User) -> None:
-    """Take this sample if it is free, and let go of the project's others: a person holds one at a time."""
-    others = [other.pk for other in Sample.objects.filter(held_by=user) if other.project_id == sample.project_id]
-    Sample.objects.filter(pk__in=others, held_by=user).update(held_by=None, held_until=None)
-    Sample.objects.filter(unheld(), pk=sample.pk).update(held_by=user, held_until=timezone.now() + LEASE)
+def skip(seat: Seat, sample_id: int) -> None:
+    if _available(seat).filter(pk=sample_id).update(held_by=None, held_until=None):
+        Skip.objects.update_or_create(sample_id=sample_id, user=seat.user)
 
 
 @transaction.atomic
-def skip(sample: Sample, user: User) -> None:
-    Sample.objects.filter(pk=sample.pk, held_by=user).update(held_by=None, held_until=None)
-    Skip.objects.update_or_create(sample=sample, user=user)
+def unskip(seat: Seat, sample_id: int) -> None:
+    if not hold(seat, [sample_id]):
+        raise WeaksupError("A colleague has taken the sample that you skipped.")
+    Skip.objects.filter(sample=sample_id, user=seat.user).delete()

@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 
 from labeling.corpus import reading
 from labeling.projects.models import Project
 from labeling.projects.types import Types
-from labeling.review.models import CURRENT, Origin, Sample, State
+from labeling.review.models import CURRENT, OPEN, UNDECIDED, Origin, Sample, State
 from weaksup.formats.jsonl import span_objects
 
 
@@ -28,8 +28,8 @@ def retire(samples: QuerySet[Sample]) -> None:
 
 
 def retire_stale_queries(project: Project) -> None:
-    """Those that wait for review though their query has become gold, or has left the log."""
-    waiting = project.samples.filter(state=State.PENDING).exclude(origin=Origin.ENTRY)
+    """Those that are not gold by review though their query has become gold, or has left the log."""
+    waiting = project.samples.filter(Q(state__in=OPEN) | UNDECIDED).exclude(origin=Origin.ENTRY)
     retire(waiting.exclude(key__in=reading.unlabelled(project).order_by().values("key")))
 
 
@@ -45,7 +45,7 @@ def as_objects(project: Project) -> Iterator[dict[str, Any]]:
     for sample in current(project).order_by("pk").iterator():
         yield {
             "text": sample.text,
-            **scored(sample.spans, sample.log_ratio),
+            **scored(sample.spans, sample.log_ratio if sample.origin == Origin.ENTRY else None),
             "origin": sample.origin,
             "state": sample.state,
             "bulk": sample.bulk_id is not None,

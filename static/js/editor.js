@@ -1,82 +1,123 @@
-// <span-editor>: draws a Labelling, changes it by mouse and key, and keeps the form's "spans" field in step.
+// <span-editor>: draws a Labelling, changes it by mouse and key, and keeps its "spans" field in step.
+import { element, markOf, nameOf, types } from "./drawing.js";
 import { keyName } from "./keys.js";
-import { Labelling } from "./labelling.js";
+import { characterEdges, cut, Labelling } from "./labelling.js";
+import { offerTypes } from "./type-finder.js";
 
 const LONG_TEXT = 120;
+const nudge = (edge, by) => ({ labelling }) => labelling.moveEdge(edge, labelling.selection[edge] + by);
+// By a button's data-move, or by a key that has no button.
 const MOVES = {
-  ArrowLeft: (labelling) => labelling.step(-1),
-  ArrowRight: (labelling) => labelling.step(1),
-  "Shift+ArrowLeft": (labelling) => labelling.moveEdge("last", -1),
-  "Shift+ArrowRight": (labelling) => labelling.moveEdge("last", 1),
-  "[": (labelling) => labelling.moveEdge("first", -1),
-  "]": (labelling) => labelling.moveEdge("first", 1),
+  ArrowLeft: ({ labelling }) => labelling.step(-1),
+  ArrowRight: ({ labelling }) => labelling.step(1),
+  ArrowUp: (editor) => editor.takeOption(Math.max(editor.optionShown, 0) - 1),
+  ArrowDown: (editor) => editor.takeOption(editor.optionShown + 1),
+  "start-left": nudge("first", -1),
+  "start-right": nudge("first", 1),
+  "end-left": nudge("last", -1),
+  "end-right": nudge("last", 1),
+  clear: ({ labelling }) => labelling.clear(),
+  merge: ({ labelling }) => labelling.merge(),
+  characters: (editor) => editor.workByCharacter(!editor.isByCharacter),
+  split: (editor) => {
+    const span = editor.labelling.selectedSpan;
+    if (span && span.first === span.last) editor.workByCharacter(true);
+    editor.labelling.split();
+  },
 };
-
-function element(tag, className, text = "") {
-  return Object.assign(document.createElement(tag), { className, textContent: text });
-}
 
 class SpanEditor extends HTMLElement {
   connectedCallback() {
-    const { text, tokens, readings } = JSON.parse(this.dataset.state);
-    this.characters = [...text]; // by code point, where a string's own indices count UTF-16 units
-    this.options = readings.slice(1);
-    this.labelling = new Labelling(tokens);
-    this.labelling.offsets = readings[0];
     this.canvas = this.querySelector(".canvas");
-    this.canvas.classList.toggle("long", this.characters.length > LONG_TEXT);
-    this.colours = new Map([...this.querySelectorAll("[data-label]")].map(({ dataset }) => [dataset.label, dataset.colour]));
+    document.addEventListener("keydown", (event) => this.onKey(event));
+    this.addEventListener("click", (event) => this.onClick(event));
+    this.canvas.addEventListener("pointerdown", (event) => this.onPress(event));
+    this.canvas.addEventListener("pointermove", (event) => this.onDrag(event));
+    offerTypes(this.querySelector("#type-finder"));
+    const state = this.querySelector(":scope > script");
+    if (state) this.load(JSON.parse(state.textContent));
+  }
 
-    this.listeners = new AbortController();
-    const on = (target, type, handler) => target.addEventListener(type, handler.bind(this), { signal: this.listeners.signal });
-    on(document, "keydown", this.onKey);
-    on(this, "click", this.onClick);
-    on(this.canvas, "pointerdown", this.onPress);
-    on(this.canvas, "pointermove", this.onDrag);
+  load(state, spans = state.spans) {
+    this.state = state;
+    this.characters = [...state.text];
+    this.isByCharacter = false;
+    this.drag = null;
+    this.canvas.classList.toggle("long", this.characters.length > LONG_TEXT);
+    this.take(spans);
     this.draw();
   }
 
-  disconnectedCallback() {
-    this.listeners.abort();
+  get spans() {
+    return this.labelling.offsets;
+  }
+
+  take(spans) {
+    const edges = spans.flatMap(([start, end]) => [start, end]);
+    const tokens = cut(this.state.tokens, this.isByCharacter ? edges.concat(characterEdges(this.state.text)) : edges);
+    this.labelling = new Labelling(tokens, spans);
+  }
+
+  takeOption(index) {
+    const { options } = this.state;
+    if (options.length) this.take(options.at(index % options.length));
+  }
+
+  get optionShown() {
+    const shown = JSON.stringify(this.spans);
+    return this.state.options.findIndex((spans) => JSON.stringify(spans) === shown);
+  }
+
+  workByCharacter(isOn) {
+    const selected = this.labelling.offsetsOf(this.labelling.selection);
+    this.isByCharacter = isOn;
+    this.take(this.spans);
+    this.labelling.selectOffsets(selected);
   }
 
   onKey(event) {
     const name = keyName(event);
-    if (name === "ArrowDown" || name === "ArrowUp") {
-      if (this.options.length < 2) return;
-      const next = this.optionShown + (name === "ArrowDown" ? 1 : -1);
-      this.labelling.offsets = this.options.at(next % this.options.length);
-    } else if (Object.hasOwn(MOVES, name)) MOVES[name](this.labelling);
-    else return;
+    if (this.hidden || !name?.startsWith("Arrow")) return;
     event.preventDefault();
+    MOVES[name](this);
     this.draw();
   }
 
   onClick(event) {
-    const button = event.target.closest("button[type=button]");
-    if (!button) return;
-    if ("label" in button.dataset) this.labelling.label(button.dataset.label);
-    else if ("option" in button.dataset) this.labelling.offsets = this.options[button.dataset.option];
-    else this.labelling.clear();
-    if (event.detail) button.blur(); // after a mouse click, Enter should approve and not click again
+    const { type, option, move } = event.target.closest("button")?.dataset ?? {};
+    if (type) this.labelling.label(Number(type));
+    else if (option) this.takeOption(Number(option));
+    else if (move) MOVES[move](this);
+    else return;
     this.draw();
   }
 
   onPress(event) {
-    this.anchor = this.tokenAt(event);
-    if (this.anchor === null) return;
-    this.dragged = false;
-    this.labelling.selectAt(this.anchor);
-    if (event.shiftKey || event.altKey) this.labelling.select(this.anchor, this.anchor);
+    const { labelling } = this;
+    const { edge } = event.target.dataset;
+    const anchor = this.tokenAt(event);
+    // A finger's events would stay with the element that it first touched, which the next drawing removes.
+    event.target.releasePointerCapture(event.pointerId);
+    this.drag = event.button === 0 && (edge || anchor !== null) ? { edge, anchor, at: anchor } : null;
+    if (!this.drag) return;
+    if (edge) Object.assign(this.drag, { spans: labelling.spans, selection: labelling.selection });
+    else if (event.shiftKey) labelling.select(labelling.selection.first, anchor);
+    else if (event.altKey) labelling.select(anchor, anchor);
+    else labelling.selectAt(anchor);
     this.draw();
   }
 
   onDrag(event) {
+    if (!event.buttons) this.drag = null;
+    const { drag, labelling } = this;
     const index = this.tokenAt(event);
-    if (!event.buttons) this.anchor = null;
-    if (this.anchor == null || index === null || (index === this.anchor && !this.dragged)) return;
-    this.dragged = true;
-    this.labelling.select(this.anchor, index);
+    if (!drag || index === null || index === drag.at) return;
+    drag.at = index;
+    if (drag.edge) {
+      // From how it began, so that a neighbour that was run over comes back.
+      Object.assign(labelling, { spans: drag.spans, selection: drag.selection });
+      labelling.moveEdge(drag.edge, index);
+    } else labelling.select(drag.anchor, index);
     this.draw();
   }
 
@@ -85,40 +126,52 @@ class SpanEditor extends HTMLElement {
     return index === undefined ? null : Number(index);
   }
 
-  get optionShown() {
-    const shown = JSON.stringify(this.labelling.offsets);
-    return this.options.findIndex((spans) => JSON.stringify(spans) === shown);
-  }
-
   draw() {
-    const { tokens, spans, selection, selectedSpan } = this.labelling;
-    const slice = (start, end) => this.characters.slice(start, end).join("");
-    const starting = new Map(spans.map((span) => [span.first, span]));
-    const line = element("span", "text");
-    let parent = line;
-    let open = null;
-    tokens.forEach(([start, end], index) => {
-      parent.append(slice(tokens[index - 1]?.[1] ?? 0, start));
-      if (starting.has(index)) {
-        open = starting.get(index);
-        parent = line.appendChild(element("mark", `span ${this.colours.get(open.label)}`));
-        parent.classList.toggle("selected", open === selectedSpan);
-      }
-      const token = parent.appendChild(element("span", "token", slice(start, end)));
-      token.dataset.token = index;
-      token.classList.toggle("selected", !selectedSpan && selection.first <= index && index <= selection.last);
-      if (open?.last === index) {
-        parent.appendChild(element("span", "span-type", open.label)).dataset.token = index;
-        [parent, open] = [line, null];
-      }
-    });
-    this.canvas.replaceChildren(line);
-    this.querySelector("[name=spans]").value = JSON.stringify(this.labelling.offsets);
-    const selected = slice(tokens[selection.first][0], tokens[selection.last][1]);
-    this.querySelector("[data-spoken]").textContent = `${selected}: ${selectedSpan?.label ?? "no type"}`;
+    const { selection, selectedSpan } = this.labelling;
+    this.canvas.replaceChildren(this.drawnText());
+    this.canvas.classList.toggle("by-character", this.isByCharacter);
+    if (this.characters.length > LONG_TEXT && !this.drag) this.canvas.querySelector(".selected").scrollIntoView({ block: "nearest" });
+    this.querySelector("[name=spans]").value = JSON.stringify(this.spans);
+    this.querySelector("[data-move=characters]").ariaPressed = this.isByCharacter;
+    const spoken = this.querySelector("[data-spoken]");
+    const name = selectedSpan ? types.get(selectedSpan.type).name : spoken.dataset.spoken;
+    spoken.textContent = `${this.slice(...this.labelling.offsetsOf(selection))}: ${name}`;
     const shown = this.optionShown;
     this.querySelectorAll("[data-option]").forEach((button, index) => (button.ariaPressed = index === shown));
   }
+
+  slice(start, end) {
+    return this.characters.slice(start, end).join("");
+  }
+
+  drawnText() {
+    const { tokens, spans, selection, selectedSpan } = this.labelling;
+    const starting = new Map(spans.map((span) => [span.first, span]));
+    const line = element("span", "text");
+    let [parent, open] = [line, null];
+    tokens.forEach(([start, end], index) => {
+      parent.append(this.slice(tokens[index - 1]?.[1] ?? 0, start));
+      if (starting.has(index)) [parent, open] = [line.appendChild(markOf(starting.get(index).type)), starting.get(index)];
+      const token = parent.appendChild(element("span", "token", this.slice(start, end)));
+      token.dataset.token = index;
+      token.classList.toggle("selected", !selectedSpan && selection.first <= index && index <= selection.last);
+      if (open?.last !== index) return;
+      parent.appendChild(nameOf(open.type)).dataset.token = index;
+      if (open === selectedSpan) {
+        parent.classList.add("selected");
+        parent.prepend(handle("first"));
+        parent.append(handle("last"));
+      }
+      [parent, open] = [line, null];
+    });
+    return line;
+  }
+}
+
+function handle(edge) {
+  const grip = element("span", "handle");
+  grip.dataset.edge = edge;
+  return grip;
 }
 
 customElements.define("span-editor", SpanEditor);

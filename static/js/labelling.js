@@ -1,29 +1,36 @@
 // A text's spans and a selection, both as ranges of tokens with the last one included. No DOM here.
 export class Labelling {
-  constructor(tokens) {
+  // Tokens are [start, end] and spans [start, end, type], in code points, as the server counts them.
+  constructor(tokens, spans) {
     this.tokens = tokens;
-    this.firstAt = new Map(tokens.map(([start], index) => [start, index]));
-    this.lastAt = new Map(tokens.map(([, end], index) => [end, index]));
-    this.spans = [];
-    this.selection = { first: 0, last: 0 };
-  }
-
-  // Offsets are code points, as the server counts them.
-  set offsets(spans) {
-    this.spans = spans.map(({ start, end, label }) => ({ first: this.firstAt.get(start), last: this.lastAt.get(end), label }));
+    const firstAt = new Map(tokens.map(([start], index) => [start, index]));
+    const lastAt = new Map(tokens.map(([, end], index) => [end, index]));
+    this.spans = spans.map(([start, end, type]) => ({ first: firstAt.get(start), last: lastAt.get(end), type }));
     this.selectAt(this.spans[0]?.first ?? 0);
   }
 
   get offsets() {
-    return this.spans.map(({ first, last, label }) => ({ start: this.tokens[first][0], end: this.tokens[last][1], label }));
+    return this.spans.map((span) => [...this.offsetsOf(span), span.type]);
+  }
+
+  offsetsOf({ first, last }) {
+    return [this.tokens[first][0], this.tokens[last][1]];
   }
 
   get selectedSpan() {
     return this.spans.find(({ first, last }) => first === this.selection.first && last === this.selection.last);
   }
 
+  get touchedSpans() {
+    return this.spans.filter(({ first, last }) => first <= this.selection.last && this.selection.first <= last);
+  }
+
   select(from, to) {
     this.selection = { first: Math.min(from, to), last: Math.max(from, to) };
+  }
+
+  selectOffsets([start, end]) {
+    this.select(this.tokens.findIndex((token) => token[1] > start), this.tokens.findLastIndex((token) => token[0] < end));
   }
 
   // The span at this token, or else the token.
@@ -37,18 +44,18 @@ export class Labelling {
     this.selectAt(direction < 0 ? this.selection.first - 1 : this.selection.last + 1);
   }
 
-  moveEdge(edge, by) {
-    const moved = { ...this.selection, [edge]: this.selection[edge] + by };
+  moveEdge(edge, to) {
+    const moved = { ...this.selection, [edge]: to };
     if (moved.first < 0 || moved.first > moved.last || moved.last >= this.tokens.length) return;
     const span = this.selectedSpan;
     if (span) this.clear();
     this.selection = moved;
-    if (span) this.label(span.label);
+    if (span) this.label(span.type);
   }
 
-  label(label) {
+  label(type) {
     this.clear();
-    this.spans = [...this.spans, { ...this.selection, label }].sort((a, b) => a.first - b.first);
+    this.spans = [...this.spans, { ...this.selection, type }].sort((a, b) => a.first - b.first);
   }
 
   // Spans that reach beyond the selection keep what lies outside it.
@@ -61,4 +68,41 @@ export class Labelling {
       ])
       .filter((span) => span.first <= span.last);
   }
+
+  // A selected part becomes a span of its own. A whole span gives up its first token, whose end can then be moved.
+  split() {
+    const [span] = this.touchedSpans;
+    if (!span) return;
+    const last = span === this.selectedSpan ? span.first : Math.min(span.last, this.selection.last);
+    this.select(Math.max(span.first, this.selection.first), last);
+    this.label(span.type);
+  }
+
+  // All the spans that the selection touches or, if that is one, it and its neighbour.
+  merge() {
+    const touched = this.touchedSpans;
+    if (!touched.length) return;
+    const at = this.spans.indexOf(touched[0]);
+    const other = touched.length > 1 ? touched.at(-1) : (this.spans[at + 1] ?? this.spans[at - 1] ?? touched[0]);
+    this.select(Math.min(touched[0].first, other.first), Math.max(touched[0].last, other.last));
+    this.label(touched[0].type);
+  }
+}
+
+// The tokens, cut wherever one of the offsets falls inside one.
+export function cut(tokens, offsets) {
+  const edges = new Set(offsets);
+  return tokens.flatMap(([start, end]) => {
+    const pieces = [];
+    for (let from = start, at = start + 1; at <= end; at++) {
+      if (at === end || edges.has(at)) pieces.push([from, (from = at)]);
+    }
+    return pieces;
+  });
+}
+
+// Where the characters that a reader sees end, so that no boundary parts a letter from its accent.
+export function characterEdges(text) {
+  let at = 0;
+  return Array.from(new Intl.Segmenter().segment(text), ({ segment }) => (at += [...segment].length));
 }

@@ -10,6 +10,7 @@ from django.contrib.auth.models import User
 from django.core.files.storage import default_storage
 from django.core.management import call_command
 from django.test import Client
+from django.utils import translation
 
 from labeling.jobs import dispatch
 from labeling.jobs.models import Job
@@ -27,6 +28,13 @@ def _database_and_short_recipes(db, monkeypatch):
     monkeypatch.setattr(auto, "DICTIONARY_STEPS", 10)
     monkeypatch.setattr(auto, "SELF_TRAINING_STEPS", 10)
     monkeypatch.setattr(cold_start, "STEPS", 10)
+
+
+@pytest.fixture(autouse=True)
+def _english():
+    """A request leaves its language active in the thread."""
+    yield
+    translation.deactivate()
 
 
 @pytest.fixture

@@ -1,13 +1,16 @@
 import pytest
 from django.core.management import CommandError
+from django.urls import reverse
 
 from labeling.corpus import reading
 from labeling.pipeline import correcting
 from labeling.pipeline.dictionary import delete_entry, save_entry
 from labeling.pipeline.loading import undo_load
 from labeling.projects.models import Role
-from labeling.review import decisions, queue
+from labeling.review.bulk import approve_group
+from labeling.review.groups import Group
 from tests import toy
+from tests.labeling.desk import decide
 from weaksup.splits import UNSEEN_KEY_LIMIT, text_key
 
 ELIGIBLE = [text for text in toy.MISREAD if text_key(text) >= UNSEEN_KEY_LIMIT]
@@ -48,11 +51,12 @@ def test_a_text_with_several_types_agrees_if_one_of_them_is_read(corrected, load
 
 
 def test_a_newer_model_supersedes_only_what_nobody_decided_or_holds(corrected, add_version, weaksup, member):
-    user = member(Role.ANNOTATOR).user
+    annotator = member(Role.ANNOTATOR)
     rejected, held, in_bulk, pending = corrected.samples.order_by("pk")[:4]
-    decisions.reject(rejected, user, revision=0)
-    queue.hold(held, user)
-    decisions.approve_in_bulk(corrected, min_ratio=0)
+    decide(annotator, rejected, "reject")
+    annotator.get(reverse("sample", args=[corrected.pk, held.pk]))
+    corrected.samples.exclude(pk=held.pk).update(held_until=None)
+    approve_group(corrected, Group())
     corrected.samples.filter(pk__in=[held.pk, pending.pk]).update(state="pending", bulk=None)
     add_version()
     weaksup("correct", "shop")
@@ -66,7 +70,7 @@ def test_a_newer_model_supersedes_only_what_nobody_decided_or_holds(corrected, a
 
 
 def test_approvals_that_a_newer_model_agrees_with_stay(corrected, add_version, weaksup, monkeypatch):
-    approved = decisions.approve_in_bulk(corrected, min_ratio=0) - 1
+    approved = approve_group(corrected, Group()) - 1
     corrected.samples.filter(pk=corrected.samples.first().pk).update(state="pending", bulk=None)
     add_version()
     monkeypatch.setattr(correcting, "correct", lambda *_, **__: [])
@@ -75,7 +79,7 @@ def test_approvals_that_a_newer_model_agrees_with_stay(corrected, add_version, w
 
 
 def test_editing_or_deleting_an_entry_retires_its_samples(corrected, weaksup):
-    decisions.approve_in_bulk(corrected, min_ratio=0)
+    approve_group(corrected, Group())
     renamed, deleted, recounted = (reading.entries(corrected).get(text=text) for text in ELIGIBLE[:3])
     save_entry(corrected, renamed, text="best tacos", type=renamed.type, frequency=1)
     delete_entry(deleted)
@@ -107,7 +111,7 @@ def test_correction_with_no_model_says_what_to_do(loaded, weaksup):
 
 
 def test_undoing_a_load_keeps_decisions_on_the_texts_other_types(corrected, load, member):
-    decisions.reject(corrected.samples.get(text=ELIGIBLE[0]), member().user, revision=0)
+    decide(member(), corrected.samples.get(text=ELIGIBLE[0]), "reject")
     load("dictionary", f"text,type\n{ELIGIBLE[0]},place\n")
     undo_load(corrected.loads.first())
     assert corrected.samples.get(text=ELIGIBLE[0]).state == "rejected"

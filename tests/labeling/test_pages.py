@@ -9,16 +9,21 @@ from django.urls import get_resolver, reverse
 from labeling import paging
 from labeling.corpus import reading
 from labeling.pipeline.steps import standing
+from labeling.projects.access import Seat
 from labeling.projects.members import create_project
 from labeling.projects.models import Role
-from labeling.review import decisions
+from labeling.projects.types import Types
+from labeling.review import audits, bulk, decisions
+from labeling.review.groups import Group
 from tests import toy
 
 NEEDS = {
-    Role.ANNOTATOR: "overview review sample undo samples dictionary queries models version playground errors jobs job",
-    Role.REVIEWER: "bulk undo-bulk entry add-entry query add-query rules rule preview-rule",
+    Role.ANNOTATOR: "overview review sample history act samples approvals dictionary queries models version "
+    "playground errors jobs job",
+    Role.REVIEWER: "approve-page bulk undo-bulk start-audit audit fix-entry "
+    "entry add-entry query add-query rules rule preview-rule",
     Role.MANAGER: "train correct label finetune load undo-load export activate pin rescore cancel-job retry-job "
-    "types change-type delete-type members invite change-member reset-password",
+    "types change-type delete-type members invite change-member reset-password merge-types settings team",
 }
 ROLE_FOR = {name: role for role, names in NEEDS.items() for name in names.split()}
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -35,12 +40,15 @@ def project_routes():
 
 def urls_of(project, user, *, project_id=None):
     """Every project route, with arguments that exist."""
-    decisions.approve_in_bulk(project, min_ratio=0)
-    sample = project.samples.first()
-    decisions.reject(sample, user, revision=sample.revision)
+    seat, sample = Seat(project, user, Role.MANAGER), project.samples.first()
+    if not project.audits.exists():
+        audits.start(seat, Group(), size=99)
+        bulk.approve_group(project, Group(text=sample.text))
+        bulk.approve_group(project, Group())
+        decisions.decide(seat, sample.pk, decisions.Verdict("flag", comment=MARKUP))
     known = {
         "sample_id": sample.pk,
-        "decision_id": sample.decisions.last().pk,
+        "audit_id": project.audits.get().pk,
         "bulk_id": project.bulk_approvals.first().pk,
         "entry_id": reading.entries(project).last().pk,
         "query_id": reading.queries(project, "train").last().pk,
@@ -61,7 +69,7 @@ def urls_of(project, user, *, project_id=None):
 
 def statuses(client, url):
     with transaction.atomic():
-        found = {client.get(url).status_code, client.post(url).status_code} - {405}
+        found = {client.get(url).status_code, client.post(url, {"user": client.user.pk}).status_code} - {405}
         transaction.set_rollback(True)
     return found
 
@@ -91,12 +99,14 @@ def test_users_markup_stays_text_on_every_page(seeded, load, weaksup, member):
     weaksup("correct", "shop")
     load("dev", toy.jsonl([f"[{MARKUP}|dish] ramen near soho"]))
     weaksup("evaluate", "shop")
-    type(seeded).objects.update(name=MARKUP)
+    type(seeded).objects.update(name=MARKUP, guidelines=MARKUP)
     manager = member()
     for name, url in urls_of(seeded, manager.user).items():
         for page in (
             manager.get(url),
-            manager.get(url, {"q": MARKUP, "pattern": ".+", "type": seeded.types.last().pk, "state": "approved"}),
+            manager.get(
+                url, {"q": MARKUP, "text": MARKUP, "pattern": ".+", "type": seeded.types.last().pk, "state": "approved"}
+            ),
         ):
             assert name == "export" or MARKUP not in page.text, name
 
@@ -145,16 +155,8 @@ def test_a_raw_query_that_a_person_labels_joins_train(loaded, load, member, expo
     load("queries", "🍜 in Oslo\n")
     spans = [{"start": 5, "end": 9, "label": "place"}]
     url = reverse("query", args=[loaded.pk, reading.queries(loaded, "raw").get().pk])
-    member(Role.REVIEWER).post(url, {"spans": json.dumps(spans), "split": "train"})
+    member(Role.REVIEWER).post(url, {"spans": json.dumps([[5, 9, Types(loaded).ids["place"]]]), "split": "train"})
     assert (export("train")[-1], export("queries")) == ({"text": "🍜 in Oslo", "spans": spans}, [])
-
-
-def test_only_an_unused_type_can_be_deleted(loaded, member):
-    manager = member()
-    manager.post(reverse("types", args=[loaded.pk]), {"name": "spare"})
-    for entity_type in loaded.types.all():
-        manager.post(reverse("delete-type", args=[loaded.pk, entity_type.pk]))
-    assert [entity_type.name for entity_type in loaded.types.all()] == ["dish", "merchant", "place"]
 
 
 def test_the_admin_lists_everything_and_can_delete_a_project(corrected, member, admin_client):

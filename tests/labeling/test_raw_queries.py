@@ -8,13 +8,12 @@ from labeling.pipeline import errors, material
 from labeling.pipeline.loading import undo_load
 from labeling.projects.models import Role
 from labeling.projects.types import Types
-from labeling.review import decisions, gold, queue
-from labeling.review.models import Decision, Sample
+from labeling.review import gold, queue
+from labeling.review.models import Sample
 from tests import toy
-from tests.labeling.test_review import decide, shown_to
+from tests.labeling.desk import add_sample, decide, shown_to, undo
 from tests.labeling.test_training import manifest
-from weaksup.errors import WeaksupError
-from weaksup.splits import UNSEEN_KEY_LIMIT, text_key
+from weaksup.splits import UNSEEN_KEY_LIMIT
 
 RAW = ["sushi near joes today", "soho pizza now", "curry at harlem please", "best best tacos"]
 
@@ -33,23 +32,21 @@ def test_raw_queries_that_are_not_gold_become_samples_once_for_each_model(
         (text, "query") for text in sorted(RAW)
     ]
     assert "labelled 0" in weaksup("label", "shop")
-    decisions.reject(labelled.samples.get(text=RAW[0]), member().user, revision=0)
+    decide(member(), labelled.samples.get(text=RAW[0]), "reject")
     add_version()
     assert "labelled 3" in weaksup("label", "shop")
     assert sorted(sample["model"] for sample in export("samples")) == [1, 2, 2, 2]
 
 
-def test_a_reviewed_query_joins_train_until_it_is_undone_and_never_in_bulk(labelled, member, export):
-    assert decisions.approve_in_bulk(labelled, min_ratio=0) == 0
-    annotator, spans = member(Role.ANNOTATOR), [{"start": 0, "end": 4, "label": "place"}]
-    decide(annotator, labelled.samples.get(text=RAW[1]), "approve", spans)
-    assert export("train")[60:] == [{"text": RAW[1], "spans": spans}]
-    decisions.undo(Decision.objects.get(), annotator.user)
+def test_a_reviewed_query_joins_train_until_it_is_undone(labelled, member, export):
+    annotator, sample = member(Role.ANNOTATOR), labelled.samples.get(text=RAW[1])
+    decide(annotator, sample, spans=[(0, 4, "place")])
+    assert export("train")[60:] == [{"text": RAW[1], "spans": [{"start": 0, "end": 4, "label": "place"}]}]
+    undo(annotator, sample)
     assert export("train")[60:] == []
 
 
 def test_the_queue_puts_the_unsure_and_frequent_first_and_avoids_what_was_just_reviewed(seeded, member):
-    blank = {name: [] for name in ("prediction", "proposal", "rivals", "spans")}
     for text, doubt, frequency in [
         ("sure", 0.01, 1000),
         ("rare one", 0.9, 1),
@@ -57,11 +54,11 @@ def test_the_queue_puts_the_unsure_and_frequent_first_and_avoids_what_was_just_r
         ("cheap hot pot now", 0.9, 40),
     ]:
         rank = queue.rank(doubt=doubt, frequency=frequency)
-        seeded.samples.create(origin="query", text=text, key=text_key(text), rank=rank, **blank)
-    user, order = member().user, []
-    while sample := queue.next_sample(seeded, user):
+        add_sample(seeded, toy.record(text), origin="query", rank=rank)
+    person, order = member(), []
+    while sample := shown_to(person, seeded):
         order.append(sample.text)
-        decisions.reject(sample, user, revision=0)
+        decide(person, sample, "reject")
     assert order == ["cheap hot pot", "rare one", "cheap hot pot now", "sure"]
 
 
@@ -70,7 +67,7 @@ def test_the_blind_queue_shows_nothing_and_builds_dev_then_test(labelled, member
     annotator, placed = member(Role.ANNOTATOR), []
     while sample := shown_to(annotator, labelled, "blind"):
         assert sample.spans == sample.prediction == []
-        decisions.approve(sample, annotator.user, revision=0, spans=[], types=Types(labelled))
+        decide(annotator, sample)
         placed.append((sample.key, Sample.objects.get(pk=sample.pk).gold.split))
     assert len(placed) == len(RAW)
     assert [split for _, split in placed] == ["dev", *("test" if key % 2 else "dev" for key, _ in placed[1:])]
@@ -89,7 +86,7 @@ def test_auto_leaves_out_what_was_rejected_and_follows_the_dictionary_afterwards
     weaksup("correct", "shop")
     rejected = [labelled.samples.filter(origin=origin).first() for origin in ("query", "entry")]
     for sample in rejected:
-        decisions.reject(sample, member().user, revision=0)
+        decide(member(), sample, "reject")
     before = labelled.samples.count()
     weaksup("finetune", "shop")
     version = labelled.versions.last()
@@ -117,7 +114,7 @@ def test_a_project_with_no_gold_can_start(project, load, weaksup, encoder):
     assert "unevaluated" in weaksup("train", "shop", "--encoder", encoder)
     load("train", toy.jsonl(["hello"]))
     assert "Made v2" in weaksup("finetune", "shop")
-    assert [stage["name"] for stage in project.versions.last().stages if stage["steps"]] == [
+    assert [stage["name"][0] for stage in project.versions.last().stages if stage["steps"]] == [
         "Self-training on raw queries"
     ]
 
@@ -163,9 +160,8 @@ def test_review_never_overwrites_or_doubles_gold_that_was_labelled_elsewhere(lab
     decide(annotator, moved, "approve")
     for row in (reading.queries(labelled, "train").last(), reading.queries(labelled, "raw").get(text=RAW[1])):
         editing.label_query(row, spans=[], split="test")
-    with pytest.raises(WeaksupError, match="other gold labels"):
-        decisions.undo(Decision.objects.get(), annotator.user)
-    assert "other gold labels" in decide(annotator, by_hand, "approve").context["notice"]
+    assert "other gold labels" in undo(annotator, moved)
+    assert "other gold labels" in decide(annotator, by_hand, "approve")
     load("dev", toy.jsonl([RAW[2].upper()]))
     assert labelled.samples.get(text=RAW[2]).state == "retired"
     assert (len(export("train")), len(export("test"))) == (60, 2)

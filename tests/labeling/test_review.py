@@ -1,5 +1,4 @@
 import json
-import math
 import threading
 from datetime import timedelta
 
@@ -8,49 +7,62 @@ from django.db import connection
 from django.urls import reverse
 from django.utils import timezone
 
+from labeling.corpus import reading
 from labeling.projects.models import Role
 from labeling.projects.types import Types
-from labeling.review import decisions, queue
 from labeling.review.models import Decision
-from weaksup.formats.jsonl import span_objects
+from tests import toy
+from tests.labeling.desk import act, add_sample, dealt, decide, now, shown_to, undo
 
 
-def decide(client, sample, action, spans=None):
-    spans = span_objects(Types(sample.project).spans(sample.spans)) if spans is None else spans
-    fields = {"action": action, "revision": sample.revision, "spans": json.dumps(spans)}
-    return client.post(reverse("sample", args=[sample.project_id, sample.pk]), fields, headers={"HX-Request": "true"})
-
-
-def shown_to(client, project, queue=""):
-    return client.get(reverse("review", args=[project.pk]), {"queue": queue}).context["sample"]
-
-
-def test_approving_answers_with_the_next_sample_and_a_repeat_is_harmless(corrected, member):
+def test_one_request_approves_and_deals_more_and_a_repeat_is_harmless(corrected, member):
     annotator = member(Role.ANNOTATOR)
-    first = shown_to(annotator, corrected)
-    answer, repeat = decide(annotator, first, "approve"), decide(annotator, first, "approve")
-    assert answer.context["sample"] == repeat.context["sample"] != first
-    assert repeat.context["notice"] == ""
+    first, *others = dealt(annotator, corrected, want=3)
+    request = {"spans": first.spans, "token": "once", "have": [sample.pk for sample in others], "want": 2}
+    answer, repeat = (act(annotator, corrected, "approve", first.pk, **request) for _ in range(2))
+    assert answer == repeat
+    assert len({card["id"] for card in answer["cards"]} - {first.pk, *request["have"]}) == 2
     assert list(Decision.objects.values_list("action", "user")) == [("approve", annotator.user.pk)]
+
+
+def test_a_request_that_arrives_again_after_its_undo_changes_nothing(corrected, member):
+    annotator, sample = member(Role.ANNOTATOR), corrected.samples.first()
+    for _ in range(2):
+        assert decide(annotator, sample, token="late") is undo(annotator, sample) is None
+    assert (now(sample).state, sample.decisions.count()) == ("pending", 2)
+
+
+def test_a_decision_costs_few_queries(corrected, member, django_assert_max_num_queries):
+    annotator, sample = member(Role.ANNOTATOR), corrected.samples.first()
+    with django_assert_max_num_queries(11):
+        act(annotator, corrected, "approve", sample.pk, spans=sample.spans)
 
 
 def test_an_edit_is_stored_beside_the_proposal_and_undo_brings_the_sample_back(corrected, member):
     annotator = member(Role.ANNOTATOR)
     sample = shown_to(annotator, corrected)
-    decide(annotator, sample, "approve", [{"start": 0, "end": 1, "label": "place"}])
-    sample.refresh_from_db()
-    assert sample.spans == [[0, 1, Types(corrected).ids["place"]]] != sample.proposal
-    annotator.post(reverse("undo", args=[corrected.pk, Decision.objects.get().pk]))
+    decide(annotator, sample, spans=[(0, 1, "place")])
+    assert now(sample).spans == [[0, 1, Types(corrected).ids["place"]]] != sample.proposal
+    undo(annotator, sample)
     again = shown_to(annotator, corrected)
     assert (again, again.state, again.spans) == (sample, "pending", sample.proposal)
     assert list(sample.decisions.order_by("pk").values_list("action", flat=True)) == ["edit", "undo"]
 
 
+def test_spans_are_trimmed_and_an_approval_with_none_is_exported(seeded, member, export):
+    annotator = member(Role.ANNOTATOR)
+    padded, empty = (add_sample(seeded, toy.record(text), origin="query") for text in ("in Oslo now", "[hello|dish]"))
+    decide(annotator, padded, spans=[(2, 8, "place")])
+    decide(annotator, empty, spans=[])
+    assert export("train")[60:] == toy.parse_lines(toy.jsonl(["in [Oslo|place] now", "hello"]))
+
+
 def test_a_skipped_sample_goes_to_colleagues_and_comes_back_last(corrected, member):
     first, second = member(Role.ANNOTATOR), member(Role.ANNOTATOR)
     skipped = shown_to(first, corrected)
-    assert decide(first, skipped, "skip").context["sample"] != skipped
-    assert shown_to(second, corrected) == skipped
+    decide(first, skipped, "skip")
+    assert shown_to(first, corrected) != skipped == shown_to(second, corrected)
+    assert "has taken" in decide(first, skipped, "unskip")
     decide(second, skipped, "skip")
     corrected.samples.exclude(pk=skipped.pk).update(state="rejected")
     assert shown_to(first, corrected) == skipped
@@ -60,75 +72,137 @@ def test_the_last_sample_waits_for_its_holder_until_the_lease_ends(corrected, me
     holder, other = member(), member()
     last = shown_to(holder, corrected)
     corrected.samples.exclude(pk=last.pk).update(state="rejected")
-    assert "Colleagues hold the last samples" in other.get(reverse("review", args=[corrected.pk])).text
+    assert act(other, corrected, "deal", want=10) == {"cards": [], "lost": [], "waiting": 1}
     corrected.samples.update(held_until=timezone.now() - timedelta(seconds=1))
     assert shown_to(other, corrected) == last
+    assert act(holder, corrected, "deal", want=0, have=[last.pk])["lost"] == [last.pk]
 
 
-def test_a_stale_decision_never_overwrites_a_newer_one(corrected, member):
-    sample = corrected.samples.first()
-    decide(member(), sample, "reject")
-    assert "someone decided on it first" in decide(member(), sample, "approve").context["notice"]
-    assert corrected.samples.get(pk=sample.pk).state == "rejected"
+def test_leases_are_renewed_and_nobody_hoards_the_last_few(corrected, member):
+    corrected.samples.exclude(pk__in=list(corrected.samples.values_list("pk", flat=True)[:4])).update(state="rejected")
+    people = [member() for _ in range(4)]
+    hands = [dealt(person, corrected) for person in people]
+    assert [len(hand) for hand in hands] == [1, 1, 1, 1]
+    [held] = hands[0]
+    act(people[0], corrected, "deal", want=0, have=[held.pk])
+    assert now(held).held_until > held.held_until
+
+
+def test_a_stale_decision_or_undo_never_overwrites_a_newer_one(corrected, member):
+    sample, first = corrected.samples.first(), member()
+    decide(first, sample, "reject")
+    assert "someone decided on" in decide(member(), sample)
+    assert now(sample).state == "rejected"
+    decide(member(), now(sample))
+    assert "moved on" in undo(first, sample)
+    assert now(sample).state == "approved"
 
 
 def test_only_a_reviewer_overrules_and_undoing_that_restores_the_first_decision(corrected, member):
     sample, reviewer = corrected.samples.first(), member(Role.REVIEWER)
     decide(member(Role.ANNOTATOR), sample, "reject")
-    sample.refresh_from_db()
-    assert "only a reviewer" in decide(member(Role.ANNOTATOR), sample, "approve").context["notice"]
-    decide(reviewer, sample, "approve")
-    assert corrected.samples.get(pk=sample.pk).state == "approved"
-    decisions.undo(Decision.objects.last(), reviewer.user)
-    assert corrected.samples.get(pk=sample.pk).state == "rejected"
-
-
-@pytest.mark.parametrize("span", [{"start": 0, "end": 99, "label": "dish"}, {"start": 0, "end": 1, "label": "other"}])
-def test_impossible_spans_are_not_stored(corrected, member, span):
-    assert decide(member(), corrected.samples.first(), "approve", [span]).context["notice"]
-    assert not Decision.objects.exists()
-
-
-def test_bulk_approval_goes_by_ratio_makes_no_gold_and_is_undone_as_a_whole(corrected, member, export):
-    likely, overruled, unscored = corrected.samples.order_by("pk")[:3]
-    corrected.samples.update(log_ratio=math.log(0.01))
-    corrected.samples.filter(pk__in=[likely.pk, overruled.pk]).update(log_ratio=math.log(0.5))
-    corrected.samples.filter(pk=unscored.pk).update(log_ratio=None)
-    assert decisions.approve_in_bulk(corrected, min_ratio=0.5) == 2
-    assert (len(export("train")), Decision.objects.count()) == (60, 0)
-    decide(member(Role.ANNOTATOR), overruled, "approve")
-    assert decisions.undo_bulk(corrected.bulk_approvals.get()) == 1
-    assert list(corrected.samples.filter(state="approved")) == [overruled]
-    assert unscored not in decisions.pending_from(corrected, 1e-9)
-    assert unscored in decisions.pending_from(corrected, 0)
-
-
-@pytest.mark.django_db(transaction=True)
-def test_people_working_at_once_never_share_a_sample_or_lose_a_decision(corrected, member):
-    taken, errors = [], []
-
-    def annotate(user):
-        try:
-            while sample := queue.next_sample(corrected, user):
-                taken.append(sample.pk)
-                decisions.reject(sample, user, revision=0)
-        except Exception as error:
-            errors.append(error)
-        finally:
-            connection.close()
-
-    threads = [threading.Thread(target=annotate, args=[member().user]) for _ in range(6)]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    assert errors == []
-    assert len(taken) == len(set(taken)) == Decision.objects.count() == corrected.samples.count()
+    assert "only a reviewer" in decide(member(Role.ANNOTATOR), now(sample))
+    decide(reviewer, now(sample))
+    assert now(sample).state == "approved"
+    undo(reviewer, sample)
+    assert now(sample).state == "rejected"
 
 
 def test_an_annotator_still_owns_a_sample_after_undoing_a_second_thought(corrected, member):
     annotator, sample = member(Role.ANNOTATOR), corrected.samples.first()
     for action in ("approve", "reject"):
-        decide(annotator, corrected.samples.get(pk=sample.pk), action)
-    decisions.undo(Decision.objects.last(), annotator.user)
-    assert decide(annotator, corrected.samples.get(pk=sample.pk), "approve", []).context["notice"] == ""
+        decide(annotator, now(sample), action)
+    undo(annotator, sample)
+    assert decide(annotator, now(sample), spans=[]) is None
+
+
+@pytest.mark.parametrize("spans", [[[0, 99, 1]], [[0, 1, 10**6]], [[0, 2, 1], [1, 2, 1]], [[0, 1]], [["0", 1, 1]], [7]])
+def test_impossible_spans_are_not_stored(corrected, member, spans):
+    dish = Types(corrected).ids["dish"]
+    spans = json.loads(json.dumps(spans).replace(", 1]", f", {dish}]"))
+    assert act(member(), corrected, "approve", corrected.samples.first().pk, spans=spans)["refusal"]
+    assert not Decision.objects.exists()
+
+
+def test_decisions_kept_for_one_person_are_not_saved_as_anothers(corrected, member):
+    fields = {"action": "reject", "sample": corrected.samples.first().pk, "token": "t", "spans": "[]"}
+    answer = member().post(reverse("act", args=[corrected.pk]), fields | {"user": member().user.pk})
+    assert (answer.status_code, Decision.objects.count()) == (403, 0)
+
+
+def test_a_card_shows_the_dictionary_and_how_people_labelled_similar_texts(seeded, load, member):
+    load("dictionary", "text,type,city\nzinc bar,merchant,Lyon\n")
+    load("dev", toy.jsonl(["zinc [bar|place] two"]))
+    reviewer = member(Role.REVIEWER)
+    earlier, bulk = (add_sample(seeded, toy.record(text)) for text in ("zinc [bar|dish] one", "zinc [bar|dish] six"))
+    decide(reviewer, earlier)
+    reviewer.post(reverse("approve-page", args=[seeded.pk]), {"shown": bulk.pk, "ticked": bulk.pk})
+    add_sample(seeded, toy.record("[zinc bar|merchant]"))
+
+    def why():
+        return act(reviewer, seeded, "deal", want=10)["cards"][0]["why"]
+
+    assert [word in why() for word in ("city: Lyon", "</mark> one", " two", " six")] == [True, True, False, False]
+    decide(reviewer, now(earlier), "reject")
+    assert "</mark> one" not in why()
+
+
+@pytest.mark.parametrize("change", [{"type": "dish"}, {"delete": "yes", "type": "merchant"}])
+def test_fixing_the_entry_from_the_desk_settles_its_sample(corrected, member, change):
+    sample, types = corrected.samples.first(), Types(corrected)
+    fields = change | {"entry": sample.entry_id, "text": sample.text, "type": types.ids[change["type"]]}
+    answer = member(Role.REVIEWER).post(reverse("fix-entry", args=[corrected.pk, sample.pk]), fields)
+    assert json.loads(answer["HX-Trigger-After-Settle"]) == {"entry-fixed": {"isSettled": True}}
+    assert [entry.type.name for entry in reading.entries(corrected).filter(key=sample.key)] == (
+        [] if "delete" in change else ["dish"]
+    )
+    assert (now(sample).state, Decision.objects.get().action) == ("retired", "fix")
+
+
+def test_the_history_holds_every_step_and_the_texts_earlier_samples(corrected, member, weaksup, add_version):
+    reviewer, first = member(Role.REVIEWER), corrected.samples.first()
+    weaksup("approve", "shop", "--min-ratio", 0)
+    reviewer.post(reverse("undo-bulk", args=[corrected.pk, corrected.bulk_approvals.get().pk]))
+    add_version()
+    weaksup("correct", "shop")
+    sample = corrected.samples.get(key=first.key, state="pending")
+    decide(reviewer, sample, "flag", comment="Is it a chain?")
+    undo(reviewer, sample)
+    events = reviewer.get(reverse("history", args=[corrected.pk, sample.pk])).context["history"]
+    assert [(event.label, event.comment) for event in events] == [
+        *[(label, "") for label in ("Proposed", "Approved in bulk", "Bulk approval undone", "Proposed")],
+        ("Flagged", "Is it a chain?"),
+        ("Undone", ""),
+    ]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_sixteen_people_at_once_never_share_a_sample_or_lose_a_decision(seeded, member):
+    for number in range(160):
+        add_sample(seeded, toy.record(f"[text|dish] {number}"), origin=("entry", "query")[number % 2])
+    taken, errors = [], []
+
+    def annotate(client):
+        try:
+            hand = act(client, seeded, "deal", want=10)["cards"]
+            while hand:
+                card, *hand = hand
+                taken.append(card["id"])
+                more = {"have": [other["id"] for other in hand], "want": 10 - len(hand)} if len(hand) < 4 else {}
+                answer = act(client, seeded, "approve", card["id"], spans=card["spans"], **more)
+                assert not answer.get("refusal")
+                assert not answer.get("lost")
+                hand += answer.get("cards", [])
+        except Exception as error:
+            errors.append(error)
+        finally:
+            connection.close()
+
+    threads = [threading.Thread(target=annotate, args=[member(Role.ANNOTATOR)]) for _ in range(16)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert errors == []
+    assert len(taken) == len(set(taken)) == Decision.objects.count() == 160
+    assert reading.queries(seeded, "train").count() == 60 + 80

@@ -10,8 +10,10 @@ from labeling.pipeline import material
 from labeling.projects.types import Types, change_type
 from labeling.registry import promotion, scoring, versions
 from labeling.registry.report import reports
-from labeling.review import decisions
+from labeling.review.bulk import approve_group
+from labeling.review.groups import Group
 from tests import toy
+from tests.labeling.desk import decide
 from weaksup.spans import Record
 
 
@@ -36,11 +38,11 @@ def test_the_loop_from_the_command_line(loaded, load, weaksup, encoder, file):
 
 
 def test_only_approved_samples_and_no_dev_or_test_text_reach_training(corrected, load, weaksup, member):
-    user, types = member().user, Types(corrected)
+    person = member()
     edited, rejected, in_test, pending = corrected.samples.order_by("pk")[:4]
-    decisions.approve(edited, user, revision=0, spans=[], types=types)
-    decisions.reject(rejected, user, revision=0)
-    decisions.approve(in_test, user, revision=0, spans=[], types=types)
+    decide(person, edited, spans=[])
+    decide(person, rejected, "reject")
+    decide(person, in_test, spans=[])
     leaked = toy.gold()[0].text
     load("test", toy.jsonl([Record(in_test.text.upper()), Record(f" {leaked.upper()}")]))
     weaksup("finetune", "shop", "--recipe", "weak-only")
@@ -51,10 +53,10 @@ def test_only_approved_samples_and_no_dev_or_test_text_reach_training(corrected,
 
 
 def test_the_budget_takes_every_human_decision_and_draws_from_the_rest(corrected, member, monkeypatch):
-    user, types = member().user, Types(corrected)
+    person, types = member(), Types(corrected)
     for sample in corrected.samples.all()[:3]:
-        decisions.approve(sample, user, revision=0, spans=[], types=types)
-    decisions.approve_in_bulk(corrected, min_ratio=0)
+        decide(person, sample, spans=[])
+    approve_group(corrected, Group())
     for budget, drawn in ((5, 2), (2, 0)):
         monkeypatch.setattr(material, "SAMPLE_BUDGET", budget)
         counts = material.assemble(corrected, types, with_samples=True, with_dictionary=False, seed=0).counts
@@ -125,7 +127,7 @@ def test_a_renamed_type_shows_in_an_older_models_predictions(seeded, weaksup, fi
         (["finetune", "shop"], "no model yet"),
         (["evaluate", "shop"], "no model yet"),
         (["approve", "shop", "--min-ratio", "nan"], "from 0 to 1"),
-        (["export", "shop", "dictionary", "--format", "conll"], "use jsonl or csv or tsv"),
+        (["export", "shop", "dictionary", "--format", "conll"], "choose from jsonl, csv, tsv"),
         (["train", "nope"], "no project 'nope'.*Projects: shop"),
     ],
 )

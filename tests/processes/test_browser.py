@@ -79,8 +79,9 @@ def test_the_loop_in_the_browser(page, site, encoder):
     skipped = page.locator(".canvas").text_content()
     page.keyboard.press("s")
     expect(page.locator(".canvas")).not_to_have_text(skipped)
-    press(page, "Reject")
-    expect(decided).to_have_text(["Rejected", "Edited", "Approved"])
+    with page.expect_response(lambda response: "action=reject" in (response.request.post_data or "")):
+        press(page, "Reject")
+    expect(decided).to_have_text(["Rejected", "Skipped", "Edited", "Approved"])
 
     follow(page, "Samples")
     press(page, re.compile(r"Approve \d+ in bulk"))
@@ -109,7 +110,7 @@ def test_the_editor_counts_code_points_by_mouse_and_by_key(page, site):
     def by_mouse():
         token = page.locator(".canvas .token")
         token.get_by_text("野").click()
-        press(page, "No type")
+        press(page, "Remove")
         token.get_by_text("Tokyo").drag_to(token.get_by_text("Bay"))
         press(page, "merchant")
 

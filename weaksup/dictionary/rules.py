@@ -15,7 +15,7 @@ class Rule:
 
     def __init__(self, pattern: str, label: str) -> None:
         if len(pattern) > MAX_PATTERN_LENGTH:
-            raise WeaksupError(f"A pattern can have {MAX_PATTERN_LENGTH} characters.")
+            raise WeaksupError("A pattern can have {limit} characters.", limit=MAX_PATTERN_LENGTH)
         options = re2.Options()
         options.case_sensitive, options.log_errors = False, False
         try:
@@ -23,7 +23,7 @@ class Rule:
         except re2.error as error:
             cause = error.args[0].decode(errors="replace")
             raise WeaksupError(
-                f"The pattern is not valid: {cause}. RE2 has no look-around or back-references."
+                "The pattern is not valid: {cause}. RE2 has no look-around or back-references.", cause=cause
             ) from None
         self.label = label
 

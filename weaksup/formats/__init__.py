@@ -10,6 +10,7 @@ import chardet
 
 from weaksup.errors import LineError, WeaksupError
 from weaksup.formats import conll, jsonl, lines, table
+from weaksup.phrases import Phrase
 from weaksup.spans import Entry, Record
 
 MAX_FILE_BYTES = 500 * 10**6
@@ -85,13 +86,19 @@ def read_lines(path: str | Path) -> list[str]:
 
 def choose(formats: dict[str, Item], format: str) -> Item:
     if format not in formats:
-        raise WeaksupError(f"The format {format!r} cannot hold this kind of data; use {' or '.join(formats)}.")
+        raise WeaksupError(
+            "The format {format!r} cannot hold this kind of data; choose from {choices}.",
+            format=format,
+            choices=", ".join(formats),
+        )
     return formats[format]
 
 
 def check_size(name: str, size: int) -> None:
     if size > MAX_FILE_BYTES:
-        raise WeaksupError(f"{name} is larger than {MAX_FILE_BYTES // 10**6} MB; split it and load the parts.")
+        raise WeaksupError(
+            "{name} is larger than {limit} MB; split it and load the parts.", name=name, limit=MAX_FILE_BYTES // 10**6
+        )
 
 
 @contextmanager
@@ -102,11 +109,13 @@ def _content_of(path: str | Path, name: str | None) -> Iterator[str]:
         check_size(name, path.stat().st_size)
         raw = path.read_bytes()
     except OSError as error:
-        raise WeaksupError(f"{name} cannot be read: {error.strerror}.") from None
+        raise WeaksupError("{name} cannot be read: {cause}.", name=name, cause=error.strerror) from None
     try:
         yield _decode(raw)
+    except LineError as error:
+        raise WeaksupError("{file}, {cause}", file=name, cause=error.phrase) from None
     except WeaksupError as error:
-        raise WeaksupError(f"{name}{',' if isinstance(error, LineError) else ':'} {error}") from None
+        raise WeaksupError("{file}: {cause}", file=name, cause=error.phrase) from None
 
 
 def _decode(raw: bytes) -> str:
@@ -116,7 +125,9 @@ def _decode(raw: bytes) -> str:
     try:
         return raw.decode(encoding)
     except UnicodeDecodeError as error:
-        raise LineError(raw.count(b"\n", 0, error.start) + 1, f"a byte is not valid {encoding}") from None
+        raise LineError(
+            raw.count(b"\n", 0, error.start) + 1, Phrase("a byte is not valid {encoding}", encoding=encoding)
+        ) from None
 
 
 def _some(items: Iterable[Item]) -> list[Item]:

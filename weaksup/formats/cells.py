@@ -9,6 +9,7 @@ from itertools import chain
 
 from weaksup.errors import LineError, WeaksupError, quoted
 from weaksup.formats.lines import numbered
+from weaksup.phrases import Phrase
 
 Rows = list[tuple[int, list[str]]]
 
@@ -59,7 +60,7 @@ def _split_csv(content: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
             yield number, row
             number = reader.line_num + 1
     except csv.Error:
-        raise LineError(number, 'a quoted cell is not closed properly; write a " inside a cell as ""') from None
+        raise LineError(number, Phrase('a quoted cell is not closed properly; write a " inside a cell as ""')) from None
 
 
 def _unescape(cell: str) -> str:
@@ -77,5 +78,5 @@ def write(header: Sequence[str], rows: Iterable[Sequence[str]], delimiter: str) 
         buffer.seek(0)
         buffer.truncate()
         if delimiter == "\t" and ("\n" in line or "\r" in line):
-            raise WeaksupError(f"{quoted(row[0])} holds a line break, which TSV cannot; use jsonl or csv.")
+            raise WeaksupError("{text} holds a line break, which TSV cannot; use jsonl or csv.", text=quoted(row[0]))
         yield line + "\n"

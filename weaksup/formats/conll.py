@@ -9,6 +9,7 @@ from itertools import groupby
 
 from weaksup.errors import LineError, quoted
 from weaksup.formats.lines import parse_each, split
+from weaksup.phrases import Phrase
 from weaksup.spans import Record, Span, checked_spans, checked_text
 from weaksup.tags import OUTSIDE, TagSet
 from weaksup.tokens import CJK_CHARACTER, tokenize
@@ -44,10 +45,15 @@ def _columns(line: str) -> list[str]:
 
 def _token_and_tag(number: int, columns: Sequence[str], *, tag_first: bool) -> tuple[str, str]:
     if len(columns) < 2:
-        raise LineError(number, f"expected a token and its tag (CoNLL) or a JSON record, not {quoted(columns[0])}")
+        raise LineError(
+            number,
+            Phrase("expected a token and its tag (CoNLL) or a JSON record, not {found}", found=quoted(columns[0])),
+        )
     token, tag = (columns[1], columns[0]) if tag_first else (columns[0], columns[-1])
     if not _TAG.fullmatch(tag):
-        raise LineError(number, f"{quoted(tag)} is not a tag such as O or B-dish; labelled text is JSONL or CoNLL")
+        raise LineError(
+            number, Phrase("{tag} is not a tag such as O or B-dish; labelled text is JSONL or CoNLL", tag=quoted(tag))
+        )
     return token, tag
 
 

@@ -55,10 +55,12 @@ def read_entries(content: str, default_type: str | None = None) -> Iterator[Entr
 
 def parse_spans(spans: object) -> list[Span]:
     if not isinstance(spans, list):
-        raise WeaksupError(f'"spans" must be a list such as [{_SPAN_SHAPE}], not {quoted(spans)}')
+        raise WeaksupError(
+            '"spans" must be a list such as [{shape}], not {spans}', shape=_SPAN_SHAPE, spans=quoted(spans)
+        )
     for span in spans:
         if not isinstance(span, dict) or not span.keys() >= set(Span._fields):
-            raise WeaksupError(f"a span must look like {_SPAN_SHAPE}, not {quoted(span)}")
+            raise WeaksupError("a span must look like {shape}, not {span}", shape=_SPAN_SHAPE, span=quoted(span))
     return [Span(span["start"], span["end"], checked_label(span["label"])) for span in spans]
 
 
@@ -66,14 +68,16 @@ def _object(line: str, *required: str) -> dict[str, Any]:
     try:
         fields = json.loads(line)
     except json.JSONDecodeError as error:
-        raise WeaksupError(f"not one JSON object a line: {error.msg} at column {error.colno}") from None
+        raise WeaksupError(
+            "not one JSON object a line: {cause} at column {column}", cause=error.msg, column=error.colno
+        ) from None
     except (ValueError, RecursionError):
         raise WeaksupError("the JSON holds a number that is too long, or is nested too deeply") from None
     if not isinstance(fields, dict):
-        raise WeaksupError(f"expected one JSON object a line, not {quoted(fields)}")
+        raise WeaksupError("expected one JSON object a line, not {fields}", fields=quoted(fields))
     for key in required:
         if key not in fields:
-            raise WeaksupError(f'"{key}" is missing; the keys are {quoted(list(fields))}')
+            raise WeaksupError('"{key}" is missing; the keys are {fields}', key=key, fields=quoted(list(fields)))
     return fields
 
 

@@ -31,7 +31,7 @@ def parse_each(rows: Iterable[tuple[int, Row]], parse: Callable[[Row], Item]) ->
         try:
             yield parse(row)
         except WeaksupError as error:
-            raise LineError(number, str(error)) from None
+            raise LineError(number, error.phrase) from None
 
 
 def read_queries(content: str) -> Iterator[Record]:
@@ -48,5 +48,7 @@ def read_queries(content: str) -> Iterator[Record]:
 def write(records: Iterable[Record]) -> Iterator[str]:
     for record in records:
         if _LINE_END.search(record.text):
-            raise WeaksupError(f"{quoted(record.text)} holds a line break, which plain lines cannot; use jsonl or csv.")
+            raise WeaksupError(
+                "{text} holds a line break, which plain lines cannot; use jsonl or csv.", text=quoted(record.text)
+            )
         yield record.text + "\n"

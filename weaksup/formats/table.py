@@ -10,6 +10,7 @@ from weaksup.errors import LineError, WeaksupError, quoted
 from weaksup.formats import cells
 from weaksup.formats.cells import Rows
 from weaksup.formats.lines import parse_each
+from weaksup.phrases import Phrase
 from weaksup.spans import Entry, Record, checked_attributes, checked_frequency, checked_label, checked_text
 from weaksup.tokens import fold
 
@@ -40,8 +41,10 @@ class _Layout:
     def text(self, row: Sequence[str]) -> str:
         if len(row) > self.width:
             raise WeaksupError(
-                f"the row has {len(row)} cells where {self.width} are expected; put a text that holds the "
-                "separator in double quotes, or name every column in a header"
+                "the row has {count} cells where {width} are expected; put a text that holds the "
+                "separator in double quotes, or name every column in a header",
+                count=len(row),
+                width=self.width,
             )
         return checked_text(self.cell(row, "text"))
 
@@ -58,7 +61,9 @@ def read_entries(content: str, default_type: str | None = None, *, delimiters: s
     def parse(row: list[str]) -> Entry:
         text, label = layout.text(row), layout.cell(row, "type") or default_type
         if not label:
-            raise WeaksupError(f"{quoted(text)} has no type; add a type column, or give one type for the whole file")
+            raise WeaksupError(
+                "{text} has no type; add a type column, or give one type for the whole file", text=quoted(text)
+            )
         attributes = {name: row[column] for name, column in layout.attributes.items() if row[column : column + 1]}
         filled = {name: value for name, value in attributes.items() if value}
         return Entry(text, checked_label(label), layout.frequency(row), checked_attributes(filled))
@@ -98,11 +103,15 @@ def _refuse_unclear_types(rows: Rows) -> None:
     number, first = rows[0]
     types = Counter(row[1] for _, row in rows if len(row) > 1)
     if types and all(_NUMBER.fullmatch(label) for label in types):
-        raise LineError(number, "the second column holds numbers, not types; give one type for the whole file")
+        raise LineError(number, Phrase("the second column holds numbers, not types; give one type for the whole file"))
     once = [label for label, count in types.items() if count == 1]
     if len(first) > 1 and (_roles(first) or (len(rows) > 10 and once == [first[1]])):
         raise LineError(
-            number, f"cannot tell whether {quoted(first)} is a header; start the file with the headings text and type"
+            number,
+            Phrase(
+                "cannot tell whether {first} is a header; start the file with the headings text and type",
+                first=quoted(first),
+            ),
         )
 
 

@@ -18,7 +18,11 @@ FORMAT_VERSION = 1
 
 def check_architecture(architecture: str) -> None:
     if architecture not in ARCHITECTURES:
-        raise WeaksupError(f"There is no tagger {architecture!r}; choose from {', '.join(ARCHITECTURES)}.")
+        raise WeaksupError(
+            "There is no tagger {architecture!r}; choose from {choices}.",
+            architecture=architecture,
+            choices=", ".join(ARCHITECTURES),
+        )
 
 
 def tagger_class(architecture: str) -> "type[Tagger]":
@@ -34,7 +38,9 @@ def load_tagger(folder: str | Path) -> "Tagger":
     try:
         description = json.loads((folder / DESCRIPTION_FILE).read_text(encoding="utf-8"))
     except FileNotFoundError:
-        raise WeaksupError(f"{folder} is not a model folder: it has no {DESCRIPTION_FILE}.") from None
+        raise WeaksupError(
+            "{folder} is not a model folder: it has no {file}.", folder=folder, file=DESCRIPTION_FILE
+        ) from None
     if description["format"] > FORMAT_VERSION:
-        raise WeaksupError(f"{folder} was written by a newer Weaksup; upgrade to open it.")
+        raise WeaksupError("{folder} was written by a newer Weaksup; upgrade to open it.", folder=folder)
     return tagger_class(description["architecture"]).load(folder, description)

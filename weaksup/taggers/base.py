@@ -116,6 +116,9 @@ class Tagger(nn.Module, ABC):
         vectors = self._vectors(rows, added)
         with torch.autocast(self.device.type, enabled=False):
             emissions = self.head(self.dropout(vectors.float()))
+        for unused, used in self.tagset.twins:
+            emissions[..., used] = emissions[..., [unused, used]].logsumexp(2)
+            emissions[..., unused] = FORBIDDEN
         mask = torch.arange(max(lengths)) < torch.tensor(lengths).unsqueeze(1)
         return emissions if bonuses is None else emissions + bonuses, mask.to(self.device)
 
@@ -163,7 +166,7 @@ class Tagger(nn.Module, ABC):
         self.hints = Hints(len(self.labels), self.input_width).to(self.device)
 
     def rename(self, labels: Sequence[str]) -> None:
-        """Give the labels new names, in the order of `self.labels`."""
+        """Give the labels new names, in the order of `self.labels`. Those that get one name become one label."""
         self.tagset = TagSet(tuple(labels))
 
     def top_parameters(self) -> list[nn.Parameter]:

@@ -45,11 +45,16 @@ class TransformerTagger(Tagger):
             with _quietly():
                 config = transformers.AutoConfig.from_pretrained(encoder, trust_remote_code=False)
                 if config.is_encoder_decoder:
-                    raise WeaksupError(f"{encoder} is an encoder-decoder model; choose an encoder such as BERT.")
+                    raise WeaksupError(
+                        "{encoder} is an encoder-decoder model; choose an encoder such as BERT.", encoder=encoder
+                    )
                 if layers is not None:
                     if not 1 <= layers <= config.num_hidden_layers:
                         raise WeaksupError(
-                            f"{encoder} has {config.num_hidden_layers} layers, so it cannot keep {layers}."
+                            "{encoder} has {depth} layers, so it cannot keep {layers}.",
+                            encoder=encoder,
+                            depth=config.num_hidden_layers,
+                            layers=layers,
                         )
                     config.num_hidden_layers = layers
                 # The dropout inside attention cannot be swapped for the quick one.
@@ -60,8 +65,9 @@ class TransformerTagger(Tagger):
                 tokenizer = _load_tokenizer(encoder)
         except (OSError, ValueError) as error:
             raise WeaksupError(
-                f"The encoder {encoder!r} could not be loaded. Check its name and the connection to huggingface.co, "
-                "or download it elsewhere and give its folder as the encoder."
+                "The encoder {encoder!r} could not be loaded. Check its name and the connection to huggingface.co, "
+                "or download it elsewhere and give its folder as the encoder.",
+                encoder=encoder,
             ) from error
         return cls(labels, model, tokenizer).to(best_device())
 

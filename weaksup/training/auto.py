@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from weaksup.dictionary.fusion import DEFAULT_MARGIN, Prediction
+from weaksup.phrases import Phrase
 from weaksup.spans import Record
 from weaksup.training.augmentation import Augmenter
 from weaksup.training.material import BATCH_SIZE, Material, Source, gold_steps
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
 DICTIONARY_STEPS = 200
 SELF_TRAINING_STEPS = 300
 SUREST_SHARE = 0.6
+# Made-up and self-made labels pull a model off real queries; part of the way back it does better than at either end.
+SWAP_RETREAT = 0.4
+SELF_TRAINING_RETREAT = 0.3
 # Stages built on fewer gold queries than this would teach only their few frames.
 ENOUGH_GOLD = 20
 # Dev is small, so it overrules the recipe only on a difference as large as this.
@@ -30,26 +34,28 @@ def auto(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
     first_steps = max(DICTIONARY_STEPS, gold_steps(material.gold)) if rests_on_gold else 0
     last_steps = gold_steps(material.gold) // 5 if rests_on_gold else 0
     trainer.plan(first_steps, SELF_TRAINING_STEPS if material.raw else 0, last_steps)
-    trainer.note("Seed model", tagger)
+    trainer.note(Phrase("Seed model"), tagger)
 
     trainer.dictionary = material.dictionary
     tagger.take_hints()
     tagger.fusion_margin = DEFAULT_MARGIN
-    trainer.note("Dictionary bonus and fusion", tagger)
+    trainer.note(Phrase("Dictionary bonus and fusion"), tagger)
 
     # Samples come without hints: they teach the model itself the entries that it misread.
     samples = Source(material.samples, 4)
     swapping = rests_on_gold and _learn_dictionary(tagger, material, trainer, augmenter, samples, first_steps)
     if material.raw:
-        name = "Self-training on raw queries"
+        name = Phrase("Self-training on raw queries")
         taught = surest(material.raw, trainer.label(name, tagger, material.raw, augmenter.dictionary))
         sources = [_hinted_gold(material, augmenter), Source(taught, 16, augmenter.hinted, complete=False)]
         if swapping or not rests_on_gold:
             sources.append(Source([*material.gold, *taught], 8, augmenter.swapped, complete=False))
-        trainer.run(name, tagger, SELF_TRAINING_STEPS, *sources, samples, rate_scale=0.7)
+        trainer.run(name, tagger, SELF_TRAINING_STEPS, *sources, samples, rate_scale=0.7, retreat=SELF_TRAINING_RETREAT)
     if rests_on_gold:
         gold = Source(material.gold, BATCH_SIZE, augmenter.hinted)
-        trainer.run("Last pass on gold", tagger, last_steps, gold, replace(samples, complete=False), rate_scale=0.2)
+        trainer.run(
+            Phrase("Last pass on gold"), tagger, last_steps, gold, replace(samples, complete=False), rate_scale=0.2
+        )
     _set_margin(tagger, trainer)
 
 
@@ -66,14 +72,24 @@ def _learn_dictionary(
     gold = _hinted_gold(material, augmenter)
     before = {name: weights.clone() for name, weights in tagger.state_dict().items()}
     swaps = Source(material.gold, 20, augmenter.swapped, complete=False)
-    trainer.run("Hints, samples, and entries swapped into gold", tagger, steps, gold, swaps, samples)
+    trainer.run(
+        Phrase("Hints, samples, and entries swapped into gold"),
+        tagger,
+        steps,
+        gold,
+        swaps,
+        samples,
+        retreat=SWAP_RETREAT,
+    )
     earlier, now = (stage.dev_f1 for stage in trainer.stages[-2:])
     if earlier is None or now is None or now > earlier - CLEAR_LOSS:
         return True
     trainer.stages[-1] = replace(trainer.stages[-1], kept=False)
     tagger.load_state_dict(before)
     trainer.extend(steps // 2)
-    trainer.run("Hints and samples", tagger, steps // 2, replace(gold, share=BATCH_SIZE), samples, rate_scale=0.5)
+    trainer.run(
+        Phrase("Hints and samples"), tagger, steps // 2, replace(gold, share=BATCH_SIZE), samples, rate_scale=0.5
+    )
     return False
 
 
@@ -96,4 +112,4 @@ def _set_margin(tagger: "Tagger", trainer: "Trainer") -> None:
         return trainer.dev_f1(tagger) or 0
 
     tagger.fusion_margin = max(MARGINS, key=f1_at)
-    trainer.note(f"Fusion at margin {tagger.fusion_margin:g}", tagger)
+    trainer.note(Phrase("Fusion at margin {margin:g}", margin=tagger.fusion_margin), tagger)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from weaksup.dictionary.matching import Dictionary, Match
 from weaksup.dictionary.paths import is_slight, plain_path
 from weaksup.examples import Example
+from weaksup.phrases import Phrase
 from weaksup.spans import Entry, Record
 from weaksup.tokens import Token, fold, token_range, tokenize
 from weaksup.training.augmentation import Augmenter
@@ -29,7 +30,7 @@ def train_on_matches(tagger: "Tagger", material: Material, trainer: "Trainer") -
     augmenter = Augmenter(material, trainer.random)
     matched = trusted_matches(material.raw, material.entries, augmenter.dictionary)
     trainer.run(
-        "Dictionary matches as partial labels",
+        Phrase("Dictionary matches as partial labels"),
         tagger,
         STEPS,
         Source(matched, BATCH_SIZE // 2, partly_labelled, complete=False),

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from weaksup.errors import WeaksupError
+from weaksup.phrases import Phrase
 from weaksup.training.auto import auto
 from weaksup.training.cold_start import train_on_matches
 from weaksup.training.material import BATCH_SIZE, Material, Source, gold_steps
@@ -37,7 +38,7 @@ class Recipe:
 def train_seed(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
     """On the gold alone or, where there is none, on the dictionary's matches in the raw queries."""
     if material.has_gold_spans:
-        trainer.run("Training on gold", tagger, gold_steps(material.gold), Source(material.gold, BATCH_SIZE))
+        trainer.run(Phrase("Training on gold"), tagger, gold_steps(material.gold), Source(material.gold, BATCH_SIZE))
     else:
         train_on_matches(tagger, material, trainer)
 
@@ -46,33 +47,33 @@ def _replay(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
     last_steps = gold_steps(material.gold) // 5
     trainer.plan(CORRECTION_STEPS, last_steps)
     halves = Source(material.gold, BATCH_SIZE // 2), Source(material.samples, BATCH_SIZE // 2)
-    trainer.run("Samples with gold replayed", tagger, CORRECTION_STEPS, *halves, rate_scale=0.5)
+    trainer.run(Phrase("Samples with gold replayed"), tagger, CORRECTION_STEPS, *halves, rate_scale=0.5)
     # Bare entries have no context and few outside tags; ending on gold restores what real queries look like.
-    trainer.run("Last pass on gold", tagger, last_steps, Source(material.gold, BATCH_SIZE), rate_scale=0.25)
+    trainer.run(Phrase("Last pass on gold"), tagger, last_steps, Source(material.gold, BATCH_SIZE), rate_scale=0.25)
 
 
 def _weak_only(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
-    trainer.run("Samples alone", tagger, CORRECTION_STEPS // 2, Source(material.samples, BATCH_SIZE))
+    trainer.run(Phrase("Samples alone"), tagger, CORRECTION_STEPS // 2, Source(material.samples, BATCH_SIZE))
 
 
 def _mixed(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
     pile = Source([*material.gold, *material.samples], BATCH_SIZE)
-    trainer.run("Gold and samples", tagger, gold_steps(material.gold) + CORRECTION_STEPS, pile)
+    trainer.run(Phrase("Gold and samples"), tagger, gold_steps(material.gold) + CORRECTION_STEPS, pile)
 
 
-SEED = Recipe("Learn from the gold alone.", train_seed, continues=False)
+SEED = Recipe(Phrase("Learn from the gold alone."), train_seed, continues=False)
 RECIPES = {
     "auto": Recipe(
-        "Use the samples, the dictionary and the raw queries; dev picks what helps.", auto, uses_dictionary=True
+        Phrase("Use the samples, the dictionary and the raw queries; dev picks what helps."), auto, uses_dictionary=True
     ),
-    "replay": Recipe("Continue the seed model on samples and gold, half and half, and end on gold.", _replay),
-    "weak-only": Recipe("Continue the seed model on samples alone. This usually lowers F1.", _weak_only),
-    "mixed": Recipe("Train afresh on gold and samples in one pile.", _mixed, continues=False),
+    "replay": Recipe(Phrase("Continue the seed model on samples and gold, half and half, and end on gold."), _replay),
+    "weak-only": Recipe(Phrase("Continue the seed model on samples alone. This usually lowers F1."), _weak_only),
+    "mixed": Recipe(Phrase("Train afresh on gold and samples in one pile."), _mixed, continues=False),
 }
 DEFAULT_RECIPE = "auto"
 
 
 def recipe_named(name: str) -> Recipe:
     if name not in RECIPES:
-        raise WeaksupError(f"There is no recipe {name!r}; choose from {', '.join(RECIPES)}.")
+        raise WeaksupError("There is no recipe {name!r}; choose from {choices}.", name=name, choices=", ".join(RECIPES))
     return RECIPES[name]

@@ -59,11 +59,17 @@ class Trainer:
     def extend(self, steps: int) -> None:
         self._total += steps
 
-    def run(self, name: str, tagger: Tagger, steps: int, *sources: Source, rate_scale: float = 1.0) -> None:
+    def run(
+        self, name: str, tagger: Tagger, steps: int, *sources: Source, rate_scale: float = 1.0, retreat: float = 0.0
+    ) -> None:
+        """Afterwards the weights `retreat` by that share of the way they came, which averages two models in one."""
+        starts = [(weights, weights.detach().clone()) for weights in tagger.parameters() if retreat]
         self._total = max(self._total, self._done + steps)
         for loss in fit(tagger, self.batches(steps, *sources), rate_scale=rate_scale):
             self._done += 1
             self._on_step(Step(name, self._done, self._total, loss))
+        for weights, start in starts:
+            weights.data.lerp_(start, retreat)
         self.note(name, tagger, steps)
 
     def note(self, name: str, tagger: Tagger, steps: int = 0) -> None:

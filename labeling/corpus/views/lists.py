@@ -20,7 +20,7 @@ def queries(request: Request, project: Project) -> HttpResponse:
     split = split if split in Split.values else ""
     rows = _searched(request, reading.queries(project, *([split] if split else GOLD_SPLITS)))
     counts = reading.split_counts(project)
-    context = {"page": page_of(request, rows), "split": split, "counts": counts}
+    context = {"page": page_of(request, rows), "split": split, "splits": [(name, counts[name]) for name in Split]}
     return render(request, "corpus/queries.html", context | {"gold_count": sum(counts[name] for name in GOLD_SPLITS)})
 
 

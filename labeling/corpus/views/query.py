@@ -1,7 +1,6 @@
 """Adding, labelling and deleting one query."""
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -13,6 +12,7 @@ from labeling.projects.access import Request, project_view
 from labeling.projects.forms import SpansField, cleaned, editor_state
 from labeling.projects.middleware import back
 from labeling.projects.models import Project, Role
+from labeling.wording import tell
 
 
 class TextForm(forms.Form):
@@ -40,11 +40,11 @@ def query(request: Request, project: Project, query_id: int) -> HttpResponse:
         return render(request, "corpus/query.html", context)
     if "delete" in request.POST:
         editing.delete_row(found)
-        messages.success(request, "Deleted the query.")
+        tell(request, "Deleted the query.")
         return redirect(listing)
     values = cleaned(LabelForm(request.POST))
-    editing.label_query(found, **values)
-    messages.success(request, f"Saved as gold in {values['split']}.")
+    editing.label_query(found, spans=request.types.spans(values["spans"]), split=values["split"])
+    tell(request, "Saved as gold in {split}.", split=Split(values["split"]).label)
     if "stay" in request.POST:
         return back(request)
     following = found.split == Split.RAW and reading.queries(project, Split.RAW).filter(pk__gt=found.pk).first()

@@ -1,7 +1,6 @@
 """Pattern rules, with a preview of what one would match."""
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
@@ -10,6 +9,7 @@ from labeling.corpus.models import Split
 from labeling.projects.access import Request, project_view
 from labeling.projects.forms import cleaned
 from labeling.projects.models import Project, Role
+from labeling.wording import said, tell
 from weaksup.dictionary.rules import Rule
 from weaksup.errors import WeaksupError
 
@@ -31,9 +31,9 @@ def rules(request: Request, project: Project, rule_id: int | None = None) -> Htt
         editing.delete_rule(rule)
     else:
         values = cleaned(RuleForm(request.POST))
-        entity_type = get_object_or_404(project.types, pk=values["type"], staged=False)
+        entity_type = get_object_or_404(project.live_types, pk=values["type"])
         editing.save_rule(project, rule, pattern=values["pattern"], type=entity_type)
-    messages.success(request, "Saved. Models that use the dictionary follow the rules from their next prediction.")
+    tell(request, "Saved. Models that use the dictionary follow the rules from their next prediction.")
     return redirect("rules", project.pk)
 
 
@@ -45,7 +45,7 @@ def preview(request: Request, project: Project) -> HttpResponse:
     try:
         rule = Rule(form.cleaned_data["pattern"], request.types.name(form.cleaned_data["type"]))
     except WeaksupError as error:
-        return render(request, "corpus/_rule_preview.html", {"error": str(error)})
+        return render(request, "corpus/_rule_preview.html", {"error": said(error.phrase)})
     texts = reading.queries(project, Split.TRAIN, Split.RAW).values_list("text", flat=True)[:QUERIES_SEARCHED]
     matched = [(text, spans) for text in texts if (spans := request.types.store(rule.spans(text)))]
     context = {"searched": len(texts), "count": len(matched), "matches": matched[:MATCHES_SHOWN]}

@@ -1,20 +1,30 @@
-"""Adding, editing and deleting an entry, and deleting a type."""
+"""Adding, editing and deleting an entry, on its own page or from the review desk."""
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
+from django.utils.html import format_html
 from django.utils.http import urlencode
-from django.views.decorators.http import require_POST
+from django_htmx.http import trigger_client_event
 
 from labeling.corpus import reading
 from labeling.pipeline import dictionary
 from labeling.projects.access import Request, project_view
-from labeling.projects.forms import cleaned
+from labeling.projects.forms import IdField, cleaned
 from labeling.projects.middleware import back
 from labeling.projects.models import Project, Role
+from labeling.review.cards import cards, entries_behind
+from labeling.review.models import Origin
+from labeling.wording import said, tell
+from weaksup.errors import WeaksupError
 from weaksup.spans import MAX_FREQUENCY
+
+
+class FixForm(forms.Form):
+    entry = IdField()
+    text = forms.CharField(required=False)
+    type = IdField()
 
 
 class EntryForm(forms.Form):
@@ -31,24 +41,39 @@ def entry(request: Request, project: Project, entry_id: int | None = None) -> Ht
     listing = reverse("dictionary", args=[project.pk])
     if found and "delete" in request.POST:
         dictionary.delete_entry(found)
-        messages.success(request, f"Deleted “{found}”, and retired its samples.")
+        tell(request, "Deleted “{text}”, and retired its samples.", text=found)
         return redirect(listing)
     if found and "retype" in request.POST:
         values = cleaned(EntryForm({"text": found.text, "frequency": found.frequency, "type": request.POST["retype"]}))
     else:
         values = cleaned(EntryForm(request.POST))
-    entity_type = get_object_or_404(project.types, pk=values.pop("type"), staged=False)
+    entity_type = get_object_or_404(project.live_types, pk=values.pop("type"))
     dictionary.save_entry(project, found, type=entity_type, **values)
-    messages.success(request, f"Saved “{values['text']}”.")
+    tell(request, "Saved “{text}”.", text=values["text"])
     if "stay" in request.POST:
         return back(request)
     return redirect(f"{listing}?{urlencode({'q': values['text'][:200]})}")
 
 
-@require_POST
-@project_view(Role.MANAGER)
-def delete_type(request: Request, project: Project, type_id: int) -> HttpResponse:
-    entity_type = get_object_or_404(project.types, pk=type_id, staged=False)
-    dictionary.delete_type(entity_type)
-    messages.success(request, f"Deleted {entity_type}.")
-    return redirect("types", project.pk)
+@project_view(Role.REVIEWER)
+def fix(request: Request, project: Project, sample_id: int) -> HttpResponse:
+    """The content of the desk's dialog: the entries behind a sample."""
+    sample = get_object_or_404(project.samples, pk=sample_id)
+    entries = entries_behind(request.seat, [sample])[sample.pk]
+    context: dict[str, object] = {"sample": sample, "entries": entries}
+    if request.method == "POST":
+        try:
+            values = cleaned(FixForm(request.POST))
+            wrong = next((found for found in entries if found.pk == values["entry"]), None)
+            if wrong is None:
+                raise WeaksupError("Someone has just changed or deleted this. Reload the page.")
+            chosen = None if "delete" in request.POST else get_object_or_404(project.live_types, pk=values["type"])
+            dictionary.fix_entry(request.seat, sample, wrong, text=values["text"], type=chosen)
+        except WeaksupError as error:
+            context["error"] = said(error.phrase)
+        else:
+            redrawn = HttpResponse(format_html("<template>{}</template>", cards(request.seat, [sample])[0]["why"]))
+            return trigger_client_event(
+                redrawn, "entry-fixed", {"isSettled": sample.origin == Origin.ENTRY}, after="settle"
+            )
+    return render(request, "pipeline/_fix_entries.html", context)

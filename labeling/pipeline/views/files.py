@@ -1,9 +1,9 @@
 """Uploading, undoing a load, and exporting."""
 
 from django import forms
-from django.contrib import messages
 from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from labeling.corpus.models import Kind, Load
@@ -13,13 +13,14 @@ from labeling.pipeline import exporting, loading
 from labeling.projects.access import Request, project_view
 from labeling.projects.forms import cleaned
 from labeling.projects.models import Project, Role
+from labeling.wording import tell
 from weaksup.formats import MAX_FILE_BYTES, SUFFIXES
 from weaksup.spans import MAX_LABEL_LENGTH
 
 
 class UploadForm(forms.Form):
     kind = forms.ChoiceField(choices=Kind.choices)
-    upload = forms.FileField(label="File", allow_empty_file=True)
+    upload = forms.FileField(label=_("File"), allow_empty_file=True)
     type = forms.CharField(required=False, max_length=MAX_LABEL_LENGTH)
 
 
@@ -43,7 +44,7 @@ def load(request: Request, project: Project) -> HttpResponse:
 def undo_load(request: Request, project: Project, load_id: int) -> HttpResponse:
     found = get_object_or_404(project.loads, pk=load_id)
     loading.undo_load(found)
-    messages.success(request, f"Undid the load of {found}.")
+    tell(request, "Undid the load of {file}.", file=found)
     return redirect("load", project.pk)
 
 

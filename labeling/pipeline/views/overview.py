@@ -25,7 +25,7 @@ def overview(request: Request, project: Project) -> HttpResponse:
     dispatch.release_silent()
     now = standing(project)
     context = {"now": now, "chart": f1_chart(now.reports), "recipes": RECIPES, "default_recipe": DEFAULT_RECIPE}
-    may = now.possible if request.role == Role.MANAGER else {}
+    may = now.possible if request.seat.role == Role.MANAGER else {}
     return render(request, "pipeline/overview.html", context | worker_health() | {"may": may})
 
 

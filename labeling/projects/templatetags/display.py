@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
+from itertools import chain, repeat
+from string import ascii_lowercase
 from typing import Any
 
 from django import template
@@ -10,10 +12,31 @@ from django.template import Context
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
 
+from labeling import wording
 from labeling.projects.types import StoredSpans, Types
+from weaksup.phrases import unpacked
 
 register = template.Library()
+
+# As printed, and as static/js/keys.js names them.
+TYPE_KEYS = [
+    *((digit, digit) for digit in "1234567890"),
+    *((f"⇧{key.upper()}", f"Shift+{key}") for key in "1234567890" + ascii_lowercase),
+]
+
+
+@register.simple_tag
+def say(template: str, **values: Any) -> SafeString:
+    """A translated sentence with its `{name}`s filled in. The values are escaped; the sentence may hold markup."""
+    return format_html(str(template), **values)
+
+
+@register.filter
+def said(text: Any) -> str:
+    """A phrase, or one that was stored in JSON, in the reader's language."""
+    return wording.said(unpacked(text))
 
 
 @register.simple_tag(takes_context=True)
@@ -22,7 +45,7 @@ def marked(context: Context, text: str, spans: StoredSpans) -> SafeString:
     types: Types = context["types"]
     parts = []
     position = 0
-    for start, end, type_id, *_ in spans:
+    for start, end, type_id in (span[:3] for span in spans):
         entity_type = types.by_id[type_id]
         parts.append((text[position:start], entity_type.colour, text[start:end], entity_type.name))
         position = end
@@ -32,7 +55,9 @@ def marked(context: Context, text: str, spans: StoredSpans) -> SafeString:
 
 @register.simple_tag(takes_context=True)
 def type_chip(context: Context, type_id: int) -> SafeString:
-    entity_type = context["types"].by_id[type_id]
+    entity_type = context["types"].by_id.get(type_id)
+    if entity_type is None:
+        return format_html('<span class="chip plain">{}</span>', _("nothing"))
     return format_html('<span class="chip {}">{}</span>', entity_type.colour, entity_type.name)
 
 
@@ -51,6 +76,11 @@ def points(share: Any) -> str:
     return f"{100 * share:z.1f}" if isinstance(share, int | float) else "–"
 
 
+@register.filter
+def percent(share: Any) -> str:
+    return f"{share:.0%}" if isinstance(share, int | float) else "–"
+
+
 @register.simple_tag
 def change(share: Any, earlier: Any) -> SafeString | str:
     """The difference in points, signed and coloured."""
@@ -64,23 +94,32 @@ def change(share: Any, earlier: Any) -> SafeString | str:
 @register.filter
 def ratio(log_ratio: float | None) -> str:
     if log_ratio is None:
-        return "no ratio"
+        return _("no ratio")
     value = math.exp(log_ratio)
     return f"{value:.2f}" if value >= 0.1 else f"{value:.2g}" if value >= 0.001 else f"{value:.0e}".replace("e-0", "e-")
+
+
+@register.filter
+def step(value: float) -> str:
+    """As short as can be, for an axis."""
+    return f"{value:.0e}".replace("e-0", "e-") if 0 < value < 0.001 else f"{value:g}".replace("0.", ".")
 
 
 @register.filter
 def duration(length: timedelta | float) -> str:
     seconds = round(length.total_seconds() if isinstance(length, timedelta) else length)
     if seconds < 90:
-        return f"{max(seconds, 1)} s"
-    return f"{round(seconds / 60)} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+        return _("{count} s").format(count=max(seconds, 1))
+    if seconds < 5400:
+        return _("{count} min").format(count=round(seconds / 60))
+    return _("{count:,.1f} h").format(count=seconds / 3600)
 
 
 @register.filter
 def ago(moment: datetime) -> SafeString:
     age = timezone.now() - moment
-    words = f"{moment:%Y-%m-%d}" if age.days else "just now" if age.seconds < 10 else f"{duration(age)} ago"
+    lately = _("just now") if age.seconds < 10 else _("{duration} ago").format(duration=duration(age))
+    words = f"{moment:%Y-%m-%d}" if age.days else lately
     return format_html(
         '<time datetime="{}" title="{}">{}</time>', moment.isoformat(), f"{moment:%Y-%m-%d %H:%M} UTC", words
     )
@@ -88,8 +127,4 @@ def ago(moment: datetime) -> SafeString:
 
 @register.filter
 def with_keys(types: Iterable[Any]) -> list[tuple[Any, str, str]]:
-    """Each type with its key as printed and as static/js/keys.js names it: 1 to 0, then the same with Shift."""
-    keys = [
-        (f"{sign}{digit}", f"{name}{digit}") for sign, name in (("", ""), ("⇧", "Shift+")) for digit in "1234567890"
-    ]
-    return [(entity_type, *(keys[index] if index < len(keys) else ("", ""))) for index, entity_type in enumerate(types)]
+    return [(entity_type, *keys) for entity_type, keys in zip(types, chain(TYPE_KEYS, repeat(("", ""))), strict=False)]

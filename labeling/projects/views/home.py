@@ -5,13 +5,15 @@ from django.shortcuts import redirect, render
 from labeling.projects.access import Request, may_create_projects, projects_of
 from labeling.projects.forms import ProjectForm, cleaned
 from labeling.projects.members import create_project
+from labeling.wording import said
+from weaksup.phrases import Phrase
 
 
 def projects(request: Request) -> HttpResponse:
     may_create = may_create_projects(request.user)
     if request.method == "POST":
         if not may_create:
-            raise PermissionDenied("Only managers can create projects.")
+            raise PermissionDenied(said(Phrase("Only managers can create projects.")))
         project = create_project(cleaned(ProjectForm(request.POST))["name"], manager=request.user)
         return redirect("overview", project.pk)
     listed = projects_of(request.user).prefetch_related("types")

@@ -1,5 +1,4 @@
 from django.conf import settings
-from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -9,6 +8,8 @@ from labeling.projects.access import Request, project_view, role_in
 from labeling.projects.forms import RoleForm, cleaned
 from labeling.projects.members import change_role
 from labeling.projects.models import Project, Role
+from labeling.wording import said, tell
+from weaksup.phrases import Phrase
 
 
 @project_view(Role.MANAGER)
@@ -21,14 +22,21 @@ def members(request: Request, project: Project) -> HttpResponse:
 def invite(request: Request, project: Project) -> HttpResponse:
     role = cleaned(RoleForm(request.POST))["role"]
     path = links.invitation_path(project, role=role, by=request.user)
-    return _page(request, project, path, f"Send this to one colleague, who joins as {role.label.lower()}.")
+    return _page(
+        request, project, path, Phrase("Send this to one colleague, who gets the role {role}.", role=role.label)
+    )
 
 
 @require_POST
 @project_view(Role.MANAGER)
 def reset_password(request: Request, project: Project, membership_id: int) -> HttpResponse:
     user = get_object_or_404(project.memberships, pk=membership_id).user
-    return _page(request, project, links.reset_path(user, by=request.user), f"Send this to {user} to set a password.")
+    return _page(
+        request,
+        project,
+        links.reset_path(user, by=request.user),
+        Phrase("Send this to {user} to set a password.", user=user),
+    )
 
 
 @require_POST
@@ -37,8 +45,10 @@ def change_member(request: Request, project: Project, membership_id: int) -> Htt
     membership = get_object_or_404(project.memberships, pk=membership_id)
     role = None if "remove" in request.POST else cleaned(RoleForm(request.POST))["role"]
     change_role(membership, role)
-    outcome = f"has the role {role.label.lower()}" if role else "is no longer a member"
-    messages.success(request, f"{membership.user} {outcome}.")
+    if role:
+        tell(request, "{user} has the role {role}.", user=membership.user, role=role.label)
+    else:
+        tell(request, "{user} is no longer a member.", user=membership.user)
     return redirect("members", project.pk) if role_in(project, request.user) == Role.MANAGER else redirect("projects")
 
 
@@ -48,6 +58,6 @@ def _page(request: Request, project: Project, link_path: str = "", advice: str =
         "memberships": project.memberships.select_related("user").order_by("user__username"),
         "roles": Role.choices,
         "link": site + link_path if link_path else "",
-        "advice": advice,
+        "advice": said(advice),
     }
     return render(request, "projects/members.html", context)

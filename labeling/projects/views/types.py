@@ -1,4 +1,3 @@
-from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -7,6 +6,7 @@ from labeling.projects.access import Request, project_view
 from labeling.projects.forms import TypeForm, cleaned
 from labeling.projects.models import COLOURS, Project, Role
 from labeling.projects.types import change_type, create_types
+from labeling.wording import tell
 from weaksup.errors import WeaksupError, quoted
 
 
@@ -15,7 +15,7 @@ def types(request: Request, project: Project) -> HttpResponse:
     if request.method == "POST":
         name = cleaned(TypeForm(request.POST))["name"]
         if not create_types(project, [name]):
-            raise WeaksupError(f"There is already a type {quoted(name)}.")
+            raise WeaksupError("There is already a type {name}.", name=quoted(name))
         return redirect("types", project.pk)
     return render(request, "projects/types.html", {"colours": COLOURS})
 
@@ -23,8 +23,8 @@ def types(request: Request, project: Project) -> HttpResponse:
 @require_POST
 @project_view(Role.MANAGER)
 def change(request: Request, project: Project, type_id: int) -> HttpResponse:
-    entity_type = get_object_or_404(project.types, pk=type_id, staged=False)
+    entity_type = get_object_or_404(project.live_types, pk=type_id)
     values = cleaned(TypeForm(request.POST))
     change_type(entity_type, name=values["name"], colour=values["colour"] or entity_type.colour)
-    messages.success(request, f"Saved {values['name']}.")
+    tell(request, "Saved {name}.", name=values["name"])
     return redirect("types", project.pk)

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from labeling.corpus import reading
@@ -16,19 +16,20 @@ from labeling.projects.models import Project, Role
 from labeling.registry import versions
 from labeling.registry.report import Report, f1_chart, reports
 from labeling.registry.tasks import order_scoring
+from labeling.wording import tell
 
 MEASURES = (
-    ("Dev F1", "dev", "f1"),
-    ("Dev precision", "dev", "precision"),
-    ("Dev recall", "dev", "recall"),
-    ("Dev queries wholly right", "dev", "query_accuracy"),
-    ("… weighted by frequency", "dev", "weighted_query_accuracy"),
-    ("Unseen entries typed right", "unseen", "accuracy"),
-    ("Test F1", "test", "f1"),
-    ("Test precision", "test", "precision"),
-    ("Test recall", "test", "recall"),
-    ("Test queries wholly right", "test", "query_accuracy"),
-    ("… weighted by frequency", "test", "weighted_query_accuracy"),
+    (_("Dev F1"), "dev", "f1"),
+    (_("Dev precision"), "dev", "precision"),
+    (_("Dev recall"), "dev", "recall"),
+    (_("Dev queries wholly right"), "dev", "query_accuracy"),
+    (_("… weighted by frequency"), "dev", "weighted_query_accuracy"),
+    (_("Unseen entries typed right"), "unseen", "accuracy"),
+    (_("Test F1"), "test", "f1"),
+    (_("Test precision"), "test", "precision"),
+    (_("Test recall"), "test", "recall"),
+    (_("Test queries wholly right"), "test", "query_accuracy"),
+    (_("… weighted by frequency"), "test", "weighted_query_accuracy"),
 )
 
 
@@ -90,7 +91,7 @@ def _score(report: Report | None, *path: str) -> Any:
 def activate(request: Request, project: Project, number: int) -> HttpResponse:
     chosen = get_object_or_404(project.versions, number=number)
     versions.activate(chosen)
-    messages.success(request, f"{chosen} is now the active model.")
+    tell(request, "{version} is now the active model.", version=chosen)
     return redirect("models", project.pk)
 
 
@@ -99,7 +100,10 @@ def activate(request: Request, project: Project, number: int) -> HttpResponse:
 def pin(request: Request, project: Project, number: int) -> HttpResponse:
     chosen = None if "unpin" in request.POST else get_object_or_404(project.versions, number=number)
     versions.pin(project, chosen)
-    messages.success(request, f"{chosen} serves until you unpin it." if chosen else "The active model serves again.")
+    if chosen:
+        tell(request, "{version} serves until you unpin it.", version=chosen)
+    else:
+        tell(request, "The active model serves again.")
     return redirect("models", project.pk)
 
 

@@ -1,5 +1,3 @@
-from typing import get_args
-
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
@@ -9,8 +7,12 @@ from labeling.projects.access import Request, project_view
 from labeling.projects.models import Project, Role
 from labeling.registry import predictor, versions
 from labeling.registry.reader import Matching
+from labeling.wording import said
 from weaksup.errors import WeaksupError
+from weaksup.phrases import Phrase
 from weaksup.spans import checked_text
+
+MATCHINGS: dict[Matching, str] = {"plain": Phrase("Matching, plain"), "repaired": Phrase("Matching, repaired")}
 
 
 @require_POST
@@ -26,9 +28,9 @@ def playground(request: Request, project: Project) -> HttpResponse:
         readings = [(str(version), predictor.predict(version, checked_text(text)), True) for version in chosen]
         if reading.entries(project).exists() or project.rules.exists():
             readings += [
-                (f"Matching, {matching}", predictor.predict(chosen[-1], text, matching=matching), False)
-                for matching in get_args(Matching)
+                (name, predictor.predict(chosen[-1], text, matching=matching), False)
+                for matching, name in MATCHINGS.items()
             ]
     except WeaksupError as error:
-        return render(request, "registry/_readings.html", {"error": str(error)})
+        return render(request, "registry/_readings.html", {"error": said(error.phrase)})
     return render(request, "registry/_readings.html", {"text": text, "readings": readings})

@@ -1,127 +1,135 @@
-"""The review page: one sample at a time. A decision's response is the next sample."""
+"""The review desk. Its script keeps a few samples in hand, and each action's answer tops them up."""
 
 from typing import Any
 
 from django import forms
-from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from labeling.corpus import reading
-from labeling.projects.access import Request, project_view
-from labeling.projects.forms import SpansField, cleaned, editor_state
+from labeling.paging import number_in
+from labeling.projects.access import Request, Seat, project_view
+from labeling.projects.forms import IdField, IdsField, SpansField, cleaned
 from labeling.projects.models import Project, Role
-from labeling.review import decisions, gold, queue, samples
-from labeling.review.models import MACHINE_MADE, Decision, Origin, Sample, State
+from labeling.review import decisions, queue
+from labeling.review.cards import cards
+from labeling.review.history import history
+from labeling.review.models import FOR_REVIEWERS, Origin, Sample, State
+from labeling.review.queue import Queue
+from labeling.wording import said
 from weaksup.errors import WeaksupError
 
-QUEUES = {"": MACHINE_MADE, **{origin.value: (origin,) for origin in Origin}}
-QUEUE_TITLES = ("All", "Entries", "Queries", "Blind")
+QUEUES = {
+    "": (_("All"), Queue()),
+    **{origin.value: (origin.label, Queue(origins=[origin])) for origin in Origin},
+    State.CHECK.value: (_("To check"), Queue([State.CHECK], Origin.values)),
+    **{state.value: (state.label, Queue([state], Origin.values)) for state in (State.DISPUTED, State.FLAGGED)},
+}
+HAND = 10
 RECENT_DECISIONS = 10
-# Counting stops here, so that a long queue is no slower than a short one.
-PENDING_COUNTED = 1_000
+MAX_COMMENT_LENGTH = 2_000
+# Longer than this on one sample, and the person was probably away.
+MAX_SECONDS = 120
 
 
-class DecisionForm(forms.Form):
-    action = forms.ChoiceField(choices=[(action, action) for action in ("approve", "reject", "skip")])
-    revision = forms.IntegerField(min_value=0, max_value=10**9)
+class ActionForm(forms.Form):
+    action = forms.ChoiceField(
+        choices=[(name, name) for name in ["approve", "reject", "flag", "undo", "skip", "unskip", "deal"]]
+    )
+    sample = IdField()
+    token = forms.RegexField(r"^\w{1,40}\Z")
+    seen = forms.IntegerField(required=False)
     spans = SpansField()
+    comment = forms.CharField(max_length=MAX_COMMENT_LENGTH, required=False)
+    seconds = forms.FloatField(min_value=0, required=False)
+    have = IdsField(required=False)
+    want = forms.IntegerField(min_value=0, max_value=HAND, required=False)
 
 
 @project_view(Role.ANNOTATOR)
-def review(request: Request, project: Project) -> HttpResponse:
-    return _desk(request, project, _take(request, project))
+def review(request: Request, project: Project, sample_id: int | None = None) -> HttpResponse:
+    seat, (name, chosen) = request.seat, _queue(request)
+    opened = [get_object_or_404(project.samples, pk=sample_id)] if sample_id else []
+    queue.hold(seat, [sample.pk for sample in opened])
+    state = _top_up(seat, chosen, want=HAND, have=[sample.pk for sample in opened])
+    state["cards"][:0] = [card | {"isPinned": True} for card in cards(seat, opened)]
+    state["recent"] = [
+        {"sample": done.sample_id, "token": done.token, "action": done.action, "text": done.sample.text}
+        | {"spans": seat.types.current(done.spans)}
+        for done in decisions.undoable(seat)[:RECENT_DECISIONS]
+    ]
+    # Ids start again in a new database, which must not get the old one's unsaved decisions.
+    state["outbox"] = f"weaksup:{project.created_at.timestamp()}:{seat.user.pk}:"
+    context = {"state": state, "queue": name, "tabs": _tabs(seat, name), "audit_id": number_in(request, "audit")}
+    if name == Origin.BLIND:
+        context["splits"] = {split: reading.queries(project, split).count() for split in ("dev", "test")}
+    return render(request, "review/review.html", context)
 
 
-def _queue_name(request: Request) -> str:
-    name = request.GET.get("queue", "")
-    return name if name in QUEUES else ""
+def _queue(request: Request) -> tuple[str, Queue]:
+    seat, name = request.seat, request.GET.get("queue", "")
+    if seat.is_reviewer and (audit_id := number_in(request, "audit")):
+        drawn = get_object_or_404(seat.project.audits, pk=audit_id).drawn
+        return "audit", Queue([State.PENDING], only=drawn)
+    if name not in QUEUES or (name in FOR_REVIEWERS and not seat.is_reviewer):
+        name = ""
+    return name, QUEUES[name][1]
 
 
-def _take(request: Request, project: Project) -> Sample | None:
-    name = _queue_name(request)
-    found = queue.next_sample(project, request.user, QUEUES[name])
-    if found is None and name == Origin.BLIND:
-        gold.draw_blind(project)
-        found = queue.next_sample(project, request.user, QUEUES[name])
-    return found
+def _tabs(seat: Seat, shown: str) -> list[tuple[str, object, int]]:
+    """A reviewers' queue appears when something waits in it."""
+    tabs: list[tuple[str, object, int]] = []
+    for name, (title, some) in QUEUES.items():
+        count = some.count(seat) if name in FOR_REVIEWERS and seat.is_reviewer else 0
+        if count or name == shown or name not in FOR_REVIEWERS:
+            tabs.append((name, title, count))
+    return tabs
 
 
 @project_view(Role.ANNOTATOR)
-def sample(request: Request, project: Project, sample_id: int) -> HttpResponse:
-    found = get_object_or_404(project.samples, pk=sample_id)
-    if request.method != "POST":
-        queue.hold(found, request.user)
-        return _desk(request, project, found)
-    values = cleaned(DecisionForm(request.POST))
-    notice = ""
-    try:
-        if values["action"] == "skip":
-            queue.skip(found, request.user)
-        elif not _may_decide(request, found, values["revision"]):
-            raise WeaksupError("A colleague has decided on that sample; only a reviewer can overrule them.")
-        elif values["action"] == "reject":
-            decisions.reject(found, request.user, revision=values["revision"])
-        else:
-            decisions.approve(
-                found, request.user, revision=values["revision"], spans=values["spans"], types=request.types
-            )
-    except WeaksupError as error:
-        if "HX-Request" not in request.headers:
-            raise
-        notice = str(error)
-    return _next(request, project, notice)
-
-
-def _may_decide(request: Request, found: Sample, revision: int) -> bool:
-    """Settling a disagreement is for reviewers. A stale revision is refused later, with its own reason."""
-    if request.role >= Role.REVIEWER or found.is_undecided or found.revision != revision:
-        return True
-    in_force = decisions.decision_in_force(found, revision)
-    return in_force is None or in_force.user == request.user
+def events(request: Request, project: Project, sample_id: int) -> HttpResponse:
+    sample = get_object_or_404(project.samples, pk=sample_id)
+    return render(request, "review/_history.html", {"sample": sample, "history": history(request.seat, sample)})
 
 
 @require_POST
 @project_view(Role.ANNOTATOR)
-def undo(request: Request, project: Project, decision_id: int) -> HttpResponse:
-    own = Decision.objects.filter(user=request.user, sample__project=project).exclude(action=Decision.Action.UNDO)
-    decision = get_object_or_404(own, pk=decision_id)
-    decisions.undo(decision, request.user)
-    return _next(request, project, undone=decision.sample_id)
+def act(request: Request, project: Project) -> HttpResponse:
+    """A refusal is an answer, not an error: the script sends again only what got no answer."""
+    seat = request.seat
+    if request.POST.get("user") != str(seat.user.pk):  # someone else has signed in at this browser
+        return HttpResponse(status=403)
+    answer: dict[str, Any] = {}
+    values: dict[str, Any] = {}
+    try:
+        values = cleaned(ActionForm(request.POST))
+        answer = _perform(seat, values)
+    except WeaksupError as error:
+        answer = {"refusal": said(error.phrase)}
+    if values.get("want") is not None:
+        answer |= _top_up(seat, _queue(request)[1], want=values["want"], have=values["have"])
+    return JsonResponse(answer, json_dumps_params={"ensure_ascii": False})
 
 
-def _next(request: Request, project: Project, notice: str = "", *, undone: int | None = None) -> HttpResponse:
-    if "HX-Request" not in request.headers:
-        return redirect(f"{reverse('review', args=[project.pk])}?queue={_queue_name(request)}")
-    shown = project.samples.get(pk=undone) if undone else _take(request, project)
-    return _desk(request, project, shown, "review/_desk.html", notice)
+def _perform(seat: Seat, values: dict[str, Any]) -> dict[str, Any]:
+    action, sample_id = values["action"], values["sample"]
+    if action == "skip":
+        queue.skip(seat, sample_id)
+    elif action == "unskip":
+        queue.unskip(seat, sample_id)
+    elif action == "undo":
+        decisions.undo(seat, sample_id, values["token"])
+        return {"restored": cards(seat, [Sample.objects.get(pk=sample_id)])[0]}
+    elif action != "deal":
+        seconds = values["seconds"] and min(values["seconds"], MAX_SECONDS)
+        spans = seat.types.spans(values["spans"])
+        verdict = decisions.Verdict(action, spans, values["seen"], values["token"], values["comment"], seconds)
+        decisions.decide(seat, sample_id, verdict)
+    return {}
 
 
-def _desk(
-    request: Request, project: Project, shown: Sample | None, template: str = "review/review.html", notice: str = ""
-) -> HttpResponse:
-    name = _queue_name(request)
-    pending = project.samples.filter(state=State.PENDING, origin__in=QUEUES[name])[:PENDING_COUNTED].count()
-    context: dict[str, Any] = {
-        "sample": shown,
-        "queue": name,
-        "queues": zip(QUEUES, QUEUE_TITLES, strict=True),
-        "notice": notice,
-        "pending": pending,
-        "more_pending": pending == PENDING_COUNTED,
-        "recent": list(decisions.standing_decisions(project, request.user)[:RECENT_DECISIONS]),
-    }
-    if shown:
-        options = [(shown.proposal, shown.log_ratio), *shown.rivals]
-        context |= {
-            "options": options,
-            "state": editor_state(shown.text, request.types, shown.spans, [spans for spans, _ in options]),
-            "findings": [[*span, *finding] for span, finding in zip(shown.proposal, shown.findings, strict=False)],
-            "entries": reading.entries(project).filter(key=shown.key).order_by(),
-        }
-    if name == Origin.BLIND:
-        context["splits"] = {split: reading.queries(project, split).count() for split in ("dev", "test")}
-    elif not shown:
-        context["counts"] = samples.state_counts(project)
-    return render(request, template, context)
+def _top_up(seat: Seat, chosen: Queue, *, want: int, have: list[int]) -> dict[str, Any]:
+    dealt, lost = queue.deal(seat, chosen, want=want, have=have)
+    return {"cards": cards(seat, dealt), "lost": list(lost), "waiting": chosen.count(seat)}

@@ -3,7 +3,8 @@ from typing import Any
 
 from labeling.jobs.command import ProjectCommand
 from labeling.projects.models import Project
-from labeling.review.decisions import approve_in_bulk
+from labeling.review.bulk import approve_group
+from labeling.review.groups import Group
 from labeling.review.samples import state_counts
 
 
@@ -15,5 +16,5 @@ class Command(ProjectCommand):
         parser.add_argument("--min-ratio", metavar="R", type=float, required=True, help="from 0 to 1; 0 takes all")
 
     def handle_project(self, project: Project, options: dict[str, Any]) -> str:
-        count = approve_in_bulk(project, min_ratio=options["min_ratio"])
+        count = approve_group(project, Group(min_ratio=options["min_ratio"]))
         return f"Approved {count:,} in bulk; {state_counts(project)['pending']:,} still pending."

@@ -1,0 +1,62 @@
+"""Merging and deleting types, which gold, entries, samples and models all refer to."""
+
+from collections.abc import Iterable
+
+from django.db.models import Q
+
+from labeling.corpus import editing, staging
+from labeling.corpus.models import DictionaryEntry, Query, Split
+from labeling.jobs.models import State
+from labeling.projects.models import EntityType, Project
+from labeling.projects.types import Types
+from labeling.review.models import UNDECIDED, Origin
+from labeling.review.samples import retire
+from weaksup.errors import WeaksupError
+
+
+def merge_types(absorbed: EntityType, survivor: EntityType) -> None:
+    """Samples, decisions and models keep the absorbed type's id, which from now on means the survivor."""
+    project = survivor.project
+    with staging.editing(project):
+        if project.live_types.filter(pk__in=[absorbed.pk, survivor.pk]).count() != 2:
+            raise WeaksupError("Choose two different types to merge.")
+        if _is_busy(project):
+            raise WeaksupError("A job is using the types. Merge them when it is done.")
+        project.types.filter(Q(pk=absorbed.pk) | Q(merged_into=absorbed)).update(merged_into=survivor)
+        editing.retype_all(absorbed, survivor, Types(project))
+        project.samples.filter(said=absorbed.pk).update(said=survivor.pk)
+        project.samples.filter(wanted=absorbed.pk).update(wanted=survivor.pk)
+        # The model now agrees with these entries.
+        retire(project.samples.filter(UNDECIDED, origin=Origin.ENTRY, said=survivor.pk, wanted=survivor.pk))
+
+
+def _is_busy(project: Project) -> bool:
+    """Such a job may be about to store any type."""
+    return project.jobs.filter(queue="models", state=State.RUNNING).exists()
+
+
+def delete_type(entity_type: EntityType) -> None:
+    if not drop_unused_types(entity_type.project, [entity_type.pk]):
+        raise WeaksupError(
+            "{type} cannot be deleted: labels, entries, rules, samples, a model or a running job use it.",
+            type=entity_type,
+        )
+
+
+def drop_unused_types(project: Project, type_ids: Iterable[int]) -> int:
+    with project.locked():
+        if _is_busy(project):
+            return 0
+        types = Types(project)
+        families = {pk: set(types.every_id_of(pk)) for pk in type_ids if pk in types.ids.values()}
+        unused = set().union(*families.values())
+        unused -= set(DictionaryEntry.objects.filter(type__in=unused).values_list("type", flat=True).distinct())
+        unused -= set(project.rules.values_list("type", flat=True))
+        unused -= {type_id for known in project.versions.values_list("type_ids", flat=True) for type_id in known}
+        for spans in Query.objects.filter(project=project).exclude(split=Split.RAW).values_list("spans", flat=True):
+            unused -= {type_id for _, _, type_id in spans}
+        if unused:
+            for *readings, rivals in project.samples.values_list("proposal", "decisions__spans", "rivals").iterator():
+                readings += [spans for spans, _ in rivals]
+                unused -= {type_id for spans in readings for _, _, type_id in spans or ()}
+        return project.types.filter(pk__in=[pk for pk, ids in families.items() if ids <= unused]).delete()[0]

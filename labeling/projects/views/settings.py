@@ -1,0 +1,17 @@
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from labeling.projects.access import Request, project_view
+from labeling.projects.forms import MAX_GUIDELINES_LENGTH, SettingsForm
+from labeling.projects.models import Project, Role
+from labeling.wording import tell
+
+
+@project_view(Role.MANAGER)
+def settings(request: Request, project: Project) -> HttpResponse:
+    form = SettingsForm(request.POST or None, initial=vars(project))
+    if form.is_valid():
+        Project.objects.filter(pk=project.pk).update(**form.cleaned_data)
+        tell(request, "Saved the settings.")
+        return redirect("settings", project.pk)
+    return render(request, "projects/settings.html", {"form": form, "max_length": MAX_GUIDELINES_LENGTH})

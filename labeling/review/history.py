@@ -1,0 +1,47 @@
+"""All that happened to a sample, and to the earlier samples of its text."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.contrib.auth.models import User
+from django.utils.translation import gettext as _
+
+from labeling.projects.access import Seat
+from labeling.projects.types import StoredSpans
+from labeling.review.models import BulkMember, Decision, Sample, State
+
+Action = Decision.Action
+
+
+@dataclass(frozen=True)
+class Event:
+    at: datetime
+    kind: str
+    label: str
+    by: User | str | None
+    spans: StoredSpans | None = None
+    comment: str = ""
+
+
+def history(seat: Seat, sample: Sample) -> list[Event]:
+    """Oldest first. While opinions are being gathered, each person sees only their own."""
+    samples = seat.project.samples.filter(key=sample.key, origin=sample.origin, pk__lte=sample.pk)
+    events = [
+        Event(made.created_at, "made", _("Proposed"), str(made.version), made.proposal)
+        if made.version
+        else Event(made.created_at, "made", _("Drawn at random"), None)
+        for made in samples.select_related("version")
+    ]
+    decisions = Decision.objects.filter(sample__in=samples).select_related("user").order_by("pk")
+    if sample.state == State.SECOND or (sample.state == State.PENDING and seat.project.doubled_percent):
+        decisions = decisions.filter(user=seat.user)
+    for decision in decisions:
+        spans = decision.spans if decision.action in (Action.APPROVE, Action.EDIT) else None
+        label = decision.get_action_display()
+        events.append(Event(decision.created_at, decision.action, label, decision.user, spans, decision.comment))
+    for member in BulkMember.objects.filter(sample__in=samples).select_related("bulk__user"):
+        bulk = member.bulk
+        events.append(Event(bulk.created_at, "approve", _("Approved in bulk"), bulk.user))
+        if bulk.undone_at:
+            events.append(Event(bulk.undone_at, "undo", _("Bulk approval undone"), None))
+    return sorted(events, key=lambda event: event.at)

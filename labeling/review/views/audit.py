@@ -1,0 +1,45 @@
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from labeling.projects.access import Request, project_view
+from labeling.projects.forms import cleaned
+from labeling.projects.models import Project, Role
+from labeling.review import audits
+from labeling.review.views.grid import group_in
+from labeling.wording import tell
+
+
+class AuditForm(forms.Form):
+    size = forms.IntegerField(min_value=1, max_value=max(audits.SIZES))
+
+
+@require_POST
+@project_view(Role.REVIEWER)
+def start(request: Request, project: Project) -> HttpResponse:
+    started = audits.start(request.seat, group_in(request.POST), **cleaned(AuditForm(request.POST)))
+    return redirect(f"{reverse('review', args=[project.pk])}?audit={started.pk}")
+
+
+@project_view(Role.REVIEWER)
+def audit(request: Request, project: Project, audit_id: int) -> HttpResponse:
+    found = get_object_or_404(project.audits, pk=audit_id)
+    if request.method == "POST":
+        count = audits.approve_rest(request.seat, found)
+        tell(request, "Approved {count:,} in bulk. Next: fine-tune, on the overview.", count=count)
+        return redirect("audit", project.pk, found.pk)
+    finding, rest = audits.finding(found, request.types), audits.rest(found, request.types).count()
+    low, high = finding.interval
+    context = {
+        "audit": found,
+        "finding": finding,
+        "rest": rest,
+        "low": low,
+        "high": high,
+        "fewest_wrong": round((1 - high) * rest),
+        "most_wrong": round((1 - low) * rest),
+        "approval": found.bulk_approvals.filter(undone_at=None).first(),
+    }
+    return render(request, "review/audit.html", context)

@@ -1,0 +1,128 @@
+"""Many samples at once: the grid, its filters, and bulk approval."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from django import forms
+from django.db.models import Count, Max
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, render
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
+
+from labeling.paging import page_of
+from labeling.projects.access import Request, project_view
+from labeling.projects.forms import IdField, IdsField, cleaned
+from labeling.projects.middleware import back
+from labeling.projects.models import Project, Role
+from labeling.review import audits, bulk
+from labeling.review.groups import Group
+from labeling.review.models import CURRENT, Origin, Sample, State
+from labeling.wording import tell
+
+PATTERNS_LISTED = 30
+PATTERNS_PREVIEWED = 4
+SAMPLES_PREVIEWED = 12
+AUDITS_LISTED = 20
+
+
+class GroupForm(forms.Form):
+    state = forms.ChoiceField(choices=[(state, state) for state in CURRENT], required=False)
+    origin = forms.ChoiceField(choices=Origin.choices, required=False)
+    said = IdField(required=False)
+    wanted = IdField(required=False)
+    type = IdField(required=False)
+    min_ratio = forms.FloatField(label=_("Lowest ratio"), min_value=0, max_value=1, required=False)
+    text = forms.CharField(max_length=200, required=False)
+
+
+class PageForm(forms.Form):
+    shown = IdsField()
+    ticked = IdsField(required=False)
+
+
+class BulkForm(forms.Form):
+    up_to = IdField(required=False)
+
+
+def group_in(fields: QueryDict, **defaults: Any) -> Group:
+    given = {name: value for name, value in cleaned(GroupForm(fields)).items() if value not in (None, "")}
+    return Group(**defaults | given)
+
+
+@project_view(Role.ANNOTATOR)
+def grid(request: Request, project: Project) -> HttpResponse:
+    types = request.types
+    counts = {row[:2]: row[2] for row in project.samples.values_list("state", "origin").annotate(Count("pk"))}
+    state = request.GET.get("state") or State.PENDING
+    group = group_in(
+        request.GET, origin=next((name for name in Origin.values if (state, name) in counts), Origin.ENTRY)
+    )
+    patterns = group.patterns(types)
+    chosen = [pattern for pattern in patterns if group.wanted is None or pattern[:2] == (group.said, group.wanted)]
+    page = None
+    if len(chosen) == 1:
+        page = page_of(request, group.samples(types))
+        sections = [(chosen[0], page.rows)]
+    else:
+        previews = ((some, replace(group, said=some.said, wanted=some.wanted)) for some in chosen[:PATTERNS_PREVIEWED])
+        sections = [(some, list(part.samples(types).order_by("pk")[:SAMPLES_PREVIEWED])) for some, part in previews]
+    bars = group.histogram(types)
+    context = {
+        "group": group,
+        "group_fields": asdict(group),
+        "size": sum(pattern.size for pattern in chosen),
+        "up_to": Sample.objects.aggregate(newest=Max("pk"))["newest"],
+        "states": [
+            (state, count)
+            for state in CURRENT
+            if (count := sum(counts.get((state, origin), 0) for origin in Origin.values))
+            or state in (group.state, State.PENDING, State.APPROVED, State.REJECTED)
+        ],
+        "origins": [(origin, counts.get((group.state, origin), 0)) for origin in Origin],
+        "patterns": patterns[:PATTERNS_LISTED],
+        "sections": sections,
+        "page": page,
+        "bars": bars,
+        "tallest": max((bar.size for bar in bars), default=0),
+        "may_approve": request.seat.is_reviewer and group.state == State.PENDING and group.origin != Origin.BLIND,
+        "audit_sizes": audits.SIZES,
+        "last_bulk": project.bulk_approvals.filter(user=request.user, undone_at=None).first(),
+    }
+    return render(request, "review/grid.html", context)
+
+
+@require_POST
+@project_view(Role.REVIEWER)
+def approve_page(request: Request, project: Project) -> HttpResponse:
+    values = cleaned(PageForm(request.POST))
+    unticked = set(values["shown"]) - set(values["ticked"])
+    count = bulk.approve_page(request.seat, ticked=values["ticked"], unticked=unticked)
+    tell(request, "Approved {count:,} in bulk, and flagged {flagged:,}.", count=count, flagged=len(unticked))
+    return back(request)
+
+
+@require_POST
+@project_view(Role.REVIEWER)
+def approve_group(request: Request, project: Project) -> HttpResponse:
+    count = bulk.approve_group(project, group_in(request.POST), user=request.user, **cleaned(BulkForm(request.POST)))
+    tell(request, "Approved {count:,} in bulk. Next: fine-tune, on the overview.", count=count)
+    return back(request)
+
+
+@project_view(Role.ANNOTATOR)
+def approvals(request: Request, project: Project) -> HttpResponse:
+    page = page_of(request, project.bulk_approvals.select_related("user"), newest_first=True)
+    return render(
+        request,
+        "review/approvals.html",
+        {"page": page, "audits": project.audits.select_related("user")[:AUDITS_LISTED]},
+    )
+
+
+@require_POST
+@project_view(Role.REVIEWER)
+def undo_bulk(request: Request, project: Project, bulk_id: int) -> HttpResponse:
+    count = bulk.undo(get_object_or_404(project.bulk_approvals, pk=bulk_id))
+    tell(request, "Put {count:,} back in the queue.", count=count)
+    return back(request)

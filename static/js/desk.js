@@ -1,0 +1,187 @@
+// The review desk. It keeps a few samples in hand, so the next one shows at once while the outbox does the saving.
+import { element, marked, types } from "./drawing.js";
+import "./editor.js";
+import { Outbox } from "./outbox.js";
+
+const HAND = 10;
+const LOW_HAND = 3;
+const RECENT_SHOWN = 10;
+const RECENT_KEPT = 200;
+const COUNTED = 1000;
+const ASK_EVERY = 5_000;
+const RENEW_EVERY = 120_000;
+
+const find = (selector) => document.querySelector(selector);
+const [desk, editor] = [find("#desk"), find("span-editor")];
+const start = JSON.parse(find("#desk-state").textContent);
+const outbox = new Outbox({ url: desk.dataset.act, prefix: start.outbox, prepare, onAnswer, onChange: render });
+
+let hand = []; // the first is on the screen
+let recent = start.recent;
+let waiting = 0;
+let [shown, shownAt, dealtAt, activeAt] = [null, 0, 0, 0];
+
+const newToken = () => crypto.getRandomValues(new Uint32Array(3)).join("_");
+const isInTransit = (id) => outbox.actions.some((action) => action.sample === id);
+
+function decide(action, comment) {
+  const card = hand.shift();
+  if (!card) return;
+  const { spans } = editor;
+  const made = { action, sample: card.id, token: newToken(), text: card.text, spans };
+  const isEdit = action === "approve" && card.options.length && JSON.stringify(spans) !== JSON.stringify(card.spans);
+  recent = [{ ...made, action: isEdit ? "edit" : action, card }, ...recent.slice(0, RECENT_KEPT)];
+  if (action !== "skip") waiting = waiting < COUNTED ? Math.max(0, waiting - 1) : waiting;
+  find("#taken").hidden = true;
+  outbox.add({ ...made, seen: card.seen, comment, seconds: (performance.now() - shownAt) / 1000 });
+  render();
+}
+
+function undo() {
+  const last = recent.find((item) => !item.isRefused);
+  if (!last) return;
+  recent = recent.filter((item) => item !== last);
+  if (last.card) bringBack({ ...last.card, draft: last.spans });
+  if (last.action !== "skip" && waiting < COUNTED) waiting += 1;
+  outbox.add({ action: last.action === "skip" ? "unskip" : "undo", sample: last.sample, token: last.token });
+  render();
+}
+
+function bringBack(card) {
+  if (shown) shown.draft = editor.spans;
+  hand = [{ ...card, isPinned: true }, ...hand.filter(({ id }) => id !== card.id)];
+}
+
+function askForMore() {
+  if (!outbox.actions.length) outbox.add({ action: "deal", sample: 0, token: newToken() }, { keep: false });
+}
+
+// The last action in the outbox also asks for more samples, and renews the leases on those in hand.
+function prepare({ action, sample, token, seen, spans = [], comment, seconds }) {
+  const fields = { action, sample, token, seen, spans: JSON.stringify(spans), comment, seconds, user: desk.dataset.user };
+  const isLow = hand.length <= LOW_HAND;
+  if (outbox.actions.length > 1 || !(isLow || action === "deal")) return fields;
+  return { ...fields, have: hand.map(({ id }) => id), want: isLow ? HAND - hand.length : 0 };
+}
+
+function onAnswer(action, answer) {
+  if (answer.refusal) {
+    Object.assign(find("#refusal"), { textContent: answer.refusal, hidden: false });
+    for (const item of recent) item.isRefused ||= item.token === action.token;
+    hand = hand.filter(({ id }) => id !== action.sample);
+  }
+  if (answer.restored && !hand.some(({ id }) => id === action.sample) && !isInTransit(action.sample)) bringBack(answer.restored);
+  if (answer.cards) receive(answer);
+  else if (!hand.length) askForMore();
+}
+
+function receive({ cards, lost, waiting: count }) {
+  // The project has a type that this page lacks. The outbox outlives the reload.
+  if (cards.some((card) => [card.spans, ...card.options].flat().some((span) => !types.has(span[2])))) return location.reload();
+  const isLost = (card) => lost.includes(card.id) && !card.isPinned;
+  if (hand.length && isLost(hand[0])) find("#taken").hidden = false;
+  const isNew = (card) => !isInTransit(card.id) && !hand.some(({ id }) => id === card.id);
+  hand = [...hand.filter((card) => !isLost(card)), ...cards.filter(isNew)];
+  waiting = count < COUNTED ? Math.max(0, count - outbox.actions.length) : count;
+  dealtAt = performance.now();
+}
+
+function render() {
+  const [card = null] = hand;
+  const isSettled = !outbox.actions.some(({ action }) => action !== "deal");
+  if (card !== shown && card) {
+    document.querySelectorAll("#flag, #fix, #history, #type-finder").forEach((dialog) => dialog.close(""));
+    find("#why").innerHTML = card.why; // drawn and escaped by the server
+    editor.hidden = false;
+    editor.load(card, card.draft);
+    shownAt = performance.now();
+  }
+  shown = card;
+  editor.hidden = !card;
+  // Between the last sample in hand and the server's answer there is nothing to say yet.
+  const reason = card ? null : outbox.trouble ? "unreachable" : !isSettled ? null : waiting ? "held" : "done";
+  find("#empty").hidden = !reason;
+  for (const part of find("#empty").children) part.hidden = part.dataset.when !== reason;
+  if (reason === "done" && desk.dataset.finish) location.replace(desk.dataset.finish);
+  find("#waiting")?.replaceChildren(waiting.toLocaleString("en") + (waiting < COUNTED ? "" : "+"));
+  renderRecent();
+}
+
+function renderRecent() {
+  const unsaved = outbox.trouble ? outbox.actions.filter(({ action }) => action !== "deal") : [];
+  find("#unsaved").hidden = !unsaved.length || outbox.trouble === "signed-out";
+  find("#unsaved span").textContent = unsaved.length;
+  find("#signed-out").hidden = outbox.trouble !== "signed-out";
+  find("[data-action=undo]").disabled = recent.every((item) => item.isRefused);
+  const rows = recent.slice(0, RECENT_SHOWN).map((item) => {
+    const status = item.isRefused ? "refused" : unsaved.some(({ token }) => token === item.token) ? "unsaved" : item.action;
+    const [row, link] = [element("li", "row"), element("a", "grow")];
+    link.href = `${desk.dataset.url}${item.sample}/`;
+    link.append((item.drawn ??= marked(item.text, item.spans)));
+    row.append(link, find("#badges").content.querySelector(`.${status}`).cloneNode(true));
+    return row;
+  });
+  find(".recent").replaceChildren(...rows);
+}
+
+async function openWith(dialog, path, target) {
+  const card = shown;
+  await htmx.ajax("GET", `${desk.dataset.url}${card.id}/${path}/`, target);
+  if (card === shown) find(dialog).showModal();
+}
+
+const ACTIONS = {
+  approve: () => decide("approve"),
+  reject: () => decide("reject"),
+  skip: () => decide("skip"),
+  undo,
+  fix: () => openWith("#fix", "entries", "#entries"),
+  history: () => openWith("#history", "history", "#events"),
+  ask: ({ comment = "" }) => {
+    find("#flag input").value = comment;
+    find("#flag").showModal();
+  },
+};
+
+desk.addEventListener("click", (event) => {
+  const button = event.target.closest("[data-action]");
+  // The second click of a double click would decide on a sample that nobody has read.
+  if (button && !(event.detail === 2 && performance.now() - shownAt < 250)) ACTIONS[button.dataset.action](button.dataset);
+  if (event.target.id === "refusal") event.target.hidden = true;
+});
+
+find("#flag form").addEventListener("submit", ({ submitter }) => submitter.value && decide("flag", find("#flag input").value));
+
+// In a list, Enter does not submit by itself.
+find("#fix").addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || !event.target.matches("select")) return;
+  event.preventDefault();
+  event.target.form.requestSubmit();
+});
+
+document.addEventListener("entry-fixed", ({ detail }) => {
+  find("#fix").close();
+  if (detail.isSettled) hand.shift();
+  else hand[0] = { ...hand[0], why: find("#entries template").innerHTML, draft: editor.spans };
+  askForMore();
+  render();
+});
+
+for (const type of ["keydown", "pointermove"]) addEventListener(type, () => (activeAt = performance.now()));
+
+// Leases are renewed only for someone who is there.
+setInterval(() => {
+  const isDue = activeAt > dealtAt && performance.now() - dealtAt > RENEW_EVERY;
+  if (!document.hidden && (isDue || !hand.length)) askForMore();
+}, ASK_EVERY);
+
+addEventListener("beforeunload", (event) => outbox.trouble === "unreachable" && !find("#unsaved").hidden && event.preventDefault());
+
+// What an earlier visit left unsent, and the server may or may not have.
+for (const action of outbox.actions) {
+  recent = recent.filter(({ token }) => token !== action.token);
+  if (action.text) recent.unshift(action);
+}
+receive(start);
+render();
+outbox.send();

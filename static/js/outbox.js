@@ -1,0 +1,66 @@
+// Actions on their way to the server: kept in the browser until it has answered, and sent one at a time, in order.
+const TIMEOUT = 20_000;
+const LONGEST_PAUSE = 4_000;
+
+export class Outbox {
+  // `prepare` gives the fields that are worked out only when an action is sent.
+  constructor({ url, prefix, prepare, onAnswer, onChange }) {
+    Object.assign(this, { url, prefix, prepare, onAnswer, onChange });
+    this.trouble = null; // or "unreachable", or "signed-out"
+    this.failures = 0;
+    this.clock = 0;
+    const keys = Object.keys(localStorage).filter((key) => key.startsWith(prefix));
+    this.actions = keys.sort().map((key) => JSON.parse(localStorage.getItem(key)));
+    addEventListener("online", () => this.send());
+  }
+
+  add(action, { keep = true } = {}) {
+    this.clock = Math.max(this.clock + 1, Date.now());
+    action.key = `${this.prefix}${this.clock}:${action.token}`;
+    this.actions.push(action);
+    this.send();
+    // A key for each action, so that two tabs never overwrite each other's.
+    if (keep) localStorage.setItem(action.key, JSON.stringify(action));
+  }
+
+  async send() {
+    if (this.isSending || !this.actions.length) return;
+    this.isSending = true;
+    clearTimeout(this.retry);
+    const [action] = this.actions;
+    const answer = await this.post(action);
+    this.isSending = false;
+    if (answer) {
+      this.failures = 0;
+      this.actions.shift();
+      localStorage.removeItem(action.key);
+      this.onAnswer(action, answer);
+      this.send();
+    } else this.retry = setTimeout(() => this.send(), Math.min(250 * 2 ** this.failures++, LONGEST_PAUSE));
+    this.onChange();
+  }
+
+  async post(action) {
+    const body = new URLSearchParams();
+    for (const [name, value] of Object.entries(this.prepare(action))) {
+      for (const one of [value ?? []].flat()) body.append(name, one);
+    }
+    // From the cookie each time: signing in again changes it.
+    const headers = { "X-CSRFToken": document.cookie.match(/\bweaksup_csrf=(\w+)/)?.[1] };
+    try {
+      const response = await fetch(this.url, { method: "POST", body, headers, redirect: "manual", signal: AbortSignal.timeout(TIMEOUT) });
+      const answer = response.ok ? await response.json() : null;
+      this.trouble = answer ? null : response.type === "opaqueredirect" || response.status === 403 ? "signed-out" : "unreachable";
+      if (response.status === 500) this.setBack(action.sample);
+      return answer;
+    } catch {
+      this.trouble = "unreachable";
+      return null;
+    }
+  }
+
+  // One action that the server cannot digest must not hold up those on other samples.
+  setBack(sample) {
+    this.actions.sort((a, b) => (a.sample === sample) - (b.sample === sample));
+  }
+}

@@ -1,0 +1,44 @@
+"""Chromium on a server in this process, so that a test can set up and read the database. No workers run."""
+
+import pytest
+from django.conf import settings
+from playwright.sync_api import expect, sync_playwright
+
+from labeling.projects.models import Role
+from tests.labeling.conftest import *  # noqa: F403
+from tests.processes.services import program
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    path = program("chromium", "chromium-browser", "google-chrome")
+    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "yes")  # Playwright keeps an event loop in this thread
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def visit(chromium, live_server, project, member):
+    """Opens one of the project's pages as a new member. Any script error or server error fails the test."""
+    contexts, faults = [], []
+
+    def open_page(path, role=Role.ANNOTATOR, **options):
+        client = member(role)
+        context = chromium.new_context(base_url=f"{live_server.url}/projects/{project.pk}/", **options)
+        contexts.append(context)
+        name = settings.SESSION_COOKIE_NAME
+        context.add_cookies([{"name": name, "value": client.cookies[name].value, "url": live_server.url}])
+        page = context.new_page()
+        page.client = client
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("response", lambda response: response.status >= 500 and faults.append(response.url))
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.goto(path)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert faults == []

@@ -1,0 +1,32 @@
+from playwright.sync_api import expect
+
+from labeling.projects.types import Types
+from tests.labeling.desk import now
+from weaksup.spans import Record
+
+
+def keys(page, names):
+    for name in names.split():
+        page.keyboard.press(name)
+
+
+def click(page, name):
+    page.get_by_role("button", name=name).first.click()
+
+
+def token(page, text):
+    return page.locator(".canvas .token").get_by_text(text, exact=True).first
+
+
+def showing(page, text):
+    expect(page.locator(".canvas")).to_contain_text(text)
+
+
+def settle(page):
+    """Until the desk has nothing left to send."""
+    page.wait_for_function("localStorage.length === 0")
+
+
+def stored(page, sample):
+    settle(page)
+    return Record(sample.text, Types(sample.project).spans(now(sample).spans))

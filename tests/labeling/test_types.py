@@ -1,0 +1,82 @@
+import pytest
+from django.urls import reverse
+
+from labeling.pipeline.loading import undo_load
+from labeling.projects.types import Types
+from tests import toy
+from tests.labeling.desk import act, add_sample, decide, now, undo
+
+
+@pytest.fixture
+def merge(project, member):
+    def post(absorbed, survivor):
+        ids = Types(project).ids
+        fields = {"absorbed": ids[absorbed], "survivor": ids[survivor]}
+        return member().post(reverse("merge-types", args=[project.pk]), fields, follow=True).text
+
+    return post
+
+
+def renamed(items, old, new):
+    return [item | {"spans": [s | {"label": s["label"].replace(old, new)} for s in item["spans"]]} for item in items]
+
+
+def test_renaming_and_recolouring_keep_the_labels(seeded, member, export):
+    before = export("gold")
+    url = reverse("change-type", args=[seeded.pk, Types(seeded).ids["dish"]])
+    member().post(url, {"name": "菜品", "colour": "plum"})
+    assert (export("gold"), seeded.types.get(name="菜品").colour) == (renamed(before, "dish", "菜品"), "plum")
+
+
+def test_merging_keeps_every_label_entry_and_rule(seeded, load, export, merge):
+    load("dictionary", "text,type,frequency,city\nsoho,place,3,NY\nsoho,merchant,4,\nharlem,place,1,\n")
+    seeded.rules.create(pattern="x", type_id=Types(seeded).ids["place"])
+    before = export("gold")
+    assert "Merged place into merchant" in merge("place", "merchant")
+    assert export("gold") == renamed(before, "place", "merchant")
+    assert [entry for entry in export("dictionary") if entry["text"] in ("soho", "harlem")] == [
+        {"text": "soho", "type": "merchant", "frequency": 7, "city": "NY"},
+        {"text": "harlem", "type": "merchant"},
+    ]
+    assert ([kind.name for kind in Types(seeded)], seeded.rules.get().type.name) == (["dish", "merchant"], "merchant")
+    undo_load(seeded.loads.first())
+    assert "soho" in [entry["text"] for entry in export("dictionary")]
+
+
+def test_decisions_made_before_a_merge_still_arrive_and_can_be_undone(seeded, member, export, merge):
+    saved, unsent = (add_sample(seeded, toy.record(f"[{text}|place]"), origin="query") for text in ("oslo", "rome"))
+    annotator = member()
+    decide(annotator, saved)
+    merge("place", "merchant")
+    merge("merchant", "dish")
+    assert act(annotator, seeded, "approve", unsent.pk, spans=unsent.spans) == {}
+    assert now(unsent).in_force.action == "approve"
+    assert export("train")[60:] == toy.parse_lines(toy.jsonl(["[oslo|dish]", "[rome|dish]"]))
+    assert undo(annotator, saved) is None
+
+
+@pytest.mark.parametrize(("absorbed", "survivor"), [("place", "dish"), ("dish", "place")])
+def test_a_model_goes_on_working_after_a_merge(corrected, weaksup, file, merge, absorbed, survivor):
+    merge(absorbed, survivor)
+    [item] = toy.parse_lines(weaksup("predict", "shop", file("ramen near soho")))
+    assert [(span["label"], span["confidence"] > 0.5) for span in item["spans"]] == [(survivor, True)] * 2
+    weaksup("approve", "shop", "--min-ratio", 0)
+    assert "Made v2" in weaksup("finetune", "shop")
+
+
+def test_a_merged_name_is_free_again_and_a_type_is_not_merged_into_itself(seeded, load, merge):
+    assert "two different" in merge("dish", "dish")
+    merge("place", "dish")
+    load("dictionary", "text,type\noslo,place\n")
+    assert [kind.name for kind in Types(seeded)] == ["dish", "merchant", "place"]
+
+
+def test_only_an_unused_type_can_be_deleted(loaded, member, merge):
+    manager = member()
+    for name in ("spare", "other", "heir"):
+        manager.post(reverse("types", args=[loaded.pk]), {"name": name})
+    add_sample(loaded, toy.record("[oslo|other]"))
+    merge("other", "heir")
+    for entity_type in loaded.live_types:
+        manager.post(reverse("delete-type", args=[loaded.pk, entity_type.pk]))
+    assert [entity_type.name for entity_type in Types(loaded)] == ["dish", "merchant", "place", "heir"]
