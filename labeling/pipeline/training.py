@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -113,6 +113,7 @@ def _make_version(run: Run, name: str, recipe: Recipe, chosen: dict[str, Any], *
         )
         data, trainer = assembly.material, _trainer(run, types)
         if parent and recipe.continues:
+            data = replace(data, new_gold=len(data.gold) - parent.trained_on["gold"])
             tagger = Reader(parent).tagger()
             tagger.grow(data.labels)
         else:

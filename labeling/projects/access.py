@@ -8,7 +8,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 
 from labeling.projects.models import Membership, Project, Role
@@ -62,23 +62,27 @@ def may_create_projects(user: User) -> bool:
     return user.is_superuser or user.memberships.filter(role=Role.MANAGER).exists()
 
 
+def _seat(project_id: int, user: User) -> Seat:
+    """As `role_in`, but in one query, since every request asks."""
+    if user.is_superuser:
+        return Seat(get_object_or_404(Project, pk=project_id), user, Role.MANAGER)
+    membership = get_object_or_404(Membership.objects.select_related("project"), project=project_id, user=user.pk)
+    return Seat(membership.project, user, Role(membership.role))
+
+
 def project_view(needs: Role) -> Callable[[View], View]:
     """Calls the view with its project. To an outsider, the project does not exist."""
 
     def decorate(view: View) -> View:
         @wraps(view)
         def checked(request: Request, project_id: int, **arguments: Any) -> HttpResponseBase:
-            project = get_object_or_404(Project, pk=project_id)
-            role = role_in(project, request.user)
-            if role is None:
-                raise Http404
-            request.seat = Seat(project, request.user, role)
+            request.seat = _seat(project_id, request.user)
             request.types = request.seat.types
-            if role < needs:
+            if request.seat.role < needs:
                 raise PermissionDenied(
                     said(Phrase("This needs the role {role}. Ask one of the project's managers.", role=needs.label))
                 )
-            return view(request, project, **arguments)
+            return view(request, request.seat.project, **arguments)
 
         return checked
 

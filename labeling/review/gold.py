@@ -24,7 +24,9 @@ def follow(sample: Sample, spans: StoredSpans | None, types: Types) -> Query | N
     """Make the gold agree with a decision that approves `spans`, or none. The raw query stays in the log."""
     if sample.origin == Origin.ENTRY or (spans is None and sample.gold_id is None):
         return None
-    earlier = _gold(sample.project).filter(key=sample.key).order_by("key").first()
+    # Nearly always there is none, and asking which rows are visible is the slow part.
+    splits = Query.objects.filter(project_id=sample.project_id, key=sample.key).values_list("split", flat=True)
+    earlier = _gold(sample.project).filter(key=sample.key).order_by("key").first() if {*splits} - {Split.RAW} else None
     if earlier and not _is_as_review_left_it(earlier, sample, types):
         raise WeaksupError(
             "{text} has other gold labels by now; a reviewer can change them on the Queries page.",

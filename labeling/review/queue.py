@@ -19,7 +19,7 @@ from weaksup.errors import WeaksupError
 from weaksup.likeness import likeness
 
 LEASE = timedelta(minutes=10)
-SHORTLIST = 24
+SHORTLIST = 27
 RECENT = 30
 # Counting stops here, so that a long queue is no slower than a short one.
 COUNTED = 1_000

@@ -3,7 +3,7 @@ import { element, marked, types } from "./drawing.js";
 import "./editor.js";
 import { Outbox } from "./outbox.js";
 
-const HAND = 10;
+const HAND = 12;
 const LOW_HAND = 3;
 const RECENT_SHOWN = 10;
 const RECENT_KEPT = 200;

@@ -1,5 +1,7 @@
 import random
 
+import torch
+
 from tests import toy
 from weaksup.dictionary.fusion import annotate
 from weaksup.dictionary.matching import Dictionary
@@ -10,7 +12,7 @@ from weaksup.taggers import load_tagger, tagger_class
 from weaksup.training.augmentation import Augmenter
 from weaksup.training.auto import auto
 from weaksup.training.cold_start import partly_labelled, trusted_matches
-from weaksup.training.material import Material
+from weaksup.training.material import Material, Source
 from weaksup.training.recipes import train_seed
 from weaksup.training.trainer import Trainer
 
@@ -24,9 +26,11 @@ ENTRIES = [
 
 def test_auto_scores_each_stage_and_its_model_keeps_its_hints(tagger, tmp_path):
     dictionary, trainer = Dictionary(ENTRIES), Trainer(dev=toy.gold()[:20])
-    auto(tagger, Material(toy.gold()[20:], entries=ENTRIES, raw=TEXTS[20:], dictionary=dictionary), trainer)
+    auto(
+        tagger, Material(toy.gold()[20:], entries=ENTRIES, raw=TEXTS[20:], dictionary=dictionary, new_gold=20), trainer
+    )
     assert [stage.name.split()[0] for stage in trainer.stages] == [
-        *("Seed", "Dictionary", "Hints,", "Self-training", "Last", "Fusion")
+        *("Seed", "Catching", "Dictionary", "Hints,", "Self-training", "Last", "Fusion")
     ]
     assert trainer.stages[-1].dev_f1 > 0.9
     tagger.save(tmp_path)
@@ -42,6 +46,17 @@ def test_a_stage_that_dev_finds_clearly_worse_is_undone(tagger, monkeypatch):
         ("Hints, samples, and entries swapped into gold", False),
         ("Hints and samples", True),
     ]
+
+
+def test_a_stage_retreats_by_its_share_of_the_way(seed_folder):
+    def trained(retreat):
+        tagger = load_tagger(seed_folder)
+        Trainer().run("stage", tagger, 3, Source(toy.gold(), 4), retreat=retreat)
+        return tagger.head.weight.detach()
+
+    start, end = load_tagger(seed_folder).head.weight.detach(), trained(0)
+    assert not torch.allclose(start, end)
+    assert torch.allclose(trained(0.25), 0.25 * start + 0.75 * end, atol=1e-6)
 
 
 def test_a_swap_keeps_the_context_and_the_offsets_and_avoids_dev_and_test():

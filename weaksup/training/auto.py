@@ -33,8 +33,11 @@ def auto(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
     rests_on_gold = len(material.gold) >= ENOUGH_GOLD or not material.raw
     first_steps = max(DICTIONARY_STEPS, gold_steps(material.gold)) if rests_on_gold else 0
     last_steps = gold_steps(material.gold) // 5 if rests_on_gold else 0
-    trainer.plan(first_steps, SELF_TRAINING_STEPS if material.raw else 0, last_steps)
+    catching_up = min(gold_steps(material.gold), material.new_gold) // 2 if material.new_gold >= ENOUGH_GOLD else 0
+    trainer.plan(catching_up, first_steps, SELF_TRAINING_STEPS if material.raw else 0, last_steps)
     trainer.note(Phrase("Seed model"), tagger)
+    if catching_up:  # first, or the later stages would retreat to a model that lacks it
+        trainer.run(Phrase("Catching up on new gold"), tagger, catching_up, Source(material.gold, BATCH_SIZE))
 
     trainer.dictionary = material.dictionary
     tagger.take_hints()

@@ -15,6 +15,7 @@ class Material:
     """`entries` are those that may be learned from; `dictionary` is the whole one, which dev is scored with.
 
     `barred_keys` are those of the dev and test texts, which augmentation must not arrive at by chance.
+    `new_gold` is by how many queries the gold has grown since the seed model was trained.
     """
 
     gold: Sequence[Record]
@@ -23,6 +24,7 @@ class Material:
     raw: Sequence[str] = ()
     dictionary: Dictionary | None = None
     barred_keys: frozenset[int] = frozenset()
+    new_gold: int = 0
 
     @property
     def has_gold_spans(self) -> bool:

@@ -27,7 +27,9 @@ QUEUES = {
     State.CHECK.value: (_("To check"), Queue([State.CHECK], Origin.values)),
     **{state.value: (state.label, Queue([state], Origin.values)) for state in (State.DISPUTED, State.FLAGGED)},
 }
-HAND = 10
+HAND = 12
+# Fewer, for a light page; the first decision brings the rest.
+FIRST_HAND = 4
 RECENT_DECISIONS = 10
 MAX_COMMENT_LENGTH = 2_000
 # Longer than this on one sample, and the person was probably away.
@@ -53,7 +55,7 @@ def review(request: Request, project: Project, sample_id: int | None = None) -> 
     seat, (name, chosen) = request.seat, _queue(request)
     opened = [get_object_or_404(project.samples, pk=sample_id)] if sample_id else []
     queue.hold(seat, [sample.pk for sample in opened])
-    state = _top_up(seat, chosen, want=HAND, have=[sample.pk for sample in opened])
+    state = _top_up(seat, chosen, want=FIRST_HAND, have=[sample.pk for sample in opened])
     state["cards"][:0] = [card | {"isPinned": True} for card in cards(seat, opened)]
     state["recent"] = [
         {"sample": done.sample_id, "token": done.token, "action": done.action, "text": done.sample.text}
