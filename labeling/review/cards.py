@@ -33,7 +33,7 @@ def cards(seat: Seat, samples: Sequence[Sample]) -> list[dict[str, Any]]:
             "findings": [[*span, *found] for span, found in zip(sample.proposal, sample.findings, strict=False)],
             "entries": entries.get(sample.pk),
             "similar": similar.get(sample.pk),
-            "history": history(seat, sample) if sample.state not in FOR_ANYONE else None,
+            "history": history(seat, sample)[-1:] if sample.state not in (*FOR_ANYONE, State.DISPUTED) else None,
         }
         own = sample.in_force if sample.in_force and sample.in_force.user_id == seat.user.pk else None
         spans = own.spans if own and sample.state == State.SECOND else sample.spans
@@ -47,9 +47,11 @@ def cards(seat: Seat, samples: Sequence[Sample]) -> list[dict[str, Any]]:
 def _options(sample: Sample) -> list[dict[str, Any]]:
     """The readings that one key takes: two people's in a dispute, else the machine's."""
     if sample.state == State.DISPUTED and sample.in_force:
+        opinions = first_opinion(sample.in_force), sample.in_force
+        one, other = ([] if opinion.action == Decision.Action.REJECT else opinion.spans for opinion in opinions)
         return [
-            {"spans": [] if opinion.action == Decision.Action.REJECT else opinion.spans, "opinion": opinion}
-            for opinion in (first_opinion(sample.in_force), sample.in_force)
+            {"spans": one, "shared": other, "opinion": opinions[0]},
+            {"spans": other, "shared": one, "opinion": opinions[1]},
         ]
     readings = [] if sample.origin == Origin.BLIND else [(sample.proposal, sample.log_ratio), *sample.rivals]
     return [{"spans": spans, "log_ratio": log_ratio} for spans, log_ratio in readings]

@@ -4,7 +4,8 @@ import { keyName } from "./keys.js";
 import { characterEdges, cut, Labelling } from "./labelling.js";
 import { offerTypes } from "./type-finder.js";
 
-const LONG_TEXT = 120;
+// A text takes the largest that fits, so the buttons below stay put from one sample to the next.
+const SIZES = ["large", "medium", "small", "long"];
 const nudge = (edge, by) => ({ labelling }) => labelling.moveEdge(edge, labelling.selection[edge] + by);
 // By a button's data-move, or by a key that has no button.
 const MOVES = {
@@ -43,9 +44,13 @@ class SpanEditor extends HTMLElement {
     this.characters = [...state.text];
     this.isByCharacter = false;
     this.drag = null;
-    this.canvas.classList.toggle("long", this.characters.length > LONG_TEXT);
     this.take(spans);
     this.draw();
+    for (const size of SIZES) {
+      this.canvas.dataset.size = size;
+      if (this.canvas.scrollHeight <= this.canvas.clientHeight) break;
+    }
+    this.canvas.scrollTop = 0;
   }
 
   get spans() {
@@ -130,7 +135,7 @@ class SpanEditor extends HTMLElement {
     const { selection, selectedSpan } = this.labelling;
     this.canvas.replaceChildren(this.drawnText());
     this.canvas.classList.toggle("by-character", this.isByCharacter);
-    if (this.characters.length > LONG_TEXT && !this.drag) this.canvas.querySelector(".selected").scrollIntoView({ block: "nearest" });
+    if (this.canvas.dataset.size === "long" && !this.drag) this.canvas.querySelector(".selected").scrollIntoView({ block: "nearest" });
     this.querySelector("[name=spans]").value = JSON.stringify(this.spans);
     this.querySelector("[data-move=characters]").ariaPressed = this.isByCharacter;
     const spoken = this.querySelector("[data-spoken]");

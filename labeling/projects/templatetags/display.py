@@ -40,14 +40,15 @@ def said(text: Any) -> str:
 
 
 @register.simple_tag(takes_context=True)
-def marked(context: Context, text: str, spans: StoredSpans) -> SafeString:
+def marked(context: Context, text: str, spans: StoredSpans, grey: StoredSpans = ()) -> SafeString:
     """The text with its spans drawn, each with its type's name beside its colour."""
     types: Types = context["types"]
     parts = []
     position = 0
     for start, end, type_id in (span[:3] for span in spans):
         entity_type = types.by_id[type_id]
-        parts.append((text[position:start], entity_type.colour, text[start:end], entity_type.name))
+        colour = "plain" if [start, end, type_id] in grey else entity_type.colour
+        parts.append((text[position:start], colour, text[start:end], entity_type.name))
         position = end
     drawn = format_html_join("", '{}<mark class="span {}">{}<span class="span-type">{}</span></mark>', parts)
     return format_html('<span class="text">{}{}</span>', drawn, text[position:])
