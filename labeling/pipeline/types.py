@@ -9,7 +9,7 @@ from labeling.corpus.models import DictionaryEntry, Query, Split
 from labeling.jobs.models import State
 from labeling.projects.models import EntityType, Project
 from labeling.projects.types import Types
-from labeling.review.models import UNDECIDED, Origin
+from labeling.review.models import UNDECIDED
 from labeling.review.samples import retire
 from weaksup.errors import WeaksupError
 
@@ -24,10 +24,10 @@ def merge_types(absorbed: EntityType, survivor: EntityType) -> None:
             raise WeaksupError("A job is using the types. Merge them when it is done.")
         project.types.filter(Q(pk=absorbed.pk) | Q(merged_into=absorbed)).update(merged_into=survivor)
         editing.retype_all(absorbed, survivor, Types(project))
+        confused = Q(said=absorbed.pk, wanted=survivor.pk) | Q(said=survivor.pk, wanted=absorbed.pk)
+        retire(project.samples.filter(UNDECIDED, confused))  # the model now agrees with these entries
         project.samples.filter(said=absorbed.pk).update(said=survivor.pk)
         project.samples.filter(wanted=absorbed.pk).update(wanted=survivor.pk)
-        # The model now agrees with these entries.
-        retire(project.samples.filter(UNDECIDED, origin=Origin.ENTRY, said=survivor.pk, wanted=survivor.pk))
 
 
 def _is_busy(project: Project) -> bool:

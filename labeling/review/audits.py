@@ -3,13 +3,12 @@
 import random
 from dataclasses import asdict, dataclass
 
-from django.db.models import QuerySet
-
+from labeling.database import batched
 from labeling.projects.access import Seat
 from labeling.projects.types import Types
 from labeling.review import bulk
 from labeling.review.groups import Group
-from labeling.review.models import Audit, Decision, Origin, Sample, State
+from labeling.review.models import Audit, BulkApproval, Decision, Origin, Sample, State
 from weaksup.errors import WeaksupError
 from weaksup.metrics import wilson_interval
 
@@ -46,9 +45,9 @@ def start(seat: Seat, group: Group, *, size: int) -> Audit:
     ids = list(group.samples(seat.types).values_list("pk", flat=True))
     if not ids or group.state != State.PENDING or group.origin == Origin.BLIND:
         raise WeaksupError("There is no pending sample in this group to audit.")
-    drawn = random.sample(ids, min(size, len(ids)))
+    random.shuffle(ids)
     return seat.project.audits.create(
-        user=seat.user, group=asdict(group), population=len(ids), last_sample=max(ids), drawn=drawn
+        user=seat.user, group=asdict(group), population=len(ids), drawn=ids[:size], undrawn=sorted(ids[size:])
     )
 
 
@@ -62,14 +61,17 @@ def finding(audit: Audit, types: Types) -> Finding:
             approves = verdict.action in (Decision.Action.APPROVE, Decision.Action.EDIT)
             as_proposed = types.spans(verdict.spans) == types.spans(sample.proposal)
             (right if approves and as_proposed and sample.state != State.DISPUTED else wrong).append(sample)
-    return Finding(right, wrong, sum(sample.state == State.PENDING for sample in drawn))
+    return Finding(right, wrong, sum(sample.is_undecided for sample in drawn))
 
 
-def rest(audit: Audit, types: Types) -> QuerySet[Sample]:
-    return Group(**audit.group).samples(types).filter(pk__lte=audit.last_sample).exclude(pk__in=audit.drawn)
+def rest(audit: Audit) -> list[int]:
+    pending = Sample.objects.filter(state=State.PENDING).values_list("pk", flat=True)
+    return [pk for some in batched(audit.undrawn) for pk in pending.filter(pk__in=some)]
 
 
 def approve_rest(seat: Seat, audit: Audit) -> int:
     if not finding(audit, seat.types).is_complete:
         raise WeaksupError("Judge all the drawn samples first.")
-    return bulk.approve(seat.project, rest(audit, seat.types), user=seat.user, group=audit.group, audit=audit)
+    return bulk.approve(
+        BulkApproval(project=seat.project, user=seat.user, group=audit.group, audit=audit), audit.undrawn
+    )

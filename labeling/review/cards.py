@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.template.loader import get_template
+from django.template.loader import render_to_string
 
 from labeling.corpus import reading
 from labeling.corpus.models import DictionaryEntry
@@ -22,39 +22,26 @@ ENTRIES_SHOWN = 12
 def cards(seat: Seat, samples: Sequence[Sample]) -> list[dict[str, Any]]:
     sighted = [sample for sample in samples if sample.origin != Origin.BLIND]
     entries, similar = (entries_behind(seat, sighted), precedents(seat.project, sighted)) if sighted else ({}, {})
-    template = get_template("review/_why.html")
-    made = []
-    for sample in samples:
-        options = _options(sample)
-        context = {
-            "types": seat.types,
-            "sample": sample,
-            "options": options,
-            "findings": [[*span, *found] for span, found in zip(sample.proposal, sample.findings, strict=False)],
-            "entries": entries.get(sample.pk),
-            "similar": similar.get(sample.pk),
-            "history": history(seat, sample)[-1:] if sample.state not in (*FOR_ANYONE, State.DISPUTED) else None,
-        }
-        own = sample.in_force if sample.in_force and sample.in_force.user_id == seat.user.pk else None
-        spans = own.spans if own and sample.state == State.SECOND else sample.spans
-        made.append(
-            {"id": sample.pk, "seen": sample.in_force_id, "why": template.render(context)}
-            | editor_state(sample.text, seat.types, spans, [option["spans"] for option in options])
-        )
-    return made
+    return [_card(seat, sample, entries=entries.get(sample.pk), similar=similar.get(sample.pk)) for sample in samples]
 
 
-def _options(sample: Sample) -> list[dict[str, Any]]:
-    """The readings that one key takes: two people's in a dispute, else the machine's."""
-    if sample.state == State.DISPUTED and sample.in_force:
-        opinions = first_opinion(sample.in_force), sample.in_force
-        one, other = ([] if opinion.action == Decision.Action.REJECT else opinion.spans for opinion in opinions)
-        return [
-            {"spans": one, "shared": other, "opinion": opinions[0]},
-            {"spans": other, "shared": one, "opinion": opinions[1]},
-        ]
+def _card(seat: Seat, sample: Sample, **reasons: object) -> dict[str, Any]:
+    standing, spans = sample.in_force, sample.spans
     readings = [] if sample.origin == Origin.BLIND else [(sample.proposal, sample.log_ratio), *sample.rivals]
-    return [{"spans": spans, "log_ratio": log_ratio} for spans, log_ratio in readings]
+    options = [stored for stored, _ in readings]
+    if standing and sample.state == State.DISPUTED and seat.is_reviewer:
+        opinions = [first_opinion(standing), standing]
+        options = [opinion.spans for opinion in opinions if opinion.action != Decision.Action.REJECT]
+        spans = options[0]
+        reasons |= {"opinions": opinions, "shared": [span for span in spans if options[1:] and span in options[1]]}
+    elif standing and sample.state == State.SECOND and standing.user_id == seat.user.pk:
+        spans = standing.spans
+    elif sample.state not in FOR_ANYONE:
+        reasons["history"] = history(seat, sample)[-1:]
+    findings = [[*span, *found] for span, found in zip(sample.proposal, sample.findings, strict=False)]
+    context = {"types": seat.types, "sample": sample, "readings": readings, "findings": findings, **reasons}
+    card = {"id": sample.pk, "seen": sample.in_force_id, "why": render_to_string("review/_why.html", context)}
+    return card | editor_state(sample.text, seat.types, spans, options)
 
 
 def entries_behind(seat: Seat, samples: Sequence[Sample]) -> dict[int, list[DictionaryEntry]]:

@@ -11,7 +11,7 @@ from django.db.models import F, QuerySet
 from labeling.projects.access import Seat
 from labeling.projects.models import Project
 from labeling.review import gold, queue
-from labeling.review.models import CURRENT, FOR_ANYONE, FOR_REVIEWERS, Decision, Origin, Sample, State
+from labeling.review.models import CURRENT, FOR_ANYONE, FOR_REVIEWERS, BulkMember, Decision, Origin, Sample, State
 from weaksup.errors import WeaksupError, quoted
 from weaksup.spans import Span, checked_spans
 
@@ -66,17 +66,25 @@ def _basis(seat: Seat, sample: Sample, seen: int | None) -> str:
     standing = sample.in_force
     if sample.state not in CURRENT:
         raise WeaksupError("Not saved: {text} has been replaced or retired meanwhile.", text=quoted(sample.text))
+    is_own = standing is not None and standing.user_id == seat.user.pk
+    if sample.in_force_id != seen and (is_own or not _is_independent(sample, seen)):
+        if is_own:
+            raise WeaksupError("Not saved: you have decided on {text} in another window.", text=quoted(sample.text))
+        raise WeaksupError("Not saved: someone decided on {text} first.", text=quoted(sample.text))
     if standing is None:
         return State.PENDING
-    is_own = standing.user_id == seat.user.pk
-    # A second opinion rests on nothing that the first said, so it cannot be stale.
-    if standing.pk != seen and (is_own or sample.state != State.SECOND):
-        raise WeaksupError("Not saved: someone decided on {text} first.", text=quoted(sample.text))
-    settles = seat.is_reviewer and sample.state in FOR_REVIEWERS
+    settles = sample.state == State.DISPUTED or (seat.is_reviewer and sample.state in FOR_REVIEWERS)
     basis = standing.basis if is_own and not settles else sample.state
     if basis not in FOR_ANYONE and not seat.is_reviewer:
         raise WeaksupError("Not saved: only a reviewer can overrule a colleague on {text}.", text=quoted(sample.text))
     return basis
+
+
+def _is_independent(sample: Sample, seen: int | None) -> bool:
+    """An opinion that is still wanted, from someone who was shown no other, cannot be stale."""
+    return sample.state in FOR_ANYONE and (
+        seen is None or sample.decisions.filter(pk=seen, state=State.SECOND).exists()
+    )
 
 
 def _outcome(seat: Seat, decision: Decision) -> str:
@@ -133,6 +141,8 @@ def undo(seat: Seat, sample_id: int, token: str) -> None:
     state = undone.previous.state if undone.previous else State.PENDING
     _entered(seat, sample, Action.UNDO, own_token, basis=sample.state, state=state, spans=[]).save()
     _put_in_force(seat, sample, undone.previous)
+    if undone.previous is None and (member := BulkMember.objects.filter(sample=sample, bulk__undone_at=None).last()):
+        Sample.objects.filter(pk=sample.pk).update(state=State.APPROVED, bulk=member.bulk_id)
     queue.hold(seat, [sample.pk])
 
 

@@ -23,6 +23,13 @@ class Event:
     comment: str = ""
 
 
+def _keeps_opinions_apart(seat: Seat, sample: Sample) -> bool:
+    if sample.state == State.SECOND or (sample.state == State.PENDING and seat.project.doubled_percent):
+        return True
+    # By undoing, an annotator could still change theirs.
+    return sample.state in (State.DISPUTED, State.FLAGGED) and not seat.is_reviewer
+
+
 def history(seat: Seat, sample: Sample) -> list[Event]:
     """Oldest first. While opinions are being gathered, each person sees only their own."""
     samples = seat.project.samples.filter(key=sample.key, origin=sample.origin, pk__lte=sample.pk)
@@ -33,7 +40,7 @@ def history(seat: Seat, sample: Sample) -> list[Event]:
         for made in samples.select_related("version")
     ]
     decisions = Decision.objects.filter(sample__in=samples).select_related("user").order_by("pk")
-    if sample.state == State.SECOND or (sample.state == State.PENDING and seat.project.doubled_percent):
+    if _keeps_opinions_apart(seat, sample):
         decisions = decisions.filter(user=seat.user)
     for decision in decisions:
         spans = decision.spans if decision.action in (Action.APPROVE, Action.EDIT) else None

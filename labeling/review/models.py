@@ -34,6 +34,8 @@ CURRENT = (*OPEN, State.APPROVED, State.REJECTED)
 # No person has judged these one by one.
 UNDECIDED = models.Q(state=State.PENDING) | models.Q(state=State.APPROVED, bulk__isnull=False)
 NO_TYPE = 0
+# Begins the token of a flag that was set by unticking a sample in the grid.
+PAGE_TOKEN = "page-"
 
 
 def unheld() -> models.Q:
@@ -154,8 +156,8 @@ class Audit(models.Model):
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     group = models.JSONField()
     population = models.PositiveBigIntegerField()
-    last_sample = models.BigIntegerField(help_text="Samples made since had no chance of being drawn.")
     drawn = models.JSONField(help_text="Ids of samples.")
+    undrawn = models.JSONField(help_text="Ids of the others that could have been drawn, which alone it speaks for.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

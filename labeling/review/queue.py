@@ -13,7 +13,7 @@ from django.utils import timezone
 from labeling.projects.access import Seat
 from labeling.projects.models import Project
 from labeling.review import gold
-from labeling.review.models import FOR_ANYONE, Origin, Sample, Skip, State, unheld
+from labeling.review.models import FOR_ANYONE, UNDECIDED, Origin, Sample, Skip, State, unheld
 from labeling.review.samples import retire
 from weaksup.errors import WeaksupError
 from weaksup.likeness import likeness
@@ -37,7 +37,7 @@ class Queue:
         rows = seat.project.samples.filter(state=state)
         if state == State.SECOND and seat.project.doubled_percent:
             rows = rows.exclude(in_force__user=seat.user)
-        return rows if self.only is None else rows.filter(pk__in=self.only)
+        return rows if self.only is None else rows.filter(pk__in=self.only, in_force=None)
 
     def count(self, seat: Seat) -> int:
         lanes = (self.waiting(seat, state).filter(origin__in=self.origins).values("pk") for state in self.states)
@@ -58,12 +58,13 @@ def rank(*, doubt: float, frequency: int) -> float:
 
 def deal(seat: Seat, queue: Queue, *, want: int, have: Collection[int] = ()) -> tuple[list[Sample], set[int]]:
     """Up to `want` more samples, and which of those that the person has are no longer theirs. Renews the leases."""
+    if want and queue.origins == [Origin.BLIND] and not _best(seat, queue, want, dict.fromkeys(have, "")):
+        gold.draw_blind(seat.project)
     with seat.project.locked():
-        kept = dict(_available(seat).filter(pk__in=have, state__in=queue.states).values_list("pk", "text"))
+        # A bulk approval does not take a sample off someone's screen: their own decision will outrank it.
+        is_open = Q(state__in=queue.states) | UNDECIDED
+        kept = dict(_available(seat).filter(is_open, pk__in=have).values_list("pk", "text"))
         dealt = _choose(seat, queue, want, kept) if want else []
-        if want and not dealt and Origin.BLIND in queue.origins and State.PENDING in queue.states:
-            gold.draw_blind(seat.project)
-            dealt = _choose(seat, queue, want, kept)
         hold(seat, [*kept, *(sample.pk for sample in dealt)])
     return dealt, set(have) - kept.keys()
 

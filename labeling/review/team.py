@@ -13,7 +13,7 @@ from django.utils import timezone
 from labeling.projects.access import Seat
 from labeling.projects.models import Project
 from labeling.review.decisions import first_opinion, opinion_of
-from labeling.review.models import OPEN, Decision, State
+from labeling.review.models import OPEN, PAGE_TOKEN, Decision, State
 from weaksup.agreement import Agreement, Opinion, pairwise_agreement
 
 Action = Decision.Action
@@ -34,7 +34,7 @@ class Outlook:
 def _work(project: Project) -> QuerySet[Decision]:
     """The period's decisions, less those that were taken back."""
     start = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=DAYS - 1)
-    period = project.decisions.filter(created_at__gte=start)
+    period = project.decisions.filter(created_at__gte=start).exclude(token__startswith=PAGE_TOKEN)
     return period.exclude(action=Action.UNDO).exclude(pk__in=period.filter(action=Action.UNDO).values("previous"))
 
 

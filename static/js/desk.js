@@ -8,6 +8,7 @@ const LOW_HAND = 3;
 const RECENT_SHOWN = 10;
 const RECENT_KEPT = 200;
 const COUNTED = 1000;
+const TIME_TO_READ = 10_000;
 const ASK_EVERY = 5_000;
 const RENEW_EVERY = 120_000;
 
@@ -19,13 +20,14 @@ const outbox = new Outbox({ url: desk.dataset.act, prefix: start.outbox, prepare
 let hand = []; // the first is on the screen
 let recent = start.recent;
 let waiting = 0;
-let [shown, shownAt, dealtAt, activeAt] = [null, 0, 0, 0];
+let [shown, shownAt, dealtAt, activeAt, refusedAt, takenAt] = [null, 0, 0, 0, 0, -Infinity];
 
 const newToken = () => crypto.getRandomValues(new Uint32Array(3)).join("_");
 const isInTransit = (id) => outbox.actions.some((action) => action.sample === id);
 
 function decide(action, comment) {
-  const card = hand.shift();
+  // A key that was meant for a sample that has just been taken away must not land on the next.
+  const card = performance.now() - takenAt > 1000 && hand.shift();
   if (!card) return;
   const { spans } = editor;
   const made = { action, sample: card.id, token: newToken(), text: card.text, spans };
@@ -33,12 +35,19 @@ function decide(action, comment) {
   recent = [{ ...made, action: isEdit ? "edit" : action, card }, ...recent.slice(0, RECENT_KEPT)];
   if (action !== "skip") waiting = waiting < COUNTED ? Math.max(0, waiting - 1) : waiting;
   find("#taken").hidden = true;
+  find("#refusal").hidden ||= performance.now() - refusedAt > TIME_TO_READ;
   outbox.add({ ...made, seen: card.seen, comment, seconds: (performance.now() - shownAt) / 1000 });
   render();
 }
 
-function undo() {
+// A change to the dictionary is not taken back from here, and nothing behind it is either.
+function undoable() {
   const last = recent.find((item) => !item.isRefused);
+  return last?.action === "fix" ? null : last;
+}
+
+function undo() {
+  const last = undoable();
   if (!last) return;
   recent = recent.filter((item) => item !== last);
   if (last.card) bringBack({ ...last.card, draft: last.spans });
@@ -53,20 +62,21 @@ function bringBack(card) {
 }
 
 function askForMore() {
-  if (!outbox.actions.length) outbox.add({ action: "deal", sample: 0, token: newToken() }, { keep: false });
+  if (!outbox.moving.length) outbox.add({ action: "deal", sample: 0, token: newToken() }, { keep: false });
 }
 
 // The last action in the outbox also asks for more samples, and renews the leases on those in hand.
 function prepare({ action, sample, token, seen, spans = [], comment, seconds }) {
   const fields = { action, sample, token, seen, spans: JSON.stringify(spans), comment, seconds, user: desk.dataset.user };
   const isLow = hand.length <= LOW_HAND;
-  if (outbox.actions.length > 1 || !(isLow || action === "deal")) return fields;
+  if (outbox.moving.length > 1 || !(isLow || action === "deal")) return fields;
   return { ...fields, have: hand.map(({ id }) => id), want: isLow ? HAND - hand.length : 0 };
 }
 
 function onAnswer(action, answer) {
   if (answer.refusal) {
     Object.assign(find("#refusal"), { textContent: answer.refusal, hidden: false });
+    refusedAt = performance.now();
     for (const item of recent) item.isRefused ||= item.token === action.token;
     hand = hand.filter(({ id }) => id !== action.sample);
   }
@@ -78,8 +88,8 @@ function onAnswer(action, answer) {
 function receive({ cards, lost, waiting: count }) {
   // The project has a type that this page lacks. The outbox outlives the reload.
   if (cards.some((card) => [card.spans, ...card.options].flat().some((span) => !types.has(span[2])))) return location.reload();
-  const isLost = (card) => lost.includes(card.id) && !card.isPinned;
-  if (hand.length && isLost(hand[0])) find("#taken").hidden = false;
+  const isLost = (card) => lost.includes(card.id) && !card.isPinned && !(card === shown && find("dialog[open]"));
+  if (hand.length && isLost(hand[0])) [find("#taken").hidden, takenAt] = [false, performance.now()];
   const isNew = (card) => !isInTransit(card.id) && !hand.some(({ id }) => id === card.id);
   hand = [...hand.filter((card) => !isLost(card)), ...cards.filter(isNew)];
   waiting = count < COUNTED ? Math.max(0, count - outbox.actions.length) : count;
@@ -108,11 +118,11 @@ function render() {
 }
 
 function renderRecent() {
-  const unsaved = outbox.trouble ? outbox.actions.filter(({ action }) => action !== "deal") : [];
+  const unsaved = outbox.actions.filter(({ action, isStuck }) => action !== "deal" && (isStuck || outbox.trouble));
   find("#unsaved").hidden = !unsaved.length || outbox.trouble === "signed-out";
   find("#unsaved span").textContent = unsaved.length;
   find("#signed-out").hidden = outbox.trouble !== "signed-out";
-  find("[data-action=undo]").disabled = recent.every((item) => item.isRefused);
+  find("[data-action=undo]").disabled = !undoable();
   const rows = recent.slice(0, RECENT_SHOWN).map((item) => {
     const status = item.isRefused ? "refused" : unsaved.some(({ token }) => token === item.token) ? "unsaved" : item.action;
     const [row, link] = [element("li", "row"), element("a", "grow")];
@@ -161,6 +171,7 @@ find("#fix").addEventListener("keydown", (event) => {
 
 document.addEventListener("entry-fixed", ({ detail }) => {
   find("#fix").close();
+  recent.unshift({ action: "fix", sample: shown.id, text: shown.text, spans: [] });
   if (detail.isSettled) hand.shift();
   else hand[0] = { ...hand[0], why: find("#entries template").innerHTML, draft: editor.spans };
   askForMore();
@@ -168,6 +179,9 @@ document.addEventListener("entry-fixed", ({ detail }) => {
 });
 
 for (const type of ["keydown", "pointermove"]) addEventListener(type, () => (activeAt = performance.now()));
+
+// Another window may have decided on what this one holds.
+document.addEventListener("visibilitychange", () => document.hidden || askForMore());
 
 // Leases are renewed only for someone who is there.
 setInterval(() => {

@@ -89,9 +89,11 @@ class SpanEditor extends HTMLElement {
   }
 
   onClick(event) {
-    const { type, option, move } = event.target.closest("button")?.dataset ?? {};
+    const button = event.target.closest("button");
+    const { type, move } = button?.dataset ?? {};
+    const option = [...this.querySelectorAll("[data-option]")].indexOf(button);
     if (type) this.labelling.label(Number(type));
-    else if (option) this.takeOption(Number(option));
+    else if (option >= 0) this.takeOption(option);
     else if (move) MOVES[move](this);
     else return;
     this.draw();

@@ -14,6 +14,11 @@ export class Outbox {
     addEventListener("online", () => this.send());
   }
 
+  // Those that the server is expected to take.
+  get moving() {
+    return this.actions.filter(({ isStuck }) => !isStuck);
+  }
+
   add(action, { keep = true } = {}) {
     this.clock = Math.max(this.clock + 1, Date.now());
     action.key = `${this.prefix}${this.clock}:${action.token}`;
@@ -50,7 +55,7 @@ export class Outbox {
     try {
       const response = await fetch(this.url, { method: "POST", body, headers, redirect: "manual", signal: AbortSignal.timeout(TIMEOUT) });
       const answer = response.ok ? await response.json() : null;
-      this.trouble = answer ? null : response.type === "opaqueredirect" || response.status === 403 ? "signed-out" : "unreachable";
+      this.trouble = answer ? null : response.type === "opaqueredirect" || [403, 404].includes(response.status) ? "signed-out" : "unreachable";
       if (response.status === 500) this.setBack(action.sample);
       return answer;
     } catch {
@@ -61,6 +66,7 @@ export class Outbox {
 
   // One action that the server cannot digest must not hold up those on other samples.
   setBack(sample) {
+    for (const action of this.actions) action.isStuck ||= action.sample === sample && sample !== 0;
     this.actions.sort((a, b) => (a.sample === sample) - (b.sample === sample));
   }
 }

@@ -11,6 +11,10 @@ from tests.processes.services import program
 expect.set_options(timeout=60_000)
 
 
+def _is_server_error(response):
+    return response.status >= 500 and "x-made-up" not in response.headers
+
+
 @pytest.fixture(scope="module")
 def chromium():
     path = program("chromium", "chromium-browser", "google-chrome")
@@ -33,7 +37,7 @@ def visit(chromium, live_server, project, member):
         page = context.new_page()
         page.client = client
         page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("response", lambda response: response.status >= 500 and faults.append(response.url))
+        page.on("response", lambda response: _is_server_error(response) and faults.append(response.url))
         page.on("dialog", lambda dialog: dialog.accept())
         page.goto(path)
         return page

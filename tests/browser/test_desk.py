@@ -106,6 +106,22 @@ def test_a_decision_whose_answer_is_lost_is_stored_once(samples, visit):
     assert (states(page, samples[:1]), samples[0].decisions.count()) == (["approved"], 1)
 
 
+def test_a_decision_that_the_server_cannot_digest_holds_up_no_other(samples, visit):
+    page = visit("review/")
+
+    def fail_one(route):
+        is_first = f"sample={samples[0].pk}&" in route.request.post_data
+        route.fulfill(status=500, headers={"X-Made-Up": "yes"}) if is_first else route.continue_()
+
+    page.route("**/act/*", fail_one)
+    for word in WORDS[:6]:
+        showing(page, word)
+        keys(page, "a")
+    expect(page.locator("#unsaved span")).to_have_text("1")
+    page.unroute("**/act/*")
+    assert states(page, samples[:6]) == ["approved"] * 6
+
+
 def test_decisions_wait_while_the_person_is_signed_out(samples, visit):
     page = visit("review/")
     [session] = [cookie for cookie in page.context.cookies() if cookie["name"] == settings.SESSION_COOKIE_NAME]
@@ -152,7 +168,7 @@ def test_a_reviewer_settles_a_dispute_with_two_keys(samples, visit, member):
     page.get_by_role("link", name="Disputed").click()
     expect(page.locator("[data-option]")).to_have_count(2)
     keys(page, "ArrowDown a")
-    assert stored(page, samples[0]) == toy.record("[al|place]fa")
+    assert stored(page, samples[0]) == toy.record("[al|dish]fa")
 
 
 def test_the_grid_approves_a_page_by_key_and_undoes_it(samples, visit):
@@ -164,7 +180,7 @@ def test_the_grid_approves_a_page_by_key_and_undoes_it(samples, visit):
     page.wait_for_load_state()
     assert states(page, samples[:3]) == ["approved", "flagged", "approved"]
     keys(page, "u")
-    expect(page.get_by_role("status")).to_have_text("Put 14 back in the queue.")
+    expect(page.get_by_role("status")).to_have_text("Put 15 back in the queue.")
 
 
 def test_an_audit_leads_from_the_grid_through_the_desk_to_its_verdict(samples, visit):

@@ -6,11 +6,11 @@ from django.urls import reverse
 from labeling.pipeline import material
 from labeling.projects.models import Role
 from labeling.projects.types import Types
-from labeling.review import bulk
+from labeling.review import audits, bulk, team
 from labeling.review.groups import Group
 from labeling.review.models import Decision
 from tests import toy
-from tests.labeling.desk import add_sample, dealt, decide, now
+from tests.labeling.desk import act, add_sample, dealt, decide, now
 
 
 @pytest.fixture
@@ -76,6 +76,36 @@ def test_a_page_approves_the_ticked_flags_the_unticked_and_leaves_what_a_colleag
         member(Role.REVIEWER).post(reverse("approve-page", args=[project.pk]), fields)
     assert [now(s).state for s in (right, wrong, taken, elsewhere)] == ["approved", "flagged", "rejected", "pending"]
     assert (project.bulk_approvals.get().count, wrong.decisions.count()) == (1, 1)
+
+
+def test_an_untick_outranks_an_earlier_bulk_approval_and_is_undone_with_its_page(ids, project, member):
+    wrong, right, *_ = project.samples.order_by("pk")
+    bulk.approve_group(project, Group(text=wrong.text))
+    fields = {"shown": [wrong.pk, right.pk], "ticked": [right.pk]}
+    member(Role.REVIEWER).post(reverse("approve-page", args=[project.pk]), fields)
+    assert (now(wrong).state, team.people(project)) == ("flagged", [])
+    page, earlier = project.bulk_approvals.all()
+    bulk.undo(page)
+    assert (now(wrong).state, now(wrong).bulk, now(right).state) == ("approved", earlier, "pending")
+
+
+def test_a_bulk_approval_leaves_a_sample_in_its_holders_hand(ids, project, member):
+    annotator = member(Role.ANNOTATOR)
+    [held] = dealt(annotator, project)
+    bulk.approve_group(project, Group())
+    assert act(annotator, project, "deal", want=0, have=[held.pk])["lost"] == []
+    assert (decide(annotator, held, spans=[]), now(held).spans, now(held).bulk) == (None, [], None)
+
+
+def test_an_audit_speaks_only_for_what_it_could_draw_and_bulk_approval_judges_nothing(ids, project, member):
+    reviewer = member(Role.REVIEWER)
+    bulk.approve_group(project, Group(min_ratio=0.5))
+    reviewer.post(reverse("start-audit", args=[project.pk]), {"size": 1})
+    audit = project.audits.get()
+    bulk.undo(project.bulk_approvals.get())
+    assert len(audits.rest(audit)) == 1
+    bulk.approve_group(project, Group())
+    assert audits.finding(audit, Types(project)).unjudged == len(dealt(reviewer, project, f"audit={audit.pk}")) == 1
 
 
 def test_bulk_approval_goes_by_ratio_and_is_undone_as_a_whole(ids, project, member):

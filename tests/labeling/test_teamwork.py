@@ -8,7 +8,7 @@ from nervaluate import Evaluator
 
 from labeling.projects.access import Seat
 from labeling.projects.models import Project, Role
-from labeling.projects.types import create_types
+from labeling.projects.types import Types, create_types
 from labeling.review import decisions, team
 from tests import toy
 from tests.labeling.desk import act, add_sample, decide, now, shown_to, undo
@@ -44,6 +44,30 @@ def test_an_annotators_approval_waits_for_a_reviewers(sample, project, require, 
     assert export("train")[60:] == toy.parse_lines(toy.jsonl(["[udon|dish] now"]))
     undo(reviewer, sample)
     assert (now(sample).state, export("train")[60:]) == ("check", [])
+
+
+def test_a_reviewer_cannot_confirm_an_approval_that_was_withdrawn(sample, require, member):
+    require(needs_second_approval="on")
+    annotator = member(Role.ANNOTATOR)
+    decide(annotator, sample, spans=AS_PLACE)
+    as_dealt = now(sample)
+    undo(annotator, sample)
+    assert "Not saved" in decide(member(Role.REVIEWER), as_dealt)
+    assert now(sample).state == "pending"
+
+
+def test_an_annotator_can_neither_read_nor_end_a_dispute(sample, project, require, member):
+    require(doubled_percent=100)
+    first, second = member(Role.ANNOTATOR), member(Role.ANNOTATOR)
+    decide(first, sample, spans=AS_DISH)
+    decide(second, sample, "reject")
+    assert "dish" not in second.get(reverse("history", args=[project.pk, sample.pk])).text
+    [card] = second.get(reverse("sample", args=[project.pk, sample.pk])).context["state"]["cards"]
+    assert (card["options"], first.user.username in card["why"]) == ([sample.proposal], False)
+    assert "only a reviewer" in decide(second, now(sample), spans=AS_DISH)
+    project.samples.update(held_until=None)
+    [card] = act(member(), project, "deal", queue="disputed", want=1)["cards"]
+    assert card["options"] == [card["spans"]] == [[[0, 4, Types(project).ids["dish"]]]]
 
 
 def test_a_flag_takes_its_comment_to_a_reviewer(sample, project, member):

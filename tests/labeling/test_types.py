@@ -64,6 +64,16 @@ def test_a_model_goes_on_working_after_a_merge(corrected, weaksup, file, merge, 
     assert "Made v2" in weaksup("finetune", "shop")
 
 
+def test_a_merge_retires_only_the_corrections_that_it_makes_needless(seeded, merge):
+    ids = Types(seeded).ids
+    made = [
+        add_sample(seeded, toy.record(f"[{said} x|dish]"), said=ids[said], wanted=ids["dish"])
+        for said in ("place", "merchant", "dish")
+    ]
+    merge("place", "dish")
+    assert [now(sample).state for sample in made] == ["retired", "pending", "pending"]
+
+
 def test_a_merged_name_is_free_again_and_a_type_is_not_merged_into_itself(seeded, load, merge):
     assert "two different" in merge("dish", "dish")
     merge("place", "dish")

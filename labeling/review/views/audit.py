@@ -30,7 +30,7 @@ def audit(request: Request, project: Project, audit_id: int) -> HttpResponse:
         count = audits.approve_rest(request.seat, found)
         tell(request, "Approved {count:,} in bulk. Next: fine-tune, on the overview.", count=count)
         return redirect("audit", project.pk, found.pk)
-    finding, rest = audits.finding(found, request.types), audits.rest(found, request.types).count()
+    finding, rest = audits.finding(found, request.types), len(audits.rest(found))
     low, high = finding.interval
     context = {
         "audit": found,

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext_lazy as _
@@ -20,6 +21,7 @@ from labeling.review.models import FOR_REVIEWERS, Origin, Sample, State
 from labeling.review.queue import Queue
 from labeling.wording import said
 from weaksup.errors import WeaksupError
+from weaksup.phrases import Phrase
 
 QUEUES = {
     "": (_("All"), Queue()),
@@ -54,7 +56,11 @@ class ActionForm(forms.Form):
 def review(request: Request, project: Project, sample_id: int | None = None) -> HttpResponse:
     seat, (name, chosen) = request.seat, _queue(request)
     opened = [get_object_or_404(project.samples, pk=sample_id)] if sample_id else []
-    queue.hold(seat, [sample.pk for sample in opened])
+    if opened and not queue.hold(seat, [opened[0].pk]):
+        warning = Phrase(
+            "{user} has this sample open. If you decide on it, their decision is refused.", user=opened[0].held_by
+        )
+        messages.warning(request, said(warning))
     state = _top_up(seat, chosen, want=FIRST_HAND, have=[sample.pk for sample in opened])
     state["cards"][:0] = [card | {"isPinned": True} for card in cards(seat, opened)]
     state["recent"] = [
@@ -73,8 +79,8 @@ def review(request: Request, project: Project, sample_id: int | None = None) -> 
 def _queue(request: Request) -> tuple[str, Queue]:
     seat, name = request.seat, request.GET.get("queue", "")
     if seat.is_reviewer and (audit_id := number_in(request, "audit")):
-        drawn = get_object_or_404(seat.project.audits, pk=audit_id).drawn
-        return "audit", Queue([State.PENDING], only=drawn)
+        drawn = get_object_or_404(seat.project.audits.only("drawn"), pk=audit_id).drawn
+        return "audit", Queue([State.PENDING, State.APPROVED], only=drawn)
     if name not in QUEUES or (name in FOR_REVIEWERS and not seat.is_reviewer):
         name = ""
     return name, QUEUES[name][1]

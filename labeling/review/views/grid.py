@@ -97,8 +97,8 @@ def grid(request: Request, project: Project) -> HttpResponse:
 def approve_page(request: Request, project: Project) -> HttpResponse:
     values = cleaned(PageForm(request.POST))
     unticked = set(values["shown"]) - set(values["ticked"])
-    count = bulk.approve_page(request.seat, ticked=values["ticked"], unticked=unticked)
-    tell(request, "Approved {count:,} in bulk, and flagged {flagged:,}.", count=count, flagged=len(unticked))
+    count, flagged = bulk.approve_page(request.seat, ticked=values["ticked"], unticked=unticked)
+    tell(request, "Approved {count:,} in bulk, and flagged {flagged:,}.", count=count, flagged=flagged)
     return back(request)
 
 
@@ -116,7 +116,7 @@ def approvals(request: Request, project: Project) -> HttpResponse:
     return render(
         request,
         "review/approvals.html",
-        {"page": page, "audits": project.audits.select_related("user")[:AUDITS_LISTED]},
+        {"page": page, "audits": project.audits.defer("undrawn").select_related("user")[:AUDITS_LISTED]},
     )
 
 
