@@ -22,7 +22,8 @@ import django
 from django.core.management import call_command
 
 from weaksup import formats
-from weaksup.formats.jsonl import parse_spans, write_records
+from weaksup.formats.jsonl import write_records
+from weaksup.formats.objects import span_triples
 from weaksup.metrics import score
 from weaksup.spans import Record, Span
 from weaksup.tokens import script_of
@@ -112,7 +113,9 @@ class Trial:
         path.write_text("".join(record.text + "\n" for record in test), encoding="utf-8")
         project = self.loaded if mode == "plain" else self.seeded[0]
         lines = weaksup("predict", project, path, "--matching", mode, "--model", 1).split("\n")[:-1]
-        return {"f1": score(test, [parse_spans(json.loads(line)["spans"]) for line in lines]).f1}
+        return {
+            "f1": score(test, [list(map(Span._make, span_triples(json.loads(line)["spans"]))) for line in lines]).f1
+        }
 
     def spacy_from_blank(self) -> dict[str, Any]:
         """spaCy's default NER on the same gold, for 30 passes, keeping the pass that is best on dev."""

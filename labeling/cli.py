@@ -16,6 +16,8 @@ COMMANDS = (
     "evaluate",
     "predict",
     "export",
+    "download",
+    "token",
 )
 # How our processes start one another. -P keeps the working directory's files from shadowing our modules.
 PYTHON = (sys.executable, "-P", "-m")

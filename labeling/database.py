@@ -1,6 +1,5 @@
 """Database chores that several apps share."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, TypeVar
@@ -10,6 +9,8 @@ from django.core.management import call_command
 from django.db import connection, models
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
+
+from weaksup.formats.objects import as_json
 
 Item = TypeVar("Item")
 
@@ -55,7 +56,7 @@ def insert_rows(model: type[models.Model], rows: Sequence[dict[str, Any]], **sha
         for batch in batched(rows, 30_000 // len(fields)):
             values = []
             for row in batch:
-                values += [json.dumps(row[name]) if is_json else row[name] for name, is_json in columns]
+                values += [as_json(row[name]) if is_json else row[name] for name, is_json in columns]
                 values += constants
             table = quote(model._meta.db_table)
             cursor.execute(f"INSERT INTO {table} ({names}) VALUES {', '.join([slots] * len(batch))}", values)

@@ -52,9 +52,11 @@ INSTALLED_APPS = [
     "labeling.registry",
     "labeling.review",
     "labeling.pipeline",
+    "labeling.api",
     "labeling.server",
     "labeling.demo",
     "django_htmx",
+    "ninja",  # so that its documentation pages are served from here
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",

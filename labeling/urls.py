@@ -10,5 +10,6 @@ _APPS = ("projects", "jobs", "corpus", "registry", "review", "pipeline")
 urlpatterns = [
     *site_patterns,
     *(path("projects/<int:project_id>/", include(f"labeling.{app}.urls")) for app in _APPS),
+    path("", include("labeling.api.urls")),
     path("admin/", admin.site.urls),
 ]

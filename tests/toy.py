@@ -1,10 +1,12 @@
 """A toy corpus and a tiny encoder that learns it in a second."""
 
+import io
 import itertools
 import json
 import random
 import re
 import string
+import zipfile
 
 from weaksup.formats.jsonl import write_records
 from weaksup.spans import Record, Span
@@ -67,3 +69,11 @@ def build_encoder(folder):
     )
     transformers.BertModel(config).save_pretrained(folder)
     return str(folder)
+
+
+def zipped(members):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return file.getvalue()

@@ -1,1 +1,14 @@
 """Weak supervision for named-entity recognition: a plain library with no Django and no Celery."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from weaksup.model import Model
+
+
+def load(path: str | Path) -> "Model":
+    """A downloaded model version, from its zip or its folder."""
+    from weaksup import model  # here, so that importing any part of the library stays quick
+
+    return model.load(path)

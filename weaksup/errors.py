@@ -12,10 +12,11 @@ class WeaksupError(Exception):
 
 
 class LineError(WeaksupError):
-    """A fault at one line of a file, counted from 1."""
+    """A fault at one line of a file, counted from 1, or at another place in it."""
 
-    def __init__(self, line: int, cause: Phrase) -> None:
-        super().__init__(Phrase("line {line}: {cause}", line=line, cause=cause))
+    def __init__(self, place: int | Phrase, cause: Phrase) -> None:
+        place = Phrase("line {number}", number=place) if isinstance(place, int) else place
+        super().__init__(Phrase("{place}: {cause}", place=place, cause=cause))
 
 
 def quoted(value: object, limit: int = 60) -> str:

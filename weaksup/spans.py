@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -55,6 +56,8 @@ def checked_text(text: object) -> str:
             "the text has {count:,} characters; the limit is {limit:,}", count=len(text), limit=MAX_TEXT_LENGTH
         )
     if broken := UNSTORABLE.search(text):
+        if "\udc80" <= broken[0] <= "\udcff":  # as Python reads a byte that it cannot decode
+            raise WeaksupError("a byte does not fit the encoding of the rest of the file")
         raise WeaksupError("the text holds U+{code:04X}, which is not a character of text", code=ord(broken[0]))
     return text
 
@@ -62,6 +65,11 @@ def checked_text(text: object) -> str:
 def checked_label(label: object) -> str:
     if not isinstance(label, str) or not label.strip():
         raise WeaksupError("the type must be a name, not {label}", label=quoted(label))
+    return _tidy_label(label)
+
+
+@lru_cache(maxsize=1_000)
+def _tidy_label(label: str) -> str:
     label = " ".join(label.split())
     if len(label) > MAX_LABEL_LENGTH or UNSTORABLE.search(label):
         raise WeaksupError(
@@ -80,24 +88,24 @@ def checked_frequency(frequency: object) -> int:
 
 
 def checked_attributes(attributes: dict[str, Any]) -> dict[str, Any]:
-    if not _is_storable(attributes):
+    if not is_storable(attributes):
         raise WeaksupError("an attribute holds NaN, U+0000 or half a character, which cannot be stored")
     return attributes
 
 
-def _is_storable(value: object) -> bool:
+def is_storable(value: object) -> bool:
     if isinstance(value, str):
         return not UNSTORABLE.search(value)
     if isinstance(value, dict):
-        return all(map(_is_storable, [*value, *value.values()]))
-    if isinstance(value, list):
-        return all(map(_is_storable, value))
+        return all(map(is_storable, [*value, *value.values()]))
+    if isinstance(value, list | tuple):
+        return all(map(is_storable, value))
     return not isinstance(value, float) or math.isfinite(value)
 
 
-def checked_spans(text: str, spans: Iterable[Span]) -> tuple[Span, ...]:
+def checked_spans(text: str, spans: Iterable[Sequence[Any]]) -> tuple[Span, ...]:
     """Sort spans and trim the white space at their edges; refuse any that overlap or leave the text."""
-    ordered = sorted({_trimmed(text, span) for span in spans})
+    ordered = sorted({_trimmed(text, *span) for span in spans})
     for left, right in pairwise(ordered):
         if right.start < left.end:
             raise WeaksupError(
@@ -108,8 +116,9 @@ def checked_spans(text: str, spans: Iterable[Span]) -> tuple[Span, ...]:
     return tuple(ordered)
 
 
-def _trimmed(text: str, span: Span) -> Span:
-    start, end, label = _as_int(span.start), _as_int(span.end), span.label
+def _trimmed(text: str, start: Any, end: Any, label: Any) -> Span:
+    if type(start) is not int or type(end) is not int:
+        start, end = _as_int(start), _as_int(end)
     if type(start) is not int or type(end) is not int:
         raise WeaksupError(
             "a span's start and end must be whole numbers, not {start} and {end}", start=quoted(start), end=quoted(end)
@@ -125,7 +134,9 @@ def _trimmed(text: str, span: Span) -> Span:
 
 
 def _as_int(number: object) -> object:
-    """pandas and spreadsheets write 4 as 4.0."""
+    """pandas and spreadsheets write 4 as 4.0, and some exports as "4"."""
+    if isinstance(number, str) and number.isdecimal() and len(number) < 19:
+        return int(number)
     return int(number) if isinstance(number, float) and number.is_integer() else number
 
 

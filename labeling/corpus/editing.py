@@ -36,6 +36,7 @@ def delete_row(row: Query | DictionaryEntry) -> None:
         _forget_earlier_states(row)
         type(row).objects.filter(pk=row.pk).delete()
         if isinstance(row, DictionaryEntry):
+            row.project.discarded_entries.create(text=row.text, type_id=row.type_id)
             row.project.dictionary_changed()
 
 
@@ -51,6 +52,8 @@ def save_entry(
         project.dictionary_changed()
         if entry is None:
             return DictionaryEntry.objects.create(project=project, type=type, frequency=frequency, **fields)
+        if (entry.text, entry.type_id) != (fields["text"], type.pk):
+            project.discarded_entries.create(text=entry.text, type_id=entry.type_id)
         _change(entry, type=type, frequency=frequency, **fields)
         return DictionaryEntry.objects.get(pk=entry.pk)
 
@@ -85,6 +88,7 @@ def retype_all(absorbed: EntityType, survivor: EntityType, types: Types) -> None
         _forget_earlier_states(double)
         double.delete()
     DictionaryEntry.objects.filter(type=absorbed).update(type=survivor)
+    project.discarded_entries.filter(type=absorbed).update(type=survivor)
     project.rules.filter(type=absorbed).update(type=survivor)
     project.dictionary_changed()
 

@@ -1,8 +1,7 @@
 """Staging a file's rows against the ones that a project already has."""
 
-import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,26 +9,27 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from labeling.corpus import reading
-from labeling.corpus.models import GOLD_SPLITS, Kind, Load, Split, splits_of, text_fields
+from labeling.corpus.contents import Contents
+from labeling.corpus.models import GOLD_SPLITS, DictionaryEntry, Kind, Load, Split, splits_of, text_fields
 from labeling.database import BATCH_ROWS, batched, insert_rows, refresh_statistics
 from labeling.jobs.run import Run
-from labeling.projects.types import Types, create_types
+from labeling.projects.types import Types, create_types, twins_among
 from weaksup.phrases import Phrase, in_turn, listed
-from weaksup.spans import MAX_FREQUENCY, Entry, Record, Span
+from weaksup.spans import MAX_FREQUENCY, checked_label
 from weaksup.splits import split_of
-from weaksup.tokens import fold
 
 Row = dict[str, Any]
-# Given a text's fields and the project's rows with that text: the rows to add, and the ids of those they replace.
-Merge = Callable[[Row, list[Row]], tuple[list[Row], list[int]]]
+# Given a text's fields, what the file says of it, and the project's rows with that text:
+# the rows to add, and the ids of those that they replace.
+Merge = Callable[[Row, list[list[Any]], Sequence[Row]], tuple[list[Row], list[int]]]
 
-NEW, UPDATED, SEEN_AGAIN = Phrase("new"), Phrase("updated"), Phrase("seen again")
+NEW, UPDATED, SEEN_AGAIN, REMOVED = Phrase("new"), Phrase("updated"), Phrase("seen again"), Phrase("removed")
 ALREADY_THERE, KEPT, REPEATED = Phrase("already there"), Phrase("kept as edited here"), Phrase("repeated in the file")
 
 
 @dataclass
 class Tally:
-    outcomes: Counter[Phrase] = field(default_factory=Counter)
+    outcomes: Counter[Phrase] = field(default_factory=lambda: Counter({NEW: 0}))
     notes: list[Phrase] = field(default_factory=list)
 
     @property
@@ -42,115 +42,141 @@ def _counts(counted: Mapping[Phrase, int]) -> Phrase:
     return listed(Phrase("{count:,} {things}", count=count, things=name) for name, count in counted.items() if count)
 
 
-def stage_entries(run: Run, load: Load, entries: Sequence[Entry]) -> Tally:
-    """A known entry takes the file's frequency and attributes, where the file gives them."""
-    types, tally = _types_with(load, {entry.type for entry in entries})
-    by_text: dict[str, list[Entry]] = {}
-    for entry in entries:
-        by_text.setdefault(entry.text, []).append(entry)
+def stage_entries(run: Run, load: Load, contents: Contents, *, rename: Mapping[str, str], replace: bool) -> Tally:
+    """A known entry takes the file's frequency and attributes where the file gives them, or, to `replace`, always."""
+    ids, tally = _type_ids(load, contents, rename)
+    discarded = set(load.project.discarded_entries.values_list("text", "type"))
 
-    def merge(fields: Row, known: list[Row]) -> tuple[list[Row], list[int]]:
+    def merge(fields: Row, said: list[list[Any]], known: Sequence[Row]) -> tuple[list[Row], list[int]]:
         given: dict[int, tuple[int, dict[str, Any]]] = {}
-        for entry in by_text[fields["text"]]:
-            frequency, attributes = given.get(types.ids[entry.type], (0, {}))
-            given[types.ids[entry.type]] = max(frequency, entry.frequency), {**attributes, **entry.attributes}
-        tally.outcomes[REPEATED] += len(by_text[fields["text"]]) - len(given)
+        for label, frequency, attributes in said:
+            highest, earlier = given.get(ids[label], (0, {}))
+            given[ids[label]] = max(highest, frequency), earlier | attributes
+        tally.outcomes[REPEATED] += len(said) - len(given)
         rows, replaced = [], []
         for type_id, (frequency, attributes) in given.items():
             row = fields | {"type_id": type_id, "frequency": frequency, "attributes": attributes, "corrected_with": ""}
             if old := next((old for old in known if old["type_id"] == type_id), None):
-                row["frequency"] = old["frequency"] if frequency == 1 else frequency
-                row["attributes"], row["corrected_with"] = old["attributes"] | attributes, old["corrected_with"]
+                row["corrected_with"] = old["corrected_with"]
+                if not replace:
+                    row["frequency"] = old["frequency"] if frequency == 1 else frequency
+                    row["attributes"] = old["attributes"] | attributes
                 if not _replaces([row], [old], ("frequency", "attributes"), tally):
                     continue
                 replaced.append(old["id"])
+            elif (fields["text"], type_id) in discarded:
+                tally.outcomes[KEPT] += 1
+                continue
             else:
                 tally.outcomes[NEW] += 1
             rows.append(row)
         return rows, replaced
 
-    _stage(run, load, list(by_text), reading.entries(load.project), merge)
+    _stage(run, load, contents, reading.entries(load.project), merge)
+    if replace:
+        tally.outcomes[REMOVED] = _remove_absent(run, load, contents, ids)
     return tally
 
 
-def stage_gold(run: Run, load: Load, records: Sequence[Record]) -> Tally:
+def _remove_absent(run: Run, load: Load, contents: Contents, ids: Mapping[str, int]) -> int:
+    """The entries that came from files and are not in this one. What people added or edited stays."""
+    loaded = reading.entries(load.project).filter(replaced_by=None).exclude(load=None).values_list("pk", "text", "type")
+    run.stage(Phrase("Removing entries that the file lacks"))
+    last = removed = 0
+    while batch := list(loaded.filter(pk__gt=last)[:BATCH_ROWS]):
+        absent = [pk for pk, text, type_id in batch if all(ids[row[0]] != type_id for row in contents.about(text))]
+        with transaction.atomic():
+            run.confirm()
+            removed += DictionaryEntry.objects.filter(pk__in=absent).update(replaced_by=load)
+        last = batch[-1][0]
+    return removed
+
+
+def stage_gold(run: Run, load: Load, contents: Contents, *, rename: Mapping[str, str]) -> Tally:
     """The file's labels replace those that an earlier file gave the same text."""
-    types, tally = _types_with(load, {span.label for record in records for span in record.spans})
-    labellings: dict[str, Counter[tuple[Span, ...]]] = {}
-    for record in records:
-        labellings.setdefault(record.text, Counter())[record.spans] += record.frequency
-    gold_count = max(len(labellings), reading.queries(load.project, *GOLD_SPLITS).count())
-    stated = {record.text: record.split for record in records}
-    placed = Counter[str]()
+    ids, tally = _type_ids(load, contents, rename)
+    gold_count = max(contents.texts, reading.queries(load.project, *GOLD_SPLITS).count())
+    placed, disputed = Counter[str](), 0
+    is_unsplit = load.kind == Kind.GOLD
 
-    def merge(fields: Row, known: list[Row]) -> tuple[list[Row], list[int]]:
-        split = load.kind
-        if load.kind == Kind.GOLD:
-            usual = known[0]["split"] if known else split_of(fields["key"], gold_count=gold_count)
-            split = stated[fields["text"]] or usual
-        known = [old for old in known if old["split"] == split]
-        rows = [
-            fields | {"split": split, "spans": types.store(spans), "frequency": min(frequency, MAX_FREQUENCY)}
-            for spans, frequency in labellings[fields["text"]].items()
-        ]
-        if not known:
-            tally.outcomes[NEW] += len(rows)
-            placed[split] += len(rows)
-        elif not _replaces(rows, known, ("spans", "frequency"), tally):
-            return [], []
-        return rows, [old["id"] for old in known]
+    def merge(fields: Row, said: list[list[Any]], known: Sequence[Row]) -> tuple[list[Row], list[int]]:
+        nonlocal disputed
+        usual = known[0]["split"] if known else split_of(fields["key"], gold_count=gold_count)
+        labellings: dict[tuple[str, str], Row] = {}
+        for spans, frequency, stated in said:
+            stored = [[start, end, ids[label]] for start, end, label in spans]
+            split = (stated or usual) if is_unsplit else load.kind
+            row = labellings.setdefault(
+                (split, str(stored)), fields | {"split": split, "spans": stored, "frequency": 0}
+            )
+            row["frequency"] = min(row["frequency"] + frequency, MAX_FREQUENCY)
+        rows = list(labellings.values())
+        if len(said) > 1:
+            tally.outcomes[REPEATED] += len(said) - len(rows)
+            disputed += len({spans for _, spans in labellings}) > 1
+        if known := [old for old in known if any(old["split"] == split for split, _ in labellings)]:
+            return (
+                (rows, [old["id"] for old in known])
+                if _replaces(rows, known, ("spans", "frequency"), tally)
+                else ([], [])
+            )
+        for row in rows:
+            placed[row["split"]] += 1
+        return rows, []
 
-    _stage(run, load, list(labellings), reading.queries(load.project, *splits_of(load.kind)), merge)
-    tally.outcomes[REPEATED] = len(records) - sum(map(len, labellings.values()))
-    if load.kind == Kind.GOLD and placed:
-        tally.notes.append(
-            Phrase("Split into {counts}.", counts=_counts({Phrase(s.value): placed[s] for s in GOLD_SPLITS}))
-        )
-    if disputed := sum(len(ways) > 1 for ways in labellings.values()):
+    _stage(run, load, contents, reading.queries(load.project, *splits_of(load.kind)), merge)
+    tally.outcomes[NEW] = placed.total()
+    if is_unsplit and placed:
+        counts = _counts({Phrase(split.value): placed[split] for split in GOLD_SPLITS})
+        tally.notes.append(Phrase("Split into {counts}.", counts=counts))
+    if disputed:
         tally.notes.append(
             Phrase("Texts that the file labels in more than one way, all kept: {count:,}.", count=disputed)
         )
     return tally
 
 
-def stage_queries(run: Run, load: Load, records: Sequence[Record]) -> Tally:
+def stage_queries(run: Run, load: Load, contents: Contents) -> Tally:
     """Repeated queries add up to a frequency, within a file and across files, but no file counts twice."""
-    frequencies = Counter[str]()
-    for record in records:
-        frequencies[record.text] += record.frequency
-    load.checksum = hashlib.sha256(ascii(sorted(frequencies.items())).encode()).hexdigest()
+    load.checksum = contents.checksum()
     if earlier := load.project.loads.filter(state=Load.State.VISIBLE, checksum=load.checksum).first():
         return Tally(notes=[Phrase("These queries were already loaded from {file}, so nothing changed.", file=earlier)])
-    tally = Tally(Counter({NEW: 0, SEEN_AGAIN: 0, REPEATED: len(records) - len(frequencies)}))
+    tally = Tally(Counter({NEW: 0, SEEN_AGAIN: 0, REPEATED: contents.rows - contents.texts}))
+    raw = Split.RAW.value
 
-    def merge(fields: Row, known: list[Row]) -> tuple[list[Row], list[int]]:
+    def merge(fields: Row, said: list[list[Any]], known: Sequence[Row]) -> tuple[list[Row], list[int]]:
         tally.outcomes[SEEN_AGAIN if known else NEW] += 1
-        frequency = min(frequencies[fields["text"]] + sum(old["frequency"] for old in known), MAX_FREQUENCY)
-        return [fields | {"split": Split.RAW.value, "frequency": frequency}], [old["id"] for old in known]
+        frequency = min(sum(row[1] for row in said) + sum(old["frequency"] for old in known), MAX_FREQUENCY)
+        return [fields | {"split": raw, "frequency": frequency}], [old["id"] for old in known]
 
-    _stage(run, load, list(frequencies), reading.queries(load.project, Split.RAW), merge)
+    _stage(run, load, contents, reading.queries(load.project, Split.RAW), merge)
     return tally
 
 
-def _types_with(load: Load, names: Iterable[str]) -> tuple[Types, Tally]:
-    created = create_types(load.project, names, staged=True)
-    notes = [Phrase("New types: {names}.", names=", ".join(map(str, created)))] if created else []
+def _type_ids(load: Load, contents: Contents, rename: Mapping[str, str]) -> tuple[dict[str, int], Tally]:
+    """For each of the file's labels. One that is a type's former name means that type."""
+    former = Types(load.project).former_names
+    names = {label: checked_label(rename[label]) if label in rename else label for label in contents.labels}
+    names = {label: former.get(name, name) for label, name in names.items()}
+    created = [entity_type.name for entity_type in create_types(load.project, names.values(), staged=True)]
     types = Types(load.project)
-    first_spelling = {fold(name): name for name in reversed(types.ids)}
-    for new in created:
-        if (twin := first_spelling[fold(new.name)]) != new.name:
-            notes.append(
-                Phrase(
-                    "{new} and {twin} are now separate types; if they are one, merge them on the Types page.",
-                    new=new,
-                    twin=twin,
-                )
+    notes = [Phrase("New types: {names}.", names=", ".join(created))] if created else []
+    for label, name in names.items():
+        if label != name:
+            notes.append(Phrase("{label} was loaded as {name}.", label=label, name=name))
+    for new, twin in twins_among(list(types.ids), created).items():
+        notes.append(
+            Phrase(
+                "{new} and {twin} are now separate types; if they are one, merge them on the Types page.",
+                new=new,
+                twin=twin,
             )
-    return types, Tally(Counter({NEW: 0}), notes)
+        )
+    return {label: types.ids[name] for label, name in names.items()}, Tally(notes=notes)
 
 
-def _replaces(rows: list[Row], known: list[Row], compared: Sequence[str], tally: Tally) -> bool:
-    def values(some: list[Row]) -> list[list[Any]]:
+def _replaces(rows: Sequence[Row], known: Sequence[Row], compared: Sequence[str], tally: Tally) -> bool:
+    def values(some: Sequence[Row]) -> list[list[Any]]:
         return [[row[name] for name in compared] for row in some]
 
     is_edited = any(old["load_id"] is None for old in known)
@@ -159,18 +185,25 @@ def _replaces(rows: list[Row], known: list[Row], compared: Sequence[str], tally:
     return outcome == UPDATED
 
 
-def _stage(run: Run, load: Load, texts: Sequence[str], existing: QuerySet, merge: Merge) -> None:
+def known_rows(existing: QuerySet, incoming: Sequence[Row]) -> dict[str, list[Row]]:
+    """By text, oldest first."""
+    known: dict[str, list[Row]] = {}
+    matching = existing.filter(key__in=[fields["key"] for fields in incoming]).order_by().values()
+    for old in sorted(matching, key=lambda old: old["id"]):
+        known.setdefault(old["text"], []).append(old)
+    return known
+
+
+def _stage(run: Run, load: Load, contents: Contents, existing: QuerySet, merge: Merge) -> None:
     is_first = not existing.exists()
     done = 0
-    for batch in batched(texts):
-        run.progress(Phrase("Storing rows"), done, len(texts), Phrase("texts"))
-        incoming = [text_fields(text) for text in batch]
-        known: dict[str, list[Row]] = {}
-        if not is_first:
-            matching = existing.filter(key__in=[fields["key"] for fields in incoming]).order_by().values()
-            for old in sorted(matching, key=lambda old: old["id"]):
-                known.setdefault(old["text"], []).append(old)
-        merged = [merge(fields, known.get(fields["text"], [])) for fields in incoming]
+    for batch in batched(contents.grouped(), 2 * BATCH_ROWS):
+        run.progress(Phrase("Storing rows"), done, contents.texts, Phrase("texts"))
+        incoming = [text_fields(text) for text, _ in batch]
+        known = {} if is_first else known_rows(existing, incoming)
+        merged = [
+            merge(fields, said, known.get(text, ())) for fields, (text, said) in zip(incoming, batch, strict=True)
+        ]
         with transaction.atomic():
             run.confirm()
             load.rows.objects.filter(pk__in=[pk for _, replaced in merged for pk in replaced]).update(replaced_by=load)

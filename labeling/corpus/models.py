@@ -153,3 +153,27 @@ class PatternRule(models.Model):
 
     def __str__(self) -> str:
         return self.pattern
+
+
+class DiscardedEntry(models.Model):
+    """An entry that a person deleted or changed into another, so that no file brings it back."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="discarded_entries")
+    text = models.TextField()
+    type = models.ForeignKey(EntityType, models.CASCADE, related_name="+")
+
+
+class Upload(models.Model):
+    """A file that waits, with its preview, for a person to load or discard it."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="uploads")
+    kind = models.CharField(max_length=10, choices=Kind)
+    name = models.TextField()
+    file = models.CharField(max_length=100, help_text="Its name in the storage.")
+    options = models.JSONField(default=dict)
+    survey = models.JSONField(null=True, help_text="What it holds, read with those options; empty until it is read.")
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,11 +1,12 @@
 """What the product's commands share: a migrated database, one-line errors, and a progress bar."""
 
 import os
+import shutil
 import sys
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import IO, Any
 
 from django.core.management import BaseCommand, CommandError
 from django.core.management.base import CommandParser
@@ -89,6 +90,14 @@ class ProjectCommand(ProductCommand):
 
 def find_project(name: str) -> Project | None:
     return next((project for project in Project.objects.all() if project.name == name.strip()), None)
+
+
+def write_file(content: IO[bytes], path: str) -> None:
+    try:
+        with content, open(path, "wb") as file:
+            shutil.copyfileobj(content, file)
+    except OSError as error:
+        raise WeaksupError(f"{path} cannot be written: {error.strerror}.") from None
 
 
 class Error(CommandError):

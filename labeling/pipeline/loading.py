@@ -1,54 +1,92 @@
 """Loading a file and undoing a load, with what that means for samples and types."""
 
 import uuid
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.urls import reverse
 
 from labeling.corpus import loading, reading, staging
+from labeling.corpus.contents import Contents, contents_of, readers_for
 from labeling.corpus.models import GOLD_KINDS, DictionaryEntry, Kind, Load
 from labeling.jobs.dispatch import Order
 from labeling.jobs.models import Job
 from labeling.jobs.run import Run
 from labeling.pipeline.dictionary import reopen
+from labeling.pipeline.left_out import LeftOut
 from labeling.pipeline.types import drop_unused_types
 from labeling.projects.models import Project
 from labeling.review.models import Origin
 from labeling.review.samples import retire, retire_stale_queries
-from weaksup import formats
 from weaksup.errors import WeaksupError
+from weaksup.formats.options import Options
+from weaksup.formats.reading import choose
+from weaksup.formats.report import Report, refuse
+from weaksup.formats.source import check_size
 from weaksup.phrases import Phrase
-from weaksup.spans import UNSTORABLE, checked_label
+from weaksup.spans import UNSTORABLE, checked_label, is_storable
 
 
-def order_load(project: Project, *, kind: str, path: str, format: str | None = None, type: str | None = None) -> Order:
+@dataclass(frozen=True)
+class Plan:
+    """How to load a file. `rename` is from the file's type names to the project's."""
+
+    kind: str
+    options: Options = field(default_factory=Options)
+    rename: Mapping[str, str] = field(default_factory=dict)
+    skip_bad: bool = False
+    replace: bool = False
+
+    def __post_init__(self) -> None:
+        if self.options.format:
+            choose(readers_for(self.kind).by_format, self.options.format)
+        if not is_storable(asdict(self)):
+            raise WeaksupError("An option holds U+0000 or half a character.")
+        for name in filter(None, [self.options.type, *self.rename.values()]):
+            checked_label(name)
+        if self.replace and self.kind != Kind.DICTIONARY:
+            raise WeaksupError("Only a dictionary can be replaced.")
+        if self.replace and self.skip_bad:
+            raise WeaksupError(
+                "A dictionary is replaced only by a whole file, or the bad rows' entries would be removed."
+            )
+
+    @classmethod
+    def of(cls, params: Mapping[str, Any]) -> "Plan":
+        return cls(**params["plan"] | {"options": Options(**params["plan"]["options"])})
+
+
+def order_load(project: Project, path: str, plan: Plan) -> Order:
     """For a file on this machine."""
     if UNSTORABLE.search(path):
         raise WeaksupError("The file's name is not valid UTF-8; rename it.")
-    return _order(project, kind, Path(path).name, type, path=str(Path(path).absolute()), format=format)
+    return _order(project, Path(path).name, plan, path=str(Path(path).absolute()))
 
 
-def order_upload(project: Project, *, kind: str, upload: UploadedFile, type: str | None = None) -> Order:
-    name = upload.name or "upload"
-    formats.check_size(name, upload.size or 0)
-    return _order(
-        project, kind, name, type, upload=default_storage.save(f"{project.folder}/uploads/{uuid.uuid4().hex}", upload)
-    )
+def store_upload(project: Project, upload: UploadedFile) -> str:
+    """Under a name of our own."""
+    check_size(upload.name or "", upload.size or 0)
+    return default_storage.save(f"{project.folder}/uploads/{uuid.uuid4().hex}", upload)
 
 
-def _order(project: Project, kind: str, name: str, type: str | None, **source: str | None) -> Order:
-    params = {"kind": kind, "name": name, "type": checked_label(type) if type else None, **source}
-    return Order(project, "load", Phrase("Load {name}", name=name), params)
+def order_upload(project: Project, stored: str, name: str, plan: Plan) -> Order:
+    return _order(project, name, plan, upload=stored)
+
+
+def _order(project: Project, name: str, plan: Plan, **source: str) -> Order:
+    return Order(project, "load", Phrase("Load {name}", name=name), {"name": name, "plan": asdict(plan), **source})
 
 
 def load_file(run: Run) -> None:
     upload = run.params.get("upload")
     try:
-        _load(run, default_storage.path(upload) if upload else run.params["path"])
+        _load(run, default_storage.path(upload) if upload else run.params["path"], Plan.of(run.params))
     except WeaksupError:
         if upload:  # the same bytes would fail the same way
             Job.objects.filter(pk=run.job.pk).update(retryable=False)
@@ -58,28 +96,46 @@ def load_file(run: Run) -> None:
         default_storage.delete(upload)
 
 
-def _load(run: Run, path: str) -> None:
-    kind, name, format = run.params["kind"], run.params["name"], run.params.get("format")
-    with staging.staging(run, kind=kind, file_name=name) as load:
-        run.stage(Phrase("Reading the file"))
-        if kind == Kind.DICTIONARY:
-            entries = formats.read_entries(path, name=name, format=format, type=run.params["type"])
-            tally = loading.stage_entries(run, load, entries)
-        elif kind == Kind.QUERIES:
-            tally = loading.stage_queries(run, load, formats.read_queries(path, name=name, format=format))
-        else:
-            tally = loading.stage_gold(run, load, formats.read_gold(path, name=name, format=format))
-        with run.project.locked():
-            if load.rows.objects.filter(load=load).exists():
-                staging.publish(load, tally.summary)
-                if kind == Kind.DICTIONARY and run.project.versions.exists():
-                    reopen(run.project, _keys_added_by(load), keep_decided=True)
-                elif kind in GOLD_KINDS:
-                    retire_stale_queries(run.project)
-            run.finish(
-                Phrase("Loaded {name}: {tally}", name=name, tally=tally.summary),
-                reverse("overview", args=[run.project.pk]),
-            )
+def _load(run: Run, path: str, plan: Plan) -> None:
+    name = run.params["name"]
+
+    def show(rows: int) -> None:
+        run.progress(Phrase("Reading the file"), rows, 0, Phrase("rows"))
+
+    show(0)
+    with LeftOut() as left_out:
+        report = Report(left_out.add if plan.skip_bad else refuse)
+        items = readers_for(plan.kind).stream(path, plan.options, name=name, report=report)
+        with contents_of(items, show) as contents, staging.staging(run, kind=plan.kind, file_name=name) as load:
+            tally = _stage(run, load, contents, plan)
+            tally.notes += report.notes
+            if left_out.count:
+                left_out.keep(run.job)
+                run.confirm(params=run.params)
+                tally.notes.append(Phrase("Bad rows that were left out: {count:,}.", count=left_out.count))
+            _publish(run, load, tally.summary)
+
+
+def _stage(run: Run, load: Load, contents: Contents, plan: Plan) -> loading.Tally:
+    if plan.kind == Kind.DICTIONARY:
+        return loading.stage_entries(run, load, contents, rename=plan.rename, replace=plan.replace)
+    if plan.kind == Kind.QUERIES:
+        return loading.stage_queries(run, load, contents)
+    return loading.stage_gold(run, load, contents, rename=plan.rename)
+
+
+def _publish(run: Run, load: Load, summary: Phrase) -> None:
+    project, rows = run.project, load.rows.objects
+    with project.locked():
+        if rows.filter(load=load).exists() or rows.filter(replaced_by=load).exists():
+            staging.publish(load, summary)
+            if load.kind == Kind.DICTIONARY and project.versions.exists():
+                reopen(project, _keys_changed_by(load), keep_decided=True)
+            elif load.kind in GOLD_KINDS:
+                retire_stale_queries(project)
+        run.finish(
+            Phrase("Loaded {name}: {tally}", name=load.file_name, tally=summary), reverse("overview", args=[project.pk])
+        )
 
 
 def undo_load(load: Load) -> None:
@@ -95,16 +151,16 @@ def undo_load(load: Load) -> None:
 
 def _reopen_after_undo(load: Load) -> None:
     """A person's decision goes only with the entry that it was about, not with another type of the same text."""
-    project, keys = load.project, _keys_added_by(load)
+    project, keys = load.project, _keys_changed_by(load)
     reopen(project, keys, keep_decided=True)
     samples = project.samples.filter(origin=Origin.ENTRY, key__in=keys)
     retire(samples.filter(entry__in=DictionaryEntry.objects.filter(load=load).values("pk")))
     retire(samples.exclude(key__in=reading.entries(project).order_by().values("key")))
 
 
-def _keys_added_by(load: Load) -> QuerySet:
-    """Of the entries that the load brought, rather than gave a new frequency or attribute."""
-    earlier = DictionaryEntry.objects.filter(
-        project=load.project, key=OuterRef("key"), type=OuterRef("type"), replaced_by=load
-    )
-    return DictionaryEntry.objects.filter(~Exists(earlier), load=load).values("key")
+def _keys_changed_by(load: Load) -> QuerySet:
+    """Of the entries that the load brought or removed, rather than gave a new frequency or attribute."""
+    same = DictionaryEntry.objects.filter(project=load.project, key=OuterRef("key"), type=OuterRef("type"))
+    brought = Q(~Exists(same.filter(replaced_by=load)), load=load)
+    removed = Q(~Exists(same.filter(load=load)), replaced_by=load)
+    return DictionaryEntry.objects.filter(brought | removed).values("key")

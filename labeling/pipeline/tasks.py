@@ -1,7 +1,8 @@
 from labeling.jobs.kinds import JobKind, register
-from labeling.pipeline import correcting, labelling, loading, training
+from labeling.pipeline import correcting, labelling, loading, preview, training
 
 register("load", JobKind("files", loading.load_file))
+register("preview", JobKind("files", preview.look_in_job))
 register("train", JobKind("models", training.train, lane="training"))
 register("finetune", JobKind("models", training.finetune, lane="training"))
 register(

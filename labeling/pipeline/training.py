@@ -1,5 +1,7 @@
 """Training a seed model, and fine-tuning one. Each makes one model version."""
 
+import os
+import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -8,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.db.models import Max
 from django.urls import reverse
 from filelock import FileLock, Timeout
@@ -33,6 +36,7 @@ if TYPE_CHECKING:
     from weaksup.training.trainer import Step, Trainer
 
 MAX_SEED = 2**32 - 1
+_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 
 
 def gold_script(project: Project) -> Script:
@@ -42,6 +46,11 @@ def gold_script(project: Project) -> Script:
         for rows in (material.training_gold(project), reading.unlabelled(project))
     )
     return script_of(next(filter(None, texts), ()))
+
+
+def check_encoder(encoder: str | None, user: User) -> None:
+    if encoder and not user.is_superuser and (not _HUB_NAME.fullmatch(encoder) or Path(encoder).exists()):
+        raise WeaksupError("Give a Hugging Face name. Only an administrator can use a folder on the server.")
 
 
 def order_training(
@@ -55,7 +64,7 @@ def order_training(
     _check(project, seed)
     check_architecture(tagger)
     encoder = encoder or encoders.ACCURATE[gold_script(project)].name
-    if Path(encoder).is_dir():  # workers, and later fine-tunes, run in other directories
+    if os.path.isdir(encoder):  # workers, and later fine-tunes, run in other directories
         encoder = str(Path(encoder).resolve())
     params = {"settings": {"tagger": tagger, "encoder": encoder, "layers": layers}, "seed": seed}
     return Order(project, "train", Phrase("Train a seed model"), params)

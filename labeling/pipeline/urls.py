@@ -1,6 +1,6 @@
 from django.urls import path
 
-from labeling.pipeline.views import correct, dictionary, errors, files, label, overview, train, types
+from labeling.pipeline.views import correct, dictionary, errors, files, label, overview, train, types, upload
 
 urlpatterns = [
     path("", overview.overview, name="overview"),
@@ -10,8 +10,10 @@ urlpatterns = [
     path("models/<int:number>/errors/", errors.errors, name="errors"),
     path("finetune/", overview.finetune, name="finetune"),
     path("load/", files.load, name="load"),
+    path("uploads/<int:upload_id>/", upload.upload, name="upload"),
+    path("jobs/<int:job_id>/left-out/", files.left_out, name="left-out"),
     path("load/<int:load_id>/undo/", files.undo_load, name="undo-load"),
-    path("export/<slug:kind>.<slug:format>", files.export, name="export"),
+    path("export/<slug:kind>/<slug:format>/", files.export, name="export"),
     path("dictionary/add/", dictionary.entry, name="add-entry"),
     path("dictionary/<int:entry_id>/", dictionary.entry, name="entry"),
     path("types/<int:type_id>/delete/", types.delete, name="delete-type"),

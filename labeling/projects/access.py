@@ -66,22 +66,29 @@ def _seat(project_id: int, user: User) -> Seat:
     """As `role_in`, but in one query, since every request asks."""
     if user.is_superuser:
         return Seat(get_object_or_404(Project, pk=project_id), user, Role.MANAGER)
-    membership = get_object_or_404(Membership.objects.select_related("project"), project=project_id, user=user.pk)
+    membership = get_object_or_404(
+        Membership.objects.select_related("project"), project__id=min(project_id, 2**63 - 1), user=user.pk
+    )
     return Seat(membership.project, user, Role(membership.role))
 
 
+def admit(request: Request, project_id: int, needs: Role) -> None:
+    """Gives the request its seat. To an outsider, the project does not exist."""
+    request.seat = _seat(project_id, request.user)
+    request.types = request.seat.types
+    if request.seat.role < needs:
+        raise PermissionDenied(
+            said(Phrase("This needs the role {role}. Ask one of the project's managers.", role=needs.label))
+        )
+
+
 def project_view(needs: Role) -> Callable[[View], View]:
-    """Calls the view with its project. To an outsider, the project does not exist."""
+    """Calls the view with its project."""
 
     def decorate(view: View) -> View:
         @wraps(view)
         def checked(request: Request, project_id: int, **arguments: Any) -> HttpResponseBase:
-            request.seat = _seat(project_id, request.user)
-            request.types = request.seat.types
-            if request.seat.role < needs:
-                raise PermissionDenied(
-                    said(Phrase("This needs the role {role}. Ask one of the project's managers.", role=needs.label))
-                )
+            admit(request, project_id, needs)
             return view(request, request.seat.project, **arguments)
 
         return checked

@@ -1,11 +1,13 @@
 """Entity types, and spans as they are stored: [start, end, type id], so that renaming a type loses nothing."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from labeling.projects.models import COLOURS, EntityType, Project
 from weaksup.errors import WeaksupError, quoted
 from weaksup.spans import Span, checked_label
+from weaksup.tokens import fold
 
 MAX_TYPES = 200
 
@@ -31,6 +33,12 @@ class Types:
     def __iter__(self) -> Iterator[EntityType]:
         return (row for pk, row in self.by_id.items() if pk == row.pk and not row.staged)
 
+    @cached_property
+    def former_names(self) -> dict[str, str]:
+        """Of the types that were renamed or merged away, with the names that they have now."""
+        gone = self.project.types.exclude(merged_into=None).exclude(name__in=self.ids)
+        return {name: self.name(pk) for pk, name in gone.values_list("pk", "name")}
+
     def every_id_of(self, type_id: int) -> list[int]:
         return [pk for pk, row in self.by_id.items() if row.pk == type_id] or [type_id]
 
@@ -52,6 +60,16 @@ class Types:
             return [[start, end, self.ids[label]] for start, end, label in spans]
         except KeyError as error:
             raise WeaksupError("The project has no type {name}. Reload the page.", name=quoted(error.args[0])) from None
+
+
+def twins_among(names: Sequence[str], new: Iterable[str]) -> dict[str, str]:
+    """Each new name that differs from an earlier one only in case, width or punctuation, with that one."""
+
+    def plain(name: str) -> str:
+        return re.sub("[-_ ]", "", fold(name))
+
+    first_spelling = {plain(name): name for name in reversed(names)}
+    return {name: first_spelling[plain(name)] for name in new if first_spelling[plain(name)] != name}
 
 
 def create_types(project: Project, names: Iterable[str], *, staged: bool = False) -> list[EntityType]:
@@ -82,4 +100,6 @@ def change_type(entity_type: EntityType, *, name: str, colour: str) -> None:
             raise WeaksupError("There is already a type {name}.", name=quoted(name))
         project.types.filter(pk=entity_type.pk).update(name=name, colour=colour)
         if name != entity_type.name:
+            # Files will go on using the old name.
+            project.types.create(name=entity_type.name, colour=colour, merged_into=entity_type)
             project.dictionary_changed()

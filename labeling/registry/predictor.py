@@ -1,4 +1,4 @@
-"""The long-lived process that answers the playground, and the client that asks it.
+"""The long-lived process that answers the playground and the API, and the client that asks it.
 
 It keeps models warm, so that the web process never loads torch.
 """
@@ -6,7 +6,7 @@ It keeps models warm, so that the web process never loads torch.
 import json
 import threading
 import urllib.request
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -14,6 +14,7 @@ from django.conf import settings
 from django.db import close_old_connections
 from django.utils.crypto import constant_time_compare, salted_hmac
 
+from labeling.projects.models import Project
 from labeling.projects.types import Types
 from labeling.registry.models import ModelVersion
 from labeling.registry.reader import Matching, Reader, tag
@@ -26,11 +27,15 @@ SECONDS_TO_WAIT = 120
 _one_at_a_time = threading.Lock()
 
 
-def predict(version: ModelVersion, text: str, *, matching: Matching | None = None) -> list[list[Any]]:
-    """[start, end, type id, source, confidence] for each span."""
+def predict(
+    project: Project, version: ModelVersion | None, texts: Sequence[str], *, matching: Matching | None = None
+) -> list[list[list[Any]]]:
+    """For each text, [start, end, type id, source, confidence] for each span. Plain matching needs no version."""
     if not settings.WEAKSUP_PREDICTOR_URL:
         raise WeaksupError("No predictor is set up. Use `weaksup serve`, or set WEAKSUP_PREDICTOR_URL.")
-    body = json.dumps({"version": version.pk, "text": text, "matching": matching}).encode()
+    body = json.dumps(
+        {"project": project.pk, "version": version and version.pk, "texts": texts, "matching": matching}
+    ).encode()
     request = urllib.request.Request(settings.WEAKSUP_PREDICTOR_URL, body, {"Authorization": _password()})
     # Users' text must not go to whatever proxy the environment names.
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -50,12 +55,13 @@ def application(environ: dict[str, Any], start_response: Callable[..., Any]) -> 
         return []
     asked = json.loads(environ["wsgi.input"].read(int(environ["CONTENT_LENGTH"])))
     close_old_connections()
-    version = ModelVersion.objects.get(pk=asked["version"])
+    project = Project.objects.get(pk=asked["project"])
+    reader = _warm(project.versions.get(pk=asked["version"])) if asked["version"] else None
     try:
         with _one_at_a_time:
-            [prediction] = tag(version.project, _warm(version), [asked["text"]], matching=asked["matching"])
-        stored = Types(version.project).store(prediction.spans)
-        findings = [[*span, *finding[1:]] for span, finding in zip(stored, prediction.findings, strict=True)]
+            predictions = tag(project, reader, asked["texts"], matching=asked["matching"])
+        store = Types(project).store
+        findings = [[[*store([span])[0], *rest] for span, *rest in some.findings] for some in predictions]
         answer: dict[str, Any] = {"findings": findings}
     except WeaksupError as error:
         answer = {"error": packed(error.phrase)}

@@ -2,19 +2,16 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
-
-from django.core.files.storage import default_storage
 
 from labeling.corpus import reading
 from labeling.projects.models import Project
 from labeling.projects.types import Types
 from labeling.registry.models import ModelVersion
+from labeling.registry.versions import folder_of
 from weaksup.dictionary.fusion import Prediction, annotate
 from weaksup.dictionary.matching import Dictionary
 from weaksup.dictionary.tagging import tag_plainly, tag_with_repairs
-from weaksup.errors import WeaksupError
 from weaksup.taggers import load_tagger
 
 if TYPE_CHECKING:
@@ -36,13 +33,7 @@ class Reader:
         from weaksup.inference.precision import hasten
 
         if self._tagger is None:
-            folder = Path(default_storage.path(self.version.folder))
-            if not folder.is_dir():
-                raise WeaksupError(
-                    "The files of {version} are missing. All processes must share one WEAKSUP_HOME.",
-                    version=self.version,
-                )
-            self._tagger = load_tagger(folder)
+            self._tagger = load_tagger(folder_of(self.version))
         self._tagger.rename(list(map(Types(self.version.project).name, self.version.type_ids)))
         self._is_hastened = self._is_hastened or hasten(self._tagger, texts)
         return self._tagger

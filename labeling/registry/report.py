@@ -7,6 +7,7 @@ from django.db.models import Prefetch
 
 from labeling import charts
 from labeling.projects.models import Project
+from labeling.projects.types import Types
 from labeling.registry import scoring, versions
 from labeling.registry.models import Evaluation, ModelVersion
 
@@ -51,6 +52,14 @@ def reports(project: Project) -> list[Report]:
             )
         )
     return found
+
+
+def with_type_names(scores: dict[str, Any], types: Types) -> dict[str, Any]:
+    """Stored scores name types by id."""
+    if "by_type" not in scores:
+        return scores
+    known = ((int(type_id), some) for type_id, some in scores["by_type"].items() if int(type_id) in types.by_id)
+    return scores | {"by_type": {types.name(type_id): some for type_id, some in known}}
 
 
 def f1_chart(listed: list[Report]) -> dict[str, Any] | None:

@@ -9,4 +9,5 @@ urlpatterns = [
     path("models/<int:number>/", models.version, name="version"),
     path("models/<int:number>/activate/", models.activate, name="activate"),
     path("models/<int:number>/pin/", models.pin, name="pin"),
+    path("models/<int:number>/download/", models.download, name="download"),
 ]

@@ -14,7 +14,7 @@ from django.core.files.storage import default_storage
 from labeling.projects.models import Project
 from labeling.registry.models import Appointment, ModelVersion
 from weaksup.errors import WeaksupError
-from weaksup.formats.jsonl import write_objects
+from weaksup.formats.objects import write_objects
 from weaksup.splits import text_key
 
 if TYPE_CHECKING:
@@ -59,6 +59,15 @@ def activate(version: ModelVersion) -> None:
 
 def pin(project: Project, version: ModelVersion | None) -> None:
     Appointment.objects.filter(project=project).update(pinned=version)
+
+
+def folder_of(version: ModelVersion) -> Path:
+    folder = Path(default_storage.path(version.folder))
+    if not folder.is_dir():
+        raise WeaksupError(
+            "The files of {version} are missing. All processes must share one WEAKSUP_HOME.", version=version
+        )
+    return folder
 
 
 def labelled_keys(version: ModelVersion) -> set[int]:

@@ -17,11 +17,15 @@ from labeling.review.models import PAGE_TOKEN, UNDECIDED, BulkApproval, BulkMemb
 from weaksup.errors import WeaksupError
 
 
-def approve_group(project: Project, group: Group, *, user: User | None = None, up_to: int | None = None) -> int:
+def approve_group(
+    project: Project, group: Group, *, user: User | None = None, up_to: int | None = None
+) -> BulkApproval:
     """`up_to` is the id of the newest sample that the person can have been told about."""
     chosen = group.samples(Types(project))
     ids = (chosen if up_to is None else chosen.filter(pk__lte=up_to)).values_list("pk", flat=True)
-    return approve(BulkApproval(project=project, user=user, group=asdict(group)), ids)
+    bulk = BulkApproval(project=project, user=user, group=asdict(group))
+    approve(bulk, ids)
+    return bulk
 
 
 def approve_page(seat: Seat, *, ticked: Collection[int], unticked: Collection[int]) -> tuple[int, int]:

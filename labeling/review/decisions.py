@@ -16,6 +16,7 @@ from weaksup.errors import WeaksupError, quoted
 from weaksup.spans import Span, checked_spans
 
 Action = Decision.Action
+MAX_COMMENT_LENGTH = 2_000
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import NamedTuple
 
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -13,12 +14,15 @@ from django.utils import timezone
 from labeling.projects.access import Seat
 from labeling.projects.models import Project
 from labeling.review import gold
-from labeling.review.models import FOR_ANYONE, UNDECIDED, Origin, Sample, Skip, State, unheld
+from labeling.review.models import FOR_ANYONE, FOR_REVIEWERS, UNDECIDED, Origin, Sample, Skip, State, unheld
 from labeling.review.samples import retire
+from labeling.wording import said
 from weaksup.errors import WeaksupError
 from weaksup.likeness import likeness
+from weaksup.phrases import Phrase
 
 LEASE = timedelta(minutes=10)
+HAND = 12
 SHORTLIST = 27
 RECENT = 30
 # Counting stops here, so that a long queue is no slower than a short one.
@@ -42,6 +46,19 @@ class Queue:
     def count(self, seat: Seat) -> int:
         lanes = (self.waiting(seat, state).filter(origin__in=self.origins).values("pk") for state in self.states)
         return min(COUNTED, sum(lane[:COUNTED].count() for lane in lanes))
+
+
+QUEUES = {
+    "all": Queue(),
+    **{origin.value: Queue(origins=[origin]) for origin in Origin},
+    **{state.value: Queue([state], Origin.values) for state in FOR_REVIEWERS},
+}
+
+
+def named(seat: Seat, name: str) -> Queue:
+    if name in FOR_REVIEWERS and not seat.is_reviewer:
+        raise PermissionDenied(said(Phrase("Only reviewers can work on that queue.")))
+    return QUEUES[name]
 
 
 class _Listed(NamedTuple):

@@ -31,5 +31,5 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
 // A live page is not redrawn under someone who is choosing from a list or selecting text.
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   const inUse = document.activeElement.matches("select") || !getSelection().isCollapsed;
-  if (detail.target.id === "live" && inUse) detail.shouldSwap = false;
+  if (detail.target.id === "live" && detail.requestConfig.verb === "get" && inUse) detail.shouldSwap = false;
 });

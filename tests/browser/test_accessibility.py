@@ -40,6 +40,7 @@ def test_axe_finds_no_fault_on_any_page(corrected, load, weaksup, visit, member,
         "samples/?state=approved",
         "/",
         "/password/",
+        "/tokens/",
         "/sign-in/",
         "/link/x/",
     ]:

@@ -19,7 +19,7 @@ from labeling.projects.models import Role
 from labeling.projects.types import Types
 from labeling.registry.versions import activate
 from tests import toy
-from weaksup.formats.jsonl import write_objects
+from weaksup.formats.objects import write_objects
 from weaksup.training import auto, cold_start
 
 

@@ -70,7 +70,7 @@ def test_a_newer_model_supersedes_only_what_nobody_decided_or_holds(corrected, a
 
 
 def test_approvals_that_a_newer_model_agrees_with_stay(corrected, add_version, weaksup, monkeypatch):
-    approved = approve_group(corrected, Group()) - 1
+    approved = approve_group(corrected, Group()).count - 1
     corrected.samples.filter(pk=corrected.samples.first().pk).update(state="pending", bulk=None)
     add_version()
     monkeypatch.setattr(correcting, "correct", lambda *_, **__: [])

@@ -110,7 +110,7 @@ def test_an_audit_speaks_only_for_what_it_could_draw_and_bulk_approval_judges_no
 
 def test_bulk_approval_goes_by_ratio_and_is_undone_as_a_whole(ids, project, member):
     overruled, _, unscored, _ = project.samples.order_by("pk")
-    assert bulk.approve_group(project, Group(min_ratio=0.5)) == 2
+    assert bulk.approve_group(project, Group(min_ratio=0.5)).count == 2
     assert not Decision.objects.exists()
     decide(member(Role.ANNOTATOR), overruled)
     assert bulk.undo(project.bulk_approvals.get()) == 1
@@ -128,7 +128,11 @@ def test_a_group_is_approved_as_it_was_when_it_was_shown(ids, project, grid, mem
 
 def test_queries_approved_in_bulk_train_but_are_no_gold_and_blind_ones_cannot_be(seeded, export):
     query, _ = (add_sample(seeded, toy.record(f"[{origin}|dish]"), origin=origin) for origin in ("query", "blind"))
-    assert [bulk.approve_group(seeded, Group(origin=origin)) for origin in ("entry", "query", "blind")] == [0, 1, 0]
+    assert [bulk.approve_group(seeded, Group(origin=origin)).count for origin in ("entry", "query", "blind")] == [
+        0,
+        1,
+        0,
+    ]
     assert (len(export("train")), list(material.approved_samples(seeded))) == (60, [query])
 
 

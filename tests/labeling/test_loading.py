@@ -1,16 +1,17 @@
+import io
+import re
+
 import pytest
-from django.core.files.storage import default_storage
-from django.core.files.uploadedfile import SimpleUploadedFile
-from django.core.management import CommandError
-from django.urls import reverse
+from django.core.management import CommandError, call_command
 
 from labeling.corpus import editing, reading, staging
 from labeling.corpus.models import DictionaryEntry
-from labeling.pipeline.dictionary import save_entry
+from labeling.pipeline.dictionary import delete_entry, save_entry
 from labeling.pipeline.loading import undo_load
 from labeling.projects.models import Project
-from labeling.projects.types import Types
+from labeling.projects.types import Types, change_type
 from tests import toy
+from tests.labeling.desk import decide, now
 from weaksup.errors import WeaksupError
 from weaksup.spans import Record, Span
 
@@ -115,19 +116,69 @@ def test_a_type_that_differs_only_in_case_is_pointed_out(load):
 
 
 def test_a_column_of_names_taken_for_types_is_refused(load):
-    with pytest.raises(CommandError, match="would add 300 types"):
+    with pytest.raises(CommandError, match="over 200 types"):
         load("dictionary", "text,type\n" + "".join(f"shop,name {number}\n" for number in range(300)))
 
 
-@pytest.mark.parametrize(("content", "state"), [(b"ramen,dish\n", "done"), (b"ramen\n", "failed")])
-def test_an_upload_is_loaded_by_a_job_and_then_deleted(content, state, member, project, work):
-    upload = SimpleUploadedFile("../mine.csv", content)
-    member().post(reverse("load", args=[project.pk]), {"kind": "dictionary", "upload": upload})
-    work()
-    job = project.jobs.get()
-    assert (job.state, job.can_retry, reading.entries(project).exists()) == (state, False, state == "done")
-    assert "mine.csv" in job.summary
-    assert not default_storage.exists(job.params["upload"])
+def test_replacing_a_dictionary_keeps_peoples_edits_and_decisions_and_can_be_undone(corrected, load, export, member):
+    types, before = Types(corrected), export("dictionary")
+    decided, pending = corrected.samples.all()[:2]
+    decide(member(), decided)
+    ramen, tacos = (reading.entries(corrected).get(text=text) for text in ("ramen", "tacos"))
+    save_entry(corrected, ramen, text="ramen", type=types.by_id[types.ids["place"]], frequency=5)
+    delete_entry(tacos)
+    change_type(types.by_id[types.ids["dish"]], name="food", colour="red")
+    edited = export("dictionary")
+    summary = load("dictionary", "text,type,city\nramen,dish,\ntacos,dish,\npizza,dish,Rome\nudon,dish,\n", "--replace")
+    assert f"1 new, 2 kept as edited here, 1 updated, {len(before) - 3} removed. dish was loaded as food." in summary
+    assert export("dictionary") == [
+        {"text": "ramen", "type": "place", "frequency": 5},
+        {"text": "pizza", "type": "food", "city": "Rome"},
+        {"text": "udon", "type": "food"},
+    ]
+    assert (now(decided).state, now(pending).state) == ("approved", "retired")
+    undo_load(corrected.loads.first())
+    assert (export("dictionary"), now(decided).state) == (edited, "approved")
+
+
+def test_a_replacement_that_only_removes_is_a_load_too(load, export):
+    load("dictionary", "text,type\nramen,dish\ntacos,dish\n")
+    load("dictionary", "text,type\nramen,dish\n", "--replace")
+    assert export("dictionary") == [{"text": "ramen", "type": "dish"}]
+
+
+def test_repeats_far_apart_in_a_file_are_merged(load, export):
+    load("queries", "ramen\n" + "".join(f"query {number}\n" for number in range(5_000)) + "ramen\t4\n")
+    assert (export("queries")[0], len(export("queries"))) == ({"text": "ramen", "frequency": 5}, 5_001)
+
+
+def test_the_good_rows_load_and_the_rest_are_listed(project, file, export):
+    errors, path = io.StringIO(), file("text,type\nramen,dish\n=tacos\nudon,Dish\n", "a.csv")
+    call_command(
+        "load", "shop", "dictionary", path, "--skip-bad", "--rename", "Dish=dish", stdout=io.StringIO(), stderr=errors
+    )
+    assert export("dictionary") == [{"text": "ramen", "type": "dish"}, {"text": "udon", "type": "dish"}]
+    assert re.fullmatch(r"file,place,cause,row\na.csv,line 3,.*has no type.*,'=tacos\n", errors.getvalue())
+
+
+def test_an_export_says_what_its_format_cannot_hold(load):
+    load("train", toy.jsonl([Record("two  spaces", (), 3), "plain"]))
+    errors = io.StringIO()
+    call_command("export", "shop", "train", "--format", "conll", stdout=io.StringIO(), stderr=errors)
+    assert errors.getvalue().splitlines() == [
+        "CoNLL cannot hold exact spacing. Rows affected: 1.",
+        "CoNLL cannot hold frequencies. Rows affected: 1.",
+    ]
+
+
+def test_exported_samples_are_no_gold_unless_a_person_approved_them(corrected, member, weaksup, file):
+    approved = corrected.samples.first()
+    decide(member(), approved)
+    weaksup("approve", "shop", "--min-ratio", 0)
+    weaksup("load", "copy", "train", file(weaksup("export", "shop", "samples")))
+    assert [item["text"] for item in toy.parse_lines(weaksup("export", "copy", "train"))] == [approved.text]
+    with pytest.raises(CommandError, match="never annotated"):
+        weaksup("load", "copy", "train", file(weaksup("export", "shop", "samples", "--format", "label-studio")))
 
 
 def test_an_export_that_a_format_cannot_hold_leaves_the_output_as_it_was(load, weaksup, tmp_path):

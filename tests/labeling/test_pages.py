@@ -3,11 +3,14 @@ from collections import defaultdict
 
 import pytest
 from django.contrib import admin
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
 from django.urls import get_resolver, reverse
 
 from labeling import paging
 from labeling.corpus import reading
+from labeling.pipeline import preview
+from labeling.pipeline.left_out import LeftOut
 from labeling.pipeline.steps import standing
 from labeling.projects.access import Seat
 from labeling.projects.members import create_project
@@ -16,6 +19,7 @@ from labeling.projects.types import Types
 from labeling.review import audits, bulk, decisions
 from labeling.review.groups import Group
 from tests import toy
+from weaksup.formats.report import Fault
 
 NEEDS = {
     Role.ANNOTATOR: "overview review sample history act samples approvals dictionary queries models version "
@@ -23,10 +27,12 @@ NEEDS = {
     Role.REVIEWER: "approve-page bulk undo-bulk start-audit audit fix-entry "
     "entry add-entry query add-query rules rule preview-rule",
     Role.MANAGER: "train correct label finetune load undo-load export activate pin rescore cancel-job retry-job "
-    "types change-type delete-type members invite change-member reset-password merge-types settings team",
+    "types change-type delete-type members invite change-member reset-password merge-types settings team "
+    "upload left-out download",
 }
 ROLE_FOR = {name: role for role, names in NEEDS.items() for name in names.split()}
 MARKUP = "<img src=x onerror=alert(1)>"
+UPLOADED = f"text,type,{MARKUP}\n{MARKUP},{MARKUP}x,{MARKUP}\n{MARKUP}\n"
 
 
 def project_routes():
@@ -46,17 +52,25 @@ def urls_of(project, user, *, project_id=None):
         bulk.approve_group(project, Group(text=sample.text))
         bulk.approve_group(project, Group())
         decisions.decide(seat, sample.pk, decisions.Verdict("flag", comment=MARKUP))
+    job = project.jobs.first()
+    with LeftOut() as left_out:
+        left_out.add(Fault("file", "line 1", "cause", "row"))
+        left_out.keep(job)
+    job.save()
     known = {
         "sample_id": sample.pk,
         "audit_id": project.audits.get().pk,
         "bulk_id": project.bulk_approvals.first().pk,
         "entry_id": reading.entries(project).last().pk,
         "query_id": reading.queries(project, "train").last().pk,
-        "job_id": project.jobs.first().pk,
+        "job_id": job.pk,
         "load_id": project.loads.first().pk,
         "type_id": project.types.first().pk,
         "membership_id": project.memberships.first().pk,
         "rule_id": project.rules.create(pattern=MARKUP, type=project.types.last()).pk,
+        "upload_id": preview.receive(
+            project, SimpleUploadedFile(MARKUP[1:-1], UPLOADED.encode()), "dictionary", by=user
+        ).pk,
         "number": 1,
         "kind": "samples",
         "format": "jsonl",
@@ -108,7 +122,7 @@ def test_users_markup_stays_text_on_every_page(seeded, load, weaksup, member):
                 url, {"q": MARKUP, "text": MARKUP, "pattern": ".+", "type": seeded.types.last().pk, "state": "approved"}
             ),
         ):
-            assert name == "export" or MARKUP not in page.text, name
+            assert page.streaming or MARKUP not in page.text, name
 
 
 def test_an_empty_projects_pages_all_open(project, member):

@@ -74,11 +74,11 @@ def test_a_merge_retires_only_the_corrections_that_it_makes_needless(seeded, mer
     assert [now(sample).state for sample in made] == ["retired", "pending", "pending"]
 
 
-def test_a_merged_name_is_free_again_and_a_type_is_not_merged_into_itself(seeded, load, merge):
+def test_a_file_with_a_merged_types_name_means_the_survivor(seeded, load, merge, export):
     assert "two different" in merge("dish", "dish")
     merge("place", "dish")
     load("dictionary", "text,type\noslo,place\n")
-    assert [kind.name for kind in Types(seeded)] == ["dish", "merchant", "place"]
+    assert export("dictionary")[-1] == {"text": "oslo", "type": "dish"}
 
 
 def test_only_an_unused_type_can_be_deleted(loaded, member, merge):

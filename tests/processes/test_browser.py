@@ -48,7 +48,8 @@ def upload(page, kind, path):
     follow(page, "Load")
     page.get_by_label("What it holds").select_option(kind)
     page.get_by_label("File").first.set_input_files(path)
-    press(page, "Load")
+    press(page, "Preview")
+    press(page, re.compile(r"Load \d+ rows"))
     follow(page, "Continue")
 
 

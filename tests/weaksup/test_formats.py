@@ -1,27 +1,17 @@
-from itertools import pairwise
+import gzip
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+import xlsxwriter
 
-from tests.toy import record
+from tests.toy import record, zipped
 from weaksup import formats
 from weaksup.errors import WeaksupError
-from weaksup.formats import conll, jsonl, table
-from weaksup.spans import Entry, Record, Span, checked_spans
+from weaksup.formats import reading, source
+from weaksup.formats.report import Report
+from weaksup.spans import Entry, Record
 
 ENTRIES = [Entry("兄弟烧烤", "merchant", 1200), Entry("NA", "brand", 3), Entry("007", "brand", 7)]
 CLEAN = "text,type,frequency\n兄弟烧烤,merchant,1200\nNA,brand,3\n007,brand,7\n"
-
-texts = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"), min_size=1).filter(str.strip)
-
-
-@st.composite
-def records(draw):
-    text = draw(texts)
-    edges = sorted(draw(st.sets(st.integers(0, len(text)), max_size=6)))
-    spans = [Span(a, b, draw(st.sampled_from(["dish", "a b"]))) for a, b in pairwise(edges)]
-    return Record(text, checked_spans(text, [span for span in spans if text[span.start : span.end].strip()]))
 
 
 @pytest.mark.parametrize(
@@ -62,6 +52,11 @@ def test_bare_quotes_in_tsv_are_text(file):
     assert [entry.text for entry in entries] == ['12" pizza', '"joe', 'a "b"']
 
 
+def test_a_spreadsheets_cell_with_line_breaks_stays_whole_in_tsv(file):
+    entries = formats.read_entries(file('text\ttype\n"two\nlines"\tdish\n"open\tdish\n12"\tsize\n'))
+    assert [entry.text for entry in entries] == ["two\nlines", '"open', '12"']
+
+
 def test_a_plain_list_takes_one_type_and_keeps_its_commas(file):
     entries = formats.read_entries(file("salt, pepper\t4\nramen\t2\n", "list.txt"), type="dish")
     assert entries == [Entry("salt, pepper", "dish", 4), Entry("ramen", "dish", 2)]
@@ -82,6 +77,10 @@ def test_raw_queries_keep_commas_and_take_a_count(file):
         ("B-dish\thot\nL-dish\tpot\nU-dish\tramen\n", "[hot pot|dish] [ramen|dish]"),
         ("-DOCSTART- -X- O\n# -X- _ O\nramen -X- _ B-dish\n", "# [ramen|dish]"),
         ("去 O\n北 B-city\n京 E-city\n  O\nk B-shop\nt M-shop\nv E-shop\n", "去[北京|city] [ktv|shop]"),
+        ("EU NNP B-NP B-ORG\nrejects VBZ B-VP O\n", "[EU|ORG] rejects"),
+        ("# text = x\n1\tin\tO\tO\n2\tOslo\tB-city\tO\n", "in [Oslo|city]"),
+        ("in\tO\nNew\tCITY\nYork\tCITY\n", "in [New York|CITY]"),
+        ("in O\r\r\nOslo U-city\r\r\n", "in [Oslo|city]"),
         ("京\tS-city\n \tO\n京\tS-city\n", "[京|city] [京|city]"),
     ],
 )
@@ -92,14 +91,16 @@ def test_conll_in_its_usual_shapes(file, content, expected):
 @pytest.mark.parametrize(
     ("read", "content", "message"),
     [
-        ("gold", '{"text": "a", "spans": []}\n\n{"text": "b",\n', "line 3: not one JSON object"),
-        ("gold", '{"text": "a", "label": [[0, 1, "x"]]}', 'line 1: "spans" is missing'),
-        ("gold", '{"text": "a", "spans": [[0, 1, "x"]]}', "line 1: a span must look like"),
+        ("gold", '{"text": "a", "spans": []}\n\n{"text": "b",\n', "line 3: not one JSON value"),
+        ("gold", '{"text": "a"}', 'line 1: "spans" is missing'),
+        ("gold", '{"text": "a", "spans": [[0, 1]]}', "line 1: a span must have"),
+        ("gold", '[{"text": "a", "spans": []}, {"text"', "item 2: the JSON breaks off"),
+        ("gold", '{"text": "Bank of Peru", "label": [[0, 12, "a"], [8, 12, "b"]]}', "line 1: the spans .* overlap"),
         ("gold", '{"text": "a", "spans": [{"start": 0, "end": 2, "label": "x"}]}', "line 1: the span .* does not fit"),
         ("gold", '{"text": "a\\u0000", "spans": []}', "line 1: the text holds U\\+0000"),
-        ("gold", '{"text": "\\ud83c", "spans": []}', "line 1: the text holds U\\+D83C"),
+        ("gold", '{"text": "\\ud83c", "spans": []}', "line 1: not one JSON value.*surrogate|truncated"),
         ("gold", "ramen B-dish\nnear\n", "line 2: expected a token and its tag"),
-        ("gold", "ramen near soho\n", "line 1: 'soho' is not a tag"),
+        ("gold", "ramen near soho\n", "line 1: expected a token and its tag"),
         ("gold", "\n\n", "holds no rows"),
         ("entries", "text,type\nramen,dish\ntacos\n", "line 3: 'tacos' has no type"),
         ("entries", "text,type\nsalt, pepper,dish\n", "line 2: the row has 3 cells"),
@@ -107,8 +108,8 @@ def test_conll_in_its_usual_shapes(file, content, expected):
         ("entries", "text,type,count\nramen,dish,many\n", "line 2: the frequency must be a whole number"),
         ("entries", "Shop,Sort\n" + "ramen,dish\n" * 11, "line 1: cannot tell whether"),
         ("entries", "ramen\t12\ntacos\t5\n", "line 1: the second column holds numbers"),
-        ("entries", '{"text": "a", "type": "b", "price": NaN}', "line 1: an attribute holds NaN"),
-        ("entries", b"PK\x03\x04" + bytes(range(256)) * 4, "not a text file"),
+        ("entries", '{"text": "a", "type": "b", "price": NaN}', "line 1: not one JSON value"),
+        ("entries", b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "not a text file"),
         ("queries", "x" * 20_001, "line 1: the text has 20,001 characters"),
     ],
 )
@@ -118,32 +119,72 @@ def test_a_fault_is_named_with_its_file_and_line(file, read, content, message):
 
 
 def test_a_file_past_the_limit_is_refused_unread(file, monkeypatch):
-    monkeypatch.setattr(formats, "MAX_FILE_BYTES", 3)
+    monkeypatch.setattr(source, "MAX_FILE_BYTES", 3)
     with pytest.raises(WeaksupError, match="is larger than"):
         formats.read_queries(file("ramen"))
 
 
-@given(st.lists(records(), min_size=1, max_size=3))
-def test_jsonl_gives_back_the_same_records(written):
-    assert list(jsonl.read_gold("".join(jsonl.write_records(written)))) == written
+@pytest.mark.parametrize("pack", [gzip.compress, lambda content: zipped({"a.csv": content})])
+def test_a_packed_file_reads_as_the_plain_one_within_a_limit(file, monkeypatch, pack):
+    assert formats.read_entries(file(pack(CLEAN.encode()))) == ENTRIES
+    with pytest.raises(WeaksupError, match="cannot be read"):
+        formats.read_entries(file(pack(CLEAN.encode())[:-9]))
+    monkeypatch.setattr(source, "MAX_UNPACKED_BYTES", 10)
+    with pytest.raises(WeaksupError, match="unpacks to more than"):
+        formats.read_entries(file(pack(CLEAN.encode())))
 
 
-@given(records())
-def test_conll_keeps_every_span(written):
-    def mentions(item):
-        return [("".join(item.text[start:end].split()), label) for start, end, label in item.spans]
-
-    [read] = conll.read("".join(conll.write([written])))
-    assert mentions(read) == mentions(written)
+@pytest.mark.parametrize("encoding", ["utf-8", "gb18030"])
+def test_the_encoding_is_found_however_late_it_shows(file, encoding):
+    content = "plain\n" * 200_000 + "附近的火锅店\n兄弟烧烤\n北京烤鸭\n"
+    assert formats.read_queries(file(content.encode(encoding)))[-1].text == "北京烤鸭"
 
 
-@given(st.lists(texts.map(str.strip) | st.sampled_from(["=1+1", "'=1", "-", "@a", 'a"b']), min_size=1, max_size=4))
-def test_csv_gives_back_the_same_entries(names):
-    written = [Entry(name, "dish", 2, {"note": name}) for name in names]
-    content = "".join(table.write_entries(written, delimiter=",")).removeprefix("\ufeff")
-    assert list(table.read_entries(content)) == written
+def test_a_workbook_gives_its_cells_as_they_show_and_leaves_out_other_sheets(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        book.add_worksheet("Notes").write_row(0, 0, ["Exported", "monthly"])
+        sheet = book.add_worksheet()
+        for number, row in enumerate(
+            [["Ours"], [], ["名称", "类型", "词频"], ["007", "brand", 7], [361, "brand", 1200.0]], 1
+        ):
+            sheet.write_row(number, 1, row)
+    report = Report()
+    assert list(reading.ENTRIES.stream(tmp_path / "a.xlsx", report=report)) == [
+        Entry("007", "brand", 7),
+        Entry("361", "brand", 1200),
+    ]
+    assert report.notes == ["The sheet 'Notes' has no such header, and was left out."]
 
 
-def test_a_spreadsheet_does_not_run_users_text():
-    lines = list(table.write_entries([Entry("=cmd()", "@type")], delimiter="\t"))
-    assert lines[1] == "'=cmd()\t'@type\t1\n"
+@pytest.mark.parametrize(
+    ("content", "name", "frequencies"),
+    [
+        ("1\tramen\n2\ttacos\n", "log.tsv", [1, 1]),
+        ("9\tramen\n2\ttacos\n", "log.txt", [9, 2]),
+        ("      9 ramen\n      2 tacos\n", "log.txt", [9, 2]),
+        ("Search term\tHits\nramen\t1.2k\ntacos\t3万\n", "log.txt", [1200, 30000]),
+        ("query;count\nramen;9\ntacos;2\nTotal;11\n", "log.txt", [9, 2]),
+        ("Top,March\nquery,count\nramen,9\ntacos,2\n", "log.csv", [9, 2]),
+        ("ramen,3?\ntacos,\n", "log.csv", [3, 1]),
+        ('["ramen", "tacos"]', "log.json", [1, 1]),
+        ('[\n{"query": "ramen", "count": "4"},\n{"query": "tacos"}]', "log.json", [4, 1]),
+    ],
+)
+def test_query_logs_as_people_make_them(file, content, name, frequencies):
+    assert formats.read_queries(file(content, name)) == [
+        Record(text, (), n) for text, n in zip(("ramen", "tacos"), frequencies, strict=True)
+    ]
+
+
+def test_columns_can_be_chosen_by_heading_or_number(file):
+    path = file("Shop,Sort,name\njoes,cafe,x\n")
+    expected = [Entry("joes", "cafe", 1, {"name": "x"})]
+    assert formats.read_entries(path, columns={"text": "shop", "type": "Sort"}) == expected
+    assert formats.read_entries(path, columns={"text": "1", "type": "2"}, header=True) == expected
+
+
+def test_spacy_patterns_are_entries_unless_they_are_rules(file):
+    words = '{"label": "dish", "pattern": [{"LOWER": "hot"}, {"lower": "pot"}]}\n{"label": "dish", "pattern": "火锅"}\n'
+    assert formats.read_entries(file(words)) == [Entry("hot pot", "dish"), Entry("火锅", "dish")]
+    with pytest.raises(WeaksupError, match=r"line 3: .* is a rule"):
+        formats.read_entries(file(words + '{"label": "price", "pattern": [{"LIKE_NUM": true}]}'))

@@ -3,77 +3,106 @@
 import csv
 import io
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import islice
 
 from weaksup.errors import LineError, WeaksupError, quoted
-from weaksup.formats.lines import numbered
+from weaksup.formats.source import MAX_LINE_LENGTH, Source
 from weaksup.phrases import Phrase
 
-Rows = list[tuple[int, list[str]]]
+Rows = Iterator[tuple[int, list[str]]]
 
 # A spreadsheet runs a cell that starts with one of these. An apostrophe in front stops it, and is dropped on reading.
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_FORMULA = re.compile(r"'*(\s*[=+\-@＝＋－＠]|[\t\r])")
+# How exports keep a spreadsheet from making 7 of 007.
+_TEXT_FORMULA = re.compile(r'="([^"]*)"')
 _TSV_CELL = re.compile(r'\t(?:"((?:[^"]|"")*)"(?=\t|$)|([^\t]*))')
+_OPEN_CELL = re.compile(r'(?:^|\t)"(?:[^"\t]|"")*$')
+_REST_OF_CELL = re.compile(r'(?:[^"\t]|"")*"(?=[\t\n]|$)')
+MAX_LINES_IN_CELL = 20
 _EXCEL_HINT = re.compile(r"sep=(.)(?=[\r\n])")
 
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
 
-def read(content: str, delimiters: str) -> Rows:
-    """The rows that hold something, with their line numbers, split by the likeliest of `delimiters`."""
-    if hint := _EXCEL_HINT.match(content):
-        content, delimiters = content[hint.end() :], hint[1]
-    sample = [line for _, line in numbered(content[:20_000])]
-    delimiter = max(delimiters, key=lambda candidate: _regularity(sample, candidate))
-    if not _regularity(sample, delimiter) and "," in delimiters:
-        delimiter = ","
-    rows = []
-    for number, raw in _split_tsv(content) if delimiter == "\t" else _split_csv(content, delimiter):
-        row = [_unescape(cell).strip() for cell in raw]
+
+def read(source: Source, delimiters: str) -> Rows:
+    return tidied((number, [_unescaped(cell) for cell in row]) for number, row in split(source, delimiters))
+
+
+def tidied(rows: Rows) -> Rows:
+    """The rows that hold something, without white space around their cells and empty cells at their ends."""
+    for number, raw in rows:
+        row = [cell.strip() for cell in raw]
         while row and not row[-1]:
             row.pop()
         if row:
-            rows.append((number, row))
-    return rows
+            yield number, row
+
+
+def split(source: Source, delimiters: str) -> Rows:
+    """By the likeliest of `delimiters`, with each row's line number."""
+    if hint := _EXCEL_HINT.match(source.head):
+        delimiters = hint[1]
+    sample = [line for _, line in islice(source.filled_lines(), bool(hint), 200)]
+    delimiter = max(delimiters, key=lambda candidate: _regularity(sample, candidate))
+    if not _regularity(sample, delimiter) and "," in delimiters:
+        delimiter = ","
+    return islice(_split_tsv(source) if delimiter == "\t" else _split_csv(source, delimiter), bool(hint), None)
 
 
 def _regularity(sample: Sequence[str], delimiter: str) -> int:
-    """How many lines the delimiter splits, or 0 if that is not most of them."""
-    widths = Counter(len(next(csv.reader([line], delimiter=delimiter))) > 1 for line in sample)
-    return widths[True] if widths[True] >= widths[False] else 0
+    """How many lines the delimiter splits into the same number of cells, or 0 if it splits few."""
+    widths = Counter(len(next(csv.reader([line.replace("\r", "")], delimiter=delimiter))) for line in sample)
+    unsplit = widths.pop(1, 0)
+    return widths.total() + max(widths.values(), default=0) if 2 * widths.total() >= unsplit else 0
 
 
-def _split_tsv(content: str) -> Iterator[tuple[int, list[str]]]:
+def _split_tsv(source: Source) -> Rows:
     # Scripts write TSV with bare quotes (12" pizza), so only a cell that is quoted whole counts as quoted.
-    for number, line in numbered(content):
-        if '"' in line:
-            yield number, [inner.replace('""', '"') or bare for inner, bare in _TSV_CELL.findall("\t" + line)]
-        else:
+    lines, ahead = source.lines(), deque[tuple[int, str]]()
+    while numbered := ahead.popleft() if ahead else next(lines, None):
+        number, line = numbered
+        if '"' not in line:
             yield number, line.split("\t")
+            continue
+        if _OPEN_CELL.search(line):  # a spreadsheet's cell with line breaks, if a later line closes it
+            ahead.extend(islice(lines, MAX_LINES_IN_CELL - len(ahead)))
+            if closed := _REST_OF_CELL.match("\n".join(later for _, later in ahead)):
+                line = "\n".join([line, *(ahead.popleft()[1] for _ in range(1 + closed[0].count("\n")))])
+        yield number, [inner.replace('""', '"') or bare for inner, bare in _TSV_CELL.findall("\t" + line)]
 
 
-def _split_csv(content: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(content, newline=""), delimiter=delimiter, strict=True, skipinitialspace=True)
+def _split_csv(source: Source, delimiter: str) -> Rows:
+    reader = csv.reader(source.lines_with_ends(), delimiter=delimiter, strict=True, skipinitialspace=True)
     number = 1
-    try:
-        for row in reader:
-            yield number, row
-            number = reader.line_num + 1
-    except csv.Error:
-        raise LineError(number, Phrase('a quoted cell is not closed properly; write a " inside a cell as ""')) from None
+    while True:
+        try:
+            for row in reader:
+                yield number, row
+                number = reader.line_num + 1
+            return
+        except csv.Error:
+            cause = Phrase('a quoted cell is not closed properly; write a " inside a cell as ""')
+            if reader.line_num > number:  # it has swallowed other rows, so there is no going on
+                raise LineError(number, cause) from None
+            source.fault(number, cause, "")
+            number += 1
 
 
-def _unescape(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+def _unescaped(cell: str) -> str:
+    if cell.startswith("'"):
+        return cell[1:] if _FORMULA.match(cell) else cell
+    return found[1] if cell.startswith("=") and (found := _TEXT_FORMULA.fullmatch(cell)) else cell
 
 
-def write(header: Sequence[str], rows: Iterable[Sequence[str]], delimiter: str) -> Iterator[str]:
+def write(rows: Iterable[Sequence[str | int]], delimiter: str) -> Iterator[str]:
     if delimiter == ",":
         yield "\ufeff"  # without it, Excel reads UTF-8 as the local code page
     buffer = io.StringIO()
     writer = csv.writer(buffer, delimiter=delimiter)
-    for row in chain([header], rows):
-        writer.writerow(["'" + cell if _FORMULA.match(cell) else cell for cell in row])
+    for row in rows:
+        writer.writerow(["'" + cell if _FORMULA.match(cell) else cell for cell in map(str, row)])
         line = buffer.getvalue().removesuffix("\r\n")
         buffer.seek(0)
         buffer.truncate()

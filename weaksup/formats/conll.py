@@ -1,89 +1,108 @@
-"""CoNLL: a token and its tag a line, and a blank line between texts.
-
-Read with the tag first or last, in IOB1, BIO, BIOES, BILOU or BMES; written as token, tab, BIO tag.
-"""
+"""CoNLL: a token and its tag a line, and a blank line between texts. The columns may be in any order."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from functools import partial
+from itertools import chain, groupby, islice
+from typing import NamedTuple
 
-from weaksup.errors import LineError, quoted
-from weaksup.formats.lines import parse_each, split
+from weaksup.errors import quoted
+from weaksup.formats.objects import as_record
+from weaksup.formats.source import Source
+from weaksup.formats.tagged import TAG, are_characters, joined, spans_from, tokens_and_tags
 from weaksup.phrases import Phrase
-from weaksup.spans import Record, Span, checked_spans, checked_text
-from weaksup.tags import OUTSIDE, TagSet
-from weaksup.tokens import CJK_CHARACTER, tokenize
+from weaksup.spans import MAX_TEXT_LENGTH, Record
 
-_TAG = re.compile(r"O|[BIESLUM][-_].+")
+SAMPLED_TEXTS = 500
+_COMMENT = re.compile(r"# ?[\w. ]+ = |# id[ :\t]|#\thttps?:")
+# CoNLL-2003 has a column of phrase chunks, which are tagged just as entities are.
+_CHUNK = re.compile(r"O|[BI]-(NP|VP|PP|ADJP|ADVP|SBAR|PRT|CONJP|INTJ|LST|UCP)")
+
+Block = list[tuple[int, list[str]]]
 
 
-def read(content: str) -> Iterator[Record]:
-    rows = [(number, _columns(line)) for number, line in enumerate(split(content), 1)]
-    tags_first, tags_last = (
-        sum(bool(columns and _TAG.fullmatch(columns[side])) for _, columns in rows) for side in (0, -1)
-    )
-    texts = []
+class _Layout(NamedTuple):
+    """`tag` counts from the end, since a token may hold a space. `prefix` is for tags that are bare names."""
+
+    token: int
+    tag: int
+    prefix: str
+
+
+def read(source: Source) -> Iterator[Record]:
+    blocks = _blocks(source)
+    first = list(islice(blocks, SAMPLED_TEXTS))
+    layout = _layout(first)
+    tokens = [cells[layout.token] for block in first for _, cells in block if len(cells) > max(1, layout.token)]
+    by_character = are_characters(tokens)
+
+    def parse(block: Block, words: list[str]) -> Record:
+        text, ranges = joined(words, by_character=by_character and all(len(word) == 1 for word in words))
+        return as_record(text, spans_from(ranges, [_tag(cells, layout) for _, cells in block]))
+
+    for block in chain(first, blocks):
+        if faulty := next((line for line in block if not _fits(line[1], layout)), None):
+            cause = Phrase(
+                "expected a token and its tag, such as O or B-dish, not {line}", line=quoted(" ".join(faulty[1]))
+            )
+            source.fault(faulty[0], cause, " ".join(cells[0] for _, cells in block))
+        else:
+            words = [cells[layout.token] for _, cells in block]
+            yield from source.parse_each([(block[0][0], words)], partial(parse, block))
+
+
+def _blocks(source: Source) -> Iterator[Block]:
+    rows = ((number, _cells(line)) for number, line in source.lines() if not _COMMENT.match(line))
     for is_text, group in groupby(rows, key=lambda row: bool(row[1])):
         if is_text:
-            block = list(group)
-            texts.append((block[0][0], [_token_and_tag(*row, tag_first=tags_first > tags_last) for row in block]))
-    # Chinese corpora often give every character a line, Latin ones too, and then spaces are tokens.
-    by_character = bool(CJK_CHARACTER.search(content)) and all(
-        len(token) == 1 for _, pairs in texts for token, _ in pairs
-    )
-    return parse_each(texts, lambda pairs: _record(pairs, by_character=by_character))
+            yield list(islice(group, MAX_TEXT_LENGTH + 1))
 
 
-def _columns(line: str) -> list[str]:
-    if not line.strip() or line.startswith("-DOCSTART-") or re.match(r"# \w+ = ", line):
+def _cells(line: str) -> list[str]:
+    if not line.strip() or line.startswith("-DOCSTART-"):
         return []
     separated = line.rstrip(" \t").split("\t") if "\t" in line.rstrip() else re.findall("[^ \t]+", line)
     if line[0] == " " and len(separated) == 1:
         return [" ", *separated]
-    return [column.strip() or " " for column in separated]
+    return [cell.strip() or " " for cell in separated]
 
 
-def _token_and_tag(number: int, columns: Sequence[str], *, tag_first: bool) -> tuple[str, str]:
-    if len(columns) < 2:
-        raise LineError(
-            number,
-            Phrase("expected a token and its tag (CoNLL) or a JSON record, not {found}", found=quoted(columns[0])),
-        )
-    token, tag = (columns[1], columns[0]) if tag_first else (columns[0], columns[-1])
-    if not _TAG.fullmatch(tag):
-        raise LineError(
-            number, Phrase("{tag} is not a tag such as O or B-dish; labelled text is JSONL or CoNLL", tag=quoted(tag))
-        )
-    return token, tag
+def _layout(blocks: Sequence[Block]) -> _Layout:
+    rows = [cells for block in blocks for _, cells in block if len(cells) > 1]
+    width = max({len(cells) for cells in rows}, key=[len(cells) for cells in rows].count, default=2)
+    columns = list(zip(*(cells for cells in rows if len(cells) == width), strict=True))
+    if not columns:
+        return _Layout(0, -1, "")
+
+    def holds_tags(column: Sequence[str]) -> bool:
+        return 2 * sum(bool(TAG.fullmatch(cell)) for cell in column) >= len(column)
+
+    tagged = [at for at, column in enumerate(columns) if holds_tags(column)] or [width - 1]
+    if len(tagged) == width:  # so few tokens that they look like tags too
+        tagged = [width - 1]
+    entities = [at for at in tagged if not all(map(_CHUNK.fullmatch, columns[at]))]
+    tag = entities[0] if entities else tagged[-1]
+    others = [at for at in range(width) if at not in tagged]
+    is_counted = all(block[0][1][others[0]] in ("0", "1") for block in blocks if len(block[0][1]) == width)
+    token = others[1] if len(others) > 1 and is_counted and all(map(str.isdecimal, columns[others[0]])) else others[0]
+    names = set(columns[tag])
+    is_bare = "O" in names and len(names) > 1 and not any(TAG.fullmatch(name) for name in names - {"O"})
+    return _Layout(token, tag - width if tag else 0, "I-" if is_bare and not names & {"B", "I"} else "")
 
 
-def _record(pairs: Sequence[tuple[str, str]], *, by_character: bool) -> Record:
-    text = ""
-    spans: list[Span] = []
-    open_label = None
-    for token, tag in pairs:
-        if text and not by_character and not any(map(_needs_no_space, (text[-1], token[0]))):
-            text += " "
-        start = len(text)
-        text += token
-        role, label = tag[0], tag[2:]
-        if role in "IMEL" and label == open_label:
-            spans[-1] = spans[-1]._replace(end=len(text))
-        elif role != "O":
-            spans.append(Span(start, len(text), label))
-        open_label = label if role in "BIM" else None
-    return Record(checked_text(text), checked_spans(text, spans))
+def _tag(cells: Sequence[str], layout: _Layout) -> str:
+    tag = cells[layout.tag]
+    return tag if tag == "O" else layout.prefix + tag
 
 
-def _needs_no_space(character: str) -> bool:
-    return character.isspace() or bool(CJK_CHARACTER.match(character))
+def _fits(cells: Sequence[str], layout: _Layout) -> bool:
+    return len(cells) > max(1, layout.token, -layout.tag - 1) and bool(TAG.fullmatch(_tag(cells, layout)))
 
 
 def write(records: Iterable[Record]) -> Iterator[str]:
-    """Tokens are cut at the spans' edges, so every span survives. The spacing between tokens does not."""
     for record in records:
-        tagset = TagSet(()).grown(span.label for span in record.spans)
-        tokens = tokenize(record.text, record.spans)
-        names = {OUTSIDE: "O"} | dict(enumerate((f"{role}-{label}" for label in tagset.labels for role in "BI"), 1))
-        tags = tagset.encode(tokens, record.spans)
-        yield "".join(f"{token.text}\t{names[tag]}\n" for token, tag in zip(tokens, tags, strict=True)) + "\n"
+        yield "".join(f"{token}\t{tag}\n" for token, tag in zip(*tokens_and_tags(record), strict=True)) + "\n"
+
+
+def keeps_text(record: Record) -> bool:
+    return joined(tokens_and_tags(record)[0])[0] == record.text

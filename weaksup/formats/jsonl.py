@@ -1,113 +1,80 @@
-"""Our own format: one JSON object a line."""
+"""Our own format: one JSON object a line. A list of such objects is read too."""
 
-import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from weaksup.errors import WeaksupError, quoted
-from weaksup.formats.lines import numbered, parse_each
-from weaksup.spans import (
-    Entry,
-    Record,
-    Span,
-    checked_attributes,
-    checked_frequency,
-    checked_label,
-    checked_spans,
-    checked_text,
-)
-
-_SPAN_SHAPE = '{"start": 0, "end": 2, "label": "merchant"}'
-_encode = json.JSONEncoder(ensure_ascii=False).encode
+from weaksup.formats import objects
+from weaksup.formats.objects import as_list, as_record, extras_of, span_triples, with_keys, write_objects
+from weaksup.formats.roles import attributes_in, frequency_from, roles_in
+from weaksup.formats.source import Source
+from weaksup.spans import Entry, Record, Span, checked_attributes, checked_label, checked_text
 
 
-def looks_like(content: str) -> bool:
-    return "".join(content[:1000].split()).startswith(('{"', "[{", "{}", "{'"))
+def read_gold(source: Source) -> Iterator[Record]:
+    def parse(value: Any) -> Record | None:
+        fields = with_keys(value, "text", "spans")
+        if "proposal" in fields and (fields.get("state") != "approved" or fields.get("bulk")):
+            source.report.note("Samples that no person approved one by one, and so were left out: {count:,}.")
+            return None
+        return as_record(fields["text"], span_triples(as_list(fields["spans"], "spans")), fields)
+
+    return objects.read(source, parse)
 
 
-def read_gold(content: str) -> Iterator[Record]:
-    def parse(line: str) -> Record:
-        fields = _object(line, "text", "spans")
-        text = checked_text(fields["text"])
-        split = fields["split"] if fields.get("split") in ("train", "dev", "test") else None
-        return Record(text, checked_spans(text, parse_spans(fields["spans"])), _frequency(fields), split)
-
-    return parse_each(numbered(content), parse)
+def read_queries(source: Source) -> Iterator[Record]:
+    return (Record(text, frequency=frequency) for text, _, frequency, _ in _read_rows(source))
 
 
-def read_queries(content: str) -> Iterator[Record]:
-    def parse(line: str) -> Record:
-        fields = _object(line, "text")
-        return Record(checked_text(fields["text"]), frequency=_frequency(fields))
-
-    return parse_each(numbered(content), parse)
+def read_entries(source: Source) -> Iterator[Entry]:
+    return (Entry(row[0].strip(), *row[1:]) for row in _read_rows(source, typed=True))
 
 
-def read_entries(content: str, default_type: str | None = None) -> Iterator[Entry]:
-    def parse(line: str) -> Entry:
-        fields = _object(line, "text") if default_type else _object(line, "text", "type")
-        attributes = {key: value for key, value in fields.items() if key not in ("text", "type", "frequency")}
-        text, label = checked_text(fields["text"]).strip(), checked_label(fields.get("type") or default_type)
-        return Entry(text, label, _frequency(fields), checked_attributes(attributes))
+def _read_rows(source: Source, *, typed: bool = False) -> Iterator[tuple[str, Any, int, Any]]:
+    @lru_cache(maxsize=100)
+    def layout(keys: tuple[str, ...]) -> tuple[dict[str, int], dict[str, int]]:
+        roles = {role: at for role, at in roles_in(keys, source.options.columns).items() if at < len(keys)}
+        if "text" not in roles:
+            raise WeaksupError('"{key}" is missing; the keys are {keys}', key="text", keys=quoted(list(keys)))
+        return roles, attributes_in(keys, roles)
 
-    return parse_each(numbered(content), parse)
+    def parse(value: Any) -> tuple[str, Any, int, Any]:
+        fields = {"text": value} if isinstance(value, str) else with_keys(value)
+        (roles, others), cells = layout(tuple(fields)), list(fields.values())
+        named = {role: cells[at] for role, at in roles.items()}
+        text, frequency = checked_text(named["text"]), frequency_from(named.get("frequency"), source.report)
+        if not typed:
+            return text, None, frequency, None
+        attributes = checked_attributes({name: cells[at] for name, at in others.items()})
+        return text, type_of(text, named.get("type"), source), frequency, attributes
 
-
-def parse_spans(spans: object) -> list[Span]:
-    if not isinstance(spans, list):
-        raise WeaksupError(
-            '"spans" must be a list such as [{shape}], not {spans}', shape=_SPAN_SHAPE, spans=quoted(spans)
-        )
-    for span in spans:
-        if not isinstance(span, dict) or not span.keys() >= set(Span._fields):
-            raise WeaksupError("a span must look like {shape}, not {span}", shape=_SPAN_SHAPE, span=quoted(span))
-    return [Span(span["start"], span["end"], checked_label(span["label"])) for span in spans]
-
-
-def _object(line: str, *required: str) -> dict[str, Any]:
-    try:
-        fields = json.loads(line)
-    except json.JSONDecodeError as error:
-        raise WeaksupError(
-            "not one JSON object a line: {cause} at column {column}", cause=error.msg, column=error.colno
-        ) from None
-    except (ValueError, RecursionError):
-        raise WeaksupError("the JSON holds a number that is too long, or is nested too deeply") from None
-    if not isinstance(fields, dict):
-        raise WeaksupError("expected one JSON object a line, not {fields}", fields=quoted(fields))
-    for key in required:
-        if key not in fields:
-            raise WeaksupError('"{key}" is missing; the keys are {fields}', key=key, fields=quoted(list(fields)))
-    return fields
+    return objects.read(source, parse)
 
 
-def _frequency(fields: Mapping[str, Any]) -> int:
-    return 1 if fields.get("frequency") is None else checked_frequency(fields["frequency"])
+def type_of(text: str, named: object, source: Source) -> str:
+    if label := named or source.options.type:
+        return checked_label(label)
+    raise WeaksupError("{text} has no type; add a type column, or give one type for the whole file", text=quoted(text))
 
 
 def span_objects(spans: Iterable[Span]) -> list[dict[str, Any]]:
-    return [{"start": span.start, "end": span.end, "label": span.label} for span in spans]
+    return [{"start": start, "end": end, "label": label} for start, end, label in spans]
 
 
-def write_objects(objects: Iterable[Mapping[str, Any]]) -> Iterator[str]:
-    return (_encode(fields) + "\n" for fields in objects)
+def write_records(records: Iterable[Record]) -> Iterator[str]:
+    return write_objects({"text": item.text, "spans": span_objects(item.spans), **extras_of(item)} for item in records)
 
 
-def write_records(records: Iterable[Record], *, with_spans: bool = True) -> Iterator[str]:
-    return write_objects(
-        {"text": record.text}
-        | ({"spans": span_objects(record.spans)} if with_spans else {})
-        | _unusual_frequency(record)
-        | ({"split": record.split} if record.split else {})
-        for record in records
-    )
+def write_queries(records: Iterable[Record]) -> Iterator[str]:
+    return write_objects({"text": record.text, **extras_of(record)} for record in records)
 
 
 def write_entries(entries: Iterable[Entry]) -> Iterator[str]:
-    return write_objects(
-        {"text": entry.text, "type": entry.type, **_unusual_frequency(entry), **entry.attributes} for entry in entries
-    )
+    def fields(entry: Entry) -> dict[str, Any]:
+        # Left out, the frequency could be mistaken for an attribute such as "count".
+        is_stated = entry.frequency != 1 or (entry.attributes and "frequency" in roles_in(list(entry.attributes)))
+        frequency = {"frequency": entry.frequency} if is_stated else {}
+        return {"text": entry.text, "type": entry.type, **frequency, **entry.attributes}
 
-
-def _unusual_frequency(item: Record | Entry) -> dict[str, Any]:
-    return {} if item.frequency == 1 else {"frequency": item.frequency}
+    return write_objects(map(fields, entries))

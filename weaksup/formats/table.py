@@ -1,29 +1,31 @@
-"""CSV and TSV: which column means what. `cells` does the splitting."""
+"""Tables of entries or queries: where the header is, and which column means what. `cells` does the splitting."""
 
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice, pairwise
+from tempfile import TemporaryFile
+from typing import TypeVar
 
 from weaksup.errors import LineError, WeaksupError, quoted
-from weaksup.formats import cells
+from weaksup.formats import cells, workbook
 from weaksup.formats.cells import Rows
-from weaksup.formats.lines import parse_each
+from weaksup.formats.jsonl import type_of
+from weaksup.formats.report import Columns
+from weaksup.formats.roles import NUMBER, attributes_in, frequency_from, plain_name, roles_in
+from weaksup.formats.source import Source
 from weaksup.phrases import Phrase
-from weaksup.spans import Entry, Record, checked_attributes, checked_frequency, checked_label, checked_text
-from weaksup.tokens import fold
+from weaksup.spans import Entry, Record, checked_attributes, checked_text
 
-# For each role, the headings that can mean it, the likeliest first.
-HEADINGS = {
-    "text": ("text", "query", "entry", "term", "phrase", "name", "entity", "word", "keyword", "search term", "queries",
-             "文本", "词条", "名称", "实体", "搜索词", "关键词", "查询"),
-    "type": ("type", "label", "entity type", "tag", "category", "class", "类型", "类别", "标签"),
-    "frequency": ("frequency", "freq", "count", "searches", "频率", "频次", "词频", "次数"),
-}  # fmt: skip
+Item = TypeVar("Item")
+Head = list[tuple[int, list[str]]]
+
 MAX_TITLE_ROWS = 10
-_GROUPED_NUMBER = re.compile(r"[0-9]{1,3}([,.' ])[0-9]{3}(\1[0-9]{3}){0,4}")
-_NUMBER = re.compile(r"[0-9]+([.,][0-9]+)?(e\+?[0-9]+)?")
+SAMPLED_ROWS = 200
+TOTALS = ("total", "grand total", "sum", "合计", "总计")
+ANY_DELIMITER = "\t,;|"
 
 
 @dataclass(frozen=True)
@@ -48,85 +50,149 @@ class _Layout:
             )
         return checked_text(self.cell(row, "text"))
 
-    def frequency(self, row: Sequence[str]) -> int:
-        cell = fold(self.cell(row, "frequency"))
-        if _GROUPED_NUMBER.fullmatch(cell):
-            return checked_frequency(int(re.sub(r"\D", "", cell)))
-        return checked_frequency(float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else cell or 1)
+
+def has_header(source: Source) -> bool:
+    """Whatever its name says, a file that begins with several headings is a table."""
+    first = next(source.filled_lines(), (0, ""))[1]
+    names = [name.strip('" ') for name in re.split(f"[{ANY_DELIMITER}]", first)]
+    return "text" in roles_in(names) and len(roles_in(names)) > 1
 
 
-def read_entries(content: str, default_type: str | None = None, *, delimiters: str = "\t,;|") -> Iterator[Entry]:
-    layout, rows = _layout(cells.read(content, delimiters), ("text",) if default_type else ("text", "type"))
-
-    def parse(row: list[str]) -> Entry:
-        text, label = layout.text(row), layout.cell(row, "type") or default_type
-        if not label:
-            raise WeaksupError(
-                "{text} has no type; add a type column, or give one type for the whole file", text=quoted(text)
-            )
-        attributes = {name: row[column] for name, column in layout.attributes.items() if row[column : column + 1]}
-        filled = {name: value for name, value in attributes.items() if value}
-        return Entry(text, checked_label(label), layout.frequency(row), checked_attributes(filled))
-
-    return parse_each(rows, parse)
-
-
-def read_queries(content: str, *, delimiters: str = "\t,;|") -> Iterator[Record]:
-    layout, rows = _layout(cells.read(content, delimiters), ("text",))
-    return parse_each(rows, lambda row: Record(layout.text(row), frequency=layout.frequency(row)))
-
-
-def _layout(rows: Rows, required: Sequence[str]) -> tuple[_Layout, Rows]:
-    """Find the header, which may stand under a title; with none, the columns are `required`, then frequency."""
-    widest = max((len(row) for _, row in rows[:100]), default=0)
-    for index, (_, row) in enumerate(rows[:MAX_TITLE_ROWS]):
-        roles = _roles(row)
-        if roles.keys() >= set(required) and (len(row) > 1 or widest == 1 or index == 0):
-            body = [(number, other) for number, other in rows[index + 1 :] if other != row]  # files joined end to end
-            others = {name or f"column {at + 1}": at for at, name in enumerate(row) if at not in roles.values()}
-            return _Layout(roles, others, len(row)), body
-        if sum(map(bool, row)) > 1 and (len(row) == widest or index > 2):
-            break
-    if rows and "type" in required:
-        _refuse_unclear_types(rows)
-    order = [*required, "frequency"]
-    return _Layout({role: column for column, role in enumerate(order)}, {}, len(order)), rows
-
-
-def _roles(header: Sequence[str]) -> dict[str, int]:
-    columns = {re.sub("[-_]", " ", fold(name)): column for column, name in reversed(list(enumerate(header)))}
-    return {role: columns[name] for role, names in HEADINGS.items() for name in reversed(names) if name in columns}
-
-
-def _refuse_unclear_types(rows: Rows) -> None:
-    """Without a header, the second column must look like types, or a heading or a count would become one."""
-    number, first = rows[0]
-    types = Counter(row[1] for _, row in rows if len(row) > 1)
-    if types and all(_NUMBER.fullmatch(label) for label in types):
-        raise LineError(number, Phrase("the second column holds numbers, not types; give one type for the whole file"))
-    once = [label for label, count in types.items() if count == 1]
-    if len(first) > 1 and (_roles(first) or (len(rows) > 10 and once == [first[1]])):
-        raise LineError(
-            number,
-            Phrase(
-                "cannot tell whether {first} is a header; start the file with the headings text and type",
-                first=quoted(first),
-            ),
+def read_entries(source: Source, delimiters: str = ANY_DELIMITER) -> Iterator[Entry]:
+    def parse(row: list[str], layout: _Layout) -> Entry:
+        text = layout.text(row)
+        attributes = {name: row[at] for name, at in layout.attributes.items() if at < len(row) and row[at]}
+        return Entry(
+            text,
+            type_of(text, layout.cell(row, "type"), source),
+            frequency_from(layout.cell(row, "frequency") or None, source.report),
+            checked_attributes(attributes) if attributes else attributes,
         )
 
-
-def write_entries(entries: Iterable[Entry], *, delimiter: str) -> Iterator[str]:
-    entries = list(entries)  # the header needs every attribute's name
-    names = list(dict.fromkeys(name for entry in entries for name in entry.attributes))
-    rows = (
-        [entry.text, entry.type, str(entry.frequency), *(_as_cell(entry.attributes.get(name, "")) for name in names)]
-        for entry in entries
-    )
-    return cells.write(["text", "type", "frequency", *names], rows, delimiter)
+    return _read(source, delimiters, ("text",) if source.options.type else ("text", "type"), parse)
 
 
-def write_queries(records: Iterable[Record], *, delimiter: str) -> Iterator[str]:
-    return cells.write(["text", "frequency"], ([record.text, str(record.frequency)] for record in records), delimiter)
+def read_queries(source: Source, delimiters: str = ANY_DELIMITER) -> Iterator[Record]:
+    total = 0
+
+    def parse(row: list[str], layout: _Layout) -> Record | None:
+        nonlocal total
+        text, frequency = layout.text(row), frequency_from(layout.cell(row, "frequency") or None, source.report)
+        if frequency == total > 1 and plain_name(text) in TOTALS:
+            source.report.note("Rows that only add up the others, and so were left out: {count:,}.")
+            return None
+        total += frequency
+        return Record(text, frequency=frequency)
+
+    return _read(source, delimiters, ("text",), parse)
+
+
+def _read(
+    source: Source, delimiters: str, required: Sequence[str], parse: Callable[[list[str], _Layout], Item | None]
+) -> Iterator[Item]:
+    tables = workbook.sheets(source) if source.is_workbook else {"": cells.read(source, delimiters)}
+    heads = {name: list(islice(rows, SAMPLED_ROWS)) for name, rows in tables.items()}
+    headers = {name: _header_index(head, required, source) for name, head in heads.items()}
+    if len(tables) > 1 and set(headers.values()) == {None}:
+        raise WeaksupError(
+            "cannot tell which of its sheets {names} to read; name one (--sheet)", names=quoted([*tables])
+        )
+    for name, rows in tables.items():
+        if len(tables) > 1 and headers[name] is None:
+            source.report.note("The sheet {name} has no such header, and was left out.", name=quoted(name))
+        elif heads[name]:
+            layout, body = _layout(heads[name], headers[name], rows, required, source)
+            yield from source.parse_each(body, lambda row: parse(row, layout))  # noqa: B023
+
+
+def _header_index(head: Head, required: Sequence[str], source: Source) -> int | None:
+    """The header may stand under a title."""
+    options, widest = source.options, max((len(row) for _, row in head), default=0)
+    by_name = {role: name for role, name in options.columns.items() if name and not name.isdecimal()}
+    sought = {role for role in required if role not in options.columns} | by_name.keys()
+    for index, (_, row) in enumerate(head[: 0 if options.header is False else MAX_TITLE_ROWS]):
+        roles, is_full = roles_in(row, by_name), sum(map(bool, row)) > 1 and (len(row) == widest or index > 2)
+        if roles and roles.keys() >= sought and (len(row) > 1 or widest == 1):
+            return index
+        if options.header and (is_full or widest == 1):
+            return index
+        if is_full:  # data, unless it is the upper row of a header of two
+            below = roles_in(head[index + 1][1], by_name) if index + 1 < len(head) else {}
+            return index + 1 if len(below) > 1 and below.keys() >= sought else None
+    return None
+
+
+def _layout(head: Head, index: int | None, rest: Rows, required: Sequence[str], source: Source) -> tuple[_Layout, Rows]:
+    chosen, widest = source.options.columns, max(len(row) for _, row in head)
+    number, first = head[index or 0]
+    if index is not None:
+        roles, names = roles_in(first, chosen), first
+    else:
+        roles, names = roles_in([], chosen) if chosen else _guessed_roles(head, required), [""] * widest
+    source.report.columns = Columns(first + [""] * (len(names) - len(first)), roles, index is not None)
+    if missing := [role for role in (*required, *filter(chosen.get, chosen)) if role not in roles]:
+        cause = Phrase("no column is the {role}; the first row is {row}", role=Phrase(missing[0]), row=quoted(first))
+        raise LineError(Phrase(source.place, number=number), cause)
+    if index is None and not chosen:
+        if source.options.header is None:
+            _refuse_unclear(head, roles, source)
+        return _Layout(roles, {}, max(roles.values()) + 1), chain(head, rest)
+    body = chain(head, rest) if index is None else (row for row in chain(head[index + 1 :], rest) if row[1] != first)
+    return _Layout(roles, attributes_in(names, roles), len(names)), body
+
+
+def _guessed_roles(head: Head, required: Sequence[str]) -> dict[str, int]:
+    """With no header: `required`, then the frequency. Numbers in front are a count, or ids if they only rise."""
+    if (
+        len(head) < 2
+        or not all(len(row) > 1 and row[0].isdecimal() for _, row in head)
+        or not _has_words(head, len(required))
+    ):
+        return {role: column for column, role in enumerate([*required, "frequency"])}
+    are_ids = all(int(one[0][:18]) < int(other[0][:18]) for (_, one), (_, other) in pairwise(head))
+    roles = {role: column for column, role in enumerate(required, 1)}
+    return roles | {"frequency": len(required) + 1 if are_ids else 0}
+
+
+def _has_words(head: Head, column: int) -> bool:
+    return any(len(row) > column and not NUMBER.fullmatch(row[column]) for _, row in head)
+
+
+def _refuse_unclear(head: Head, roles: dict[str, int], source: Source) -> None:
+    """Rather than load a heading as a row, or counts as types."""
+    number, first = head[0]
+    place, types = Phrase(source.place, number=number), Counter[str]()
+    if column := roles.get("type"):
+        types.update(row[column] for _, row in head if len(row) > column)
+    if column and types and not _has_words(head, column):
+        raise LineError(place, Phrase("the second column holds numbers, not types; give one type for the whole file"))
+    once = [label for label, count in types.items() if count == 1]
+    are_no_types = len(head) > 10 and (once == first[1:2] or 2 * len(once) > len(head))
+    if len(first) > 1 and not any(map(NUMBER.fullmatch, first)) and (roles_in(first) or are_no_types):
+        cause = Phrase(
+            "cannot tell whether {row} is a header; name the columns text and type, or say which they are",
+            row=quoted(first),
+        )
+        raise LineError(place, cause)
+
+
+def entry_rows(entries: Iterable[Entry]) -> Iterator[list[str | int]]:
+    """With a header, which needs every attribute's name, so the entries wait in a file meanwhile."""
+    names: dict[str, object] = {}
+    with TemporaryFile("w+") as waiting:
+        for entry in entries:
+            names |= entry.attributes
+            waiting.write(json.dumps([entry.text, entry.type, entry.frequency, entry.attributes]) + "\n")
+        yield ["text", "type", "frequency", *names]
+        waiting.seek(0)
+        for *fields, attributes in map(json.loads, waiting):
+            yield [*fields, *(_as_cell(attributes.get(name, "")) for name in names)]
+
+
+def query_rows(records: Iterable[Record]) -> Iterator[list[str | int]]:
+    yield ["text", "frequency"]
+    for record in records:
+        yield [record.text, record.frequency]
 
 
 def _as_cell(value: object) -> str:

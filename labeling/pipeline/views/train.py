@@ -1,20 +1,14 @@
-import re
-from pathlib import Path
-
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from labeling.jobs import dispatch
 from labeling.pipeline.material import training_gold
-from labeling.pipeline.training import gold_script, order_training
+from labeling.pipeline.training import check_encoder, gold_script, order_training
 from labeling.projects.access import Request, project_view
 from labeling.projects.forms import cleaned
 from labeling.projects.models import Project, Role
-from weaksup.errors import WeaksupError
 from weaksup.taggers import encoders
-
-_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
 
 class TrainForm(forms.Form):
@@ -32,8 +26,7 @@ def train(request: Request, project: Project) -> HttpResponse:
         return render(request, "pipeline/train.html", context | {"gold": training_gold(project).count()})
     values = cleaned(TrainForm(request.POST))
     encoder = values["other_encoder"] or values["encoder"]
-    if encoder and not request.user.is_superuser and (not _HUB_NAME.fullmatch(encoder) or Path(encoder).exists()):
-        raise WeaksupError("Give a Hugging Face name. Only an administrator can use a folder on the server.")
+    check_encoder(encoder, request.user)
     order = order_training(project, encoder=encoder, layers=values["layers"], seed=values["seed"] or 0)
     dispatch.start(order, by=request.user)
     return redirect("overview", project.pk)

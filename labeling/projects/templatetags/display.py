@@ -16,6 +16,7 @@ from django.utils.translation import gettext as _
 
 from labeling import wording
 from labeling.projects.types import StoredSpans, Types
+from weaksup.formats.writing import Writer, writers_for
 from weaksup.phrases import unpacked
 
 register = template.Library()
@@ -124,6 +125,11 @@ def ago(moment: datetime) -> SafeString:
     return format_html(
         '<time datetime="{}" title="{}">{}</time>', moment.isoformat(), f"{moment:%Y-%m-%d %H:%M} UTC", words
     )
+
+
+@register.filter
+def writers(kind: str) -> Iterable[tuple[str, Writer]]:
+    return writers_for(kind).items()
 
 
 @register.filter

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.http import Http404, HttpResponse
+from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
@@ -14,6 +14,7 @@ from labeling.paging import number_in
 from labeling.projects.access import Request, project_view
 from labeling.projects.models import Project, Role
 from labeling.registry import versions
+from labeling.registry.download import packed_version
 from labeling.registry.report import Report, f1_chart, reports
 from labeling.registry.tasks import order_scoring
 from labeling.wording import tell
@@ -112,3 +113,9 @@ def pin(request: Request, project: Project, number: int) -> HttpResponse:
 def rescore(request: Request, project: Project) -> HttpResponse:
     job = dispatch.start(order_scoring(project, list(project.versions.all())), by=request.user)
     return redirect("job", project.pk, job.pk)
+
+
+@project_view(Role.MANAGER)
+def download(request: Request, project: Project, number: int) -> FileResponse:
+    chosen = get_object_or_404(project.versions, number=number)
+    return FileResponse(packed_version(chosen), as_attachment=True, filename=f"model-{chosen}.zip")

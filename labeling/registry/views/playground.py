@@ -25,10 +25,12 @@ def playground(request: Request, project: Project) -> HttpResponse:
     numbers: list[int | None] = [int(number) for number in request.POST.getlist("version")[:2] if number.isdecimal()]
     try:
         chosen = [versions.version_numbered(project, number) for number in numbers or [None]]
-        readings = [(str(version), predictor.predict(version, checked_text(text)), True) for version in chosen]
+        readings = [
+            (str(version), predictor.predict(project, version, [checked_text(text)])[0], True) for version in chosen
+        ]
         if reading.entries(project).exists() or project.rules.exists():
             readings += [
-                (name, predictor.predict(chosen[-1], text, matching=matching), False)
+                (name, predictor.predict(project, chosen[-1], [text], matching=matching)[0], False)
                 for matching, name in MATCHINGS.items()
             ]
     except WeaksupError as error:

@@ -18,22 +18,20 @@ from labeling.review import decisions, queue
 from labeling.review.cards import cards
 from labeling.review.history import history
 from labeling.review.models import FOR_REVIEWERS, Origin, Sample, State
-from labeling.review.queue import Queue
+from labeling.review.queue import HAND, QUEUES, Queue
 from labeling.wording import said
 from weaksup.errors import WeaksupError
 from weaksup.phrases import Phrase
 
-QUEUES = {
-    "": (_("All"), Queue()),
-    **{origin.value: (origin.label, Queue(origins=[origin])) for origin in Origin},
-    State.CHECK.value: (_("To check"), Queue([State.CHECK], Origin.values)),
-    **{state.value: (state.label, Queue([state], Origin.values)) for state in (State.DISPUTED, State.FLAGGED)},
+TITLES = {
+    "all": _("All"),
+    **dict(Origin.choices),
+    State.CHECK.value: _("To check"),
+    **{state.value: state.label for state in (State.DISPUTED, State.FLAGGED)},
 }
-HAND = 12
 # Fewer, for a light page; the first decision brings the rest.
 FIRST_HAND = 4
 RECENT_DECISIONS = 10
-MAX_COMMENT_LENGTH = 2_000
 # Longer than this on one sample, and the person was probably away.
 MAX_SECONDS = 120
 
@@ -46,7 +44,7 @@ class ActionForm(forms.Form):
     token = forms.RegexField(r"^\w{1,40}\Z")
     seen = forms.IntegerField(required=False)
     spans = SpansField()
-    comment = forms.CharField(max_length=MAX_COMMENT_LENGTH, required=False)
+    comment = forms.CharField(max_length=decisions.MAX_COMMENT_LENGTH, required=False)
     seconds = forms.FloatField(min_value=0, required=False)
     have = IdsField(required=False)
     want = forms.IntegerField(min_value=0, max_value=HAND, required=False)
@@ -82,15 +80,15 @@ def _queue(request: Request) -> tuple[str, Queue]:
         drawn = get_object_or_404(seat.project.audits.only("drawn"), pk=audit_id).drawn
         return "audit", Queue([State.PENDING, State.APPROVED], only=drawn)
     if name not in QUEUES or (name in FOR_REVIEWERS and not seat.is_reviewer):
-        name = ""
-    return name, QUEUES[name][1]
+        name = "all"
+    return name, QUEUES[name]
 
 
 def _tabs(seat: Seat, shown: str) -> list[tuple[str, object, int]]:
     """A reviewers' queue appears when something waits in it."""
     tabs: list[tuple[str, object, int]] = []
-    for name, (title, some) in QUEUES.items():
-        count = some.count(seat) if name in FOR_REVIEWERS and seat.is_reviewer else 0
+    for name, title in TITLES.items():
+        count = QUEUES[name].count(seat) if name in FOR_REVIEWERS and seat.is_reviewer else 0
         if count or name == shown or name not in FOR_REVIEWERS:
             tabs.append((name, title, count))
     return tabs

@@ -105,7 +105,9 @@ def approve_page(request: Request, project: Project) -> HttpResponse:
 @require_POST
 @project_view(Role.REVIEWER)
 def approve_group(request: Request, project: Project) -> HttpResponse:
-    count = bulk.approve_group(project, group_in(request.POST), user=request.user, **cleaned(BulkForm(request.POST)))
+    count = bulk.approve_group(
+        project, group_in(request.POST), user=request.user, **cleaned(BulkForm(request.POST))
+    ).count
     tell(request, "Approved {count:,} in bulk. Next: fine-tune, on the overview.", count=count)
     return back(request)
 

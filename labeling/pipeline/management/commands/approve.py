@@ -16,5 +16,5 @@ class Command(ProjectCommand):
         parser.add_argument("--min-ratio", metavar="R", type=float, required=True, help="from 0 to 1; 0 takes all")
 
     def handle_project(self, project: Project, options: dict[str, Any]) -> str:
-        count = approve_group(project, Group(min_ratio=options["min_ratio"]))
+        count = approve_group(project, Group(min_ratio=options["min_ratio"])).count
         return f"Approved {count:,} in bulk; {state_counts(project)['pending']:,} still pending."

@@ -6,6 +6,7 @@ from labeling.jobs.command import ProjectCommand
 from labeling.projects.models import Project
 from labeling.projects.types import Types
 from labeling.registry import scoring
+from labeling.registry.report import with_type_names
 from labeling.registry.tasks import order_scoring
 from labeling.registry.versions import version_numbered
 from weaksup.errors import WeaksupError
@@ -30,9 +31,8 @@ class Command(ProjectCommand):
         if seen := scores[split].get("trained_on"):
             advice = "Its score is too high; `weaksup train` makes a model without them."
             self.stderr.write(f"{version} was trained on {seen:,} queries that later joined {split}. {advice}")
-        types = Types(project)
-        report = {"model": version.number, "split": split, **scores[split], "unseen_entries": scores.get("unseen")}
-        report["by_type"] = {types.name(int(type_id)): some for type_id, some in report["by_type"].items()}
+        named = with_type_names(scores[split], Types(project))
+        report = {"model": version.number, "split": split, **named, "unseen_entries": scores.get("unseen")}
         return json.dumps(report, ensure_ascii=False) if options["json"] else _as_table(report)
 
 

@@ -1,13 +1,16 @@
-import shutil
 from argparse import ArgumentParser
+from pathlib import PurePath
 from typing import Any
 
-from labeling.database import batched
-from labeling.jobs.command import ProjectCommand
-from labeling.pipeline.exporting import KINDS, export_file, export_lines
+from labeling.jobs.command import ProjectCommand, write_file
+from labeling.pipeline.exporting import KINDS, export_chunks, export_file, writer_for
 from labeling.projects.models import Project
 from weaksup.errors import WeaksupError
-from weaksup.formats import SUFFIXES, format_named_by
+from weaksup.formats.report import Report
+from weaksup.formats.writing import writers_for
+
+FORMATS = list(dict.fromkeys(format for kind in KINDS for format in writers_for(kind)))
+NAMED_BY_SUFFIX = ("conll", "csv", "tsv", "xlsx", "spacy")
 
 
 class Command(ProjectCommand):
@@ -16,19 +19,24 @@ class Command(ProjectCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
         parser.add_argument("kind", metavar="KIND", choices=KINDS, help="%(choices)s")
-        parser.add_argument("--format", choices=SUFFIXES, help="default: what the output's name ends in, else jsonl")
+        parser.add_argument(
+            "--format",
+            metavar="F",
+            choices=FORMATS,
+            help="%(choices)s; default: what the output's name ends in, else jsonl",
+        )
         parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
 
     def handle_project(self, project: Project, options: dict[str, Any]) -> None:
-        kind, output = options["kind"], options["output"]
-        named = format_named_by(output or "")
-        format = options["format"] or (named if named in ("conll", "csv", "tsv") else "jsonl")
-        if output is None:
-            for batch in batched(export_lines(project, kind, format)):
-                self.stdout.write("".join(batch))
-            return
-        try:
-            with export_file(project, kind, format) as exported, open(output, "wb") as file:
-                shutil.copyfileobj(exported, file)
-        except OSError as error:
-            raise WeaksupError(f"{output} cannot be written: {error.strerror}.") from None
+        kind, output, report = options["kind"], options["output"], Report()
+        named = PurePath(output or "").suffix.lower()[1:]
+        format = options["format"] or (named if named in NAMED_BY_SUFFIX else "jsonl")
+        if output:
+            write_file(export_file(project, kind, format, report), output)
+        elif writer_for(kind, format).is_binary:
+            raise WeaksupError(f"{format} is not text; name a file with -o.")
+        else:
+            for chunk in export_chunks(project, kind, format, report):
+                self.stdout.write(chunk.decode(), ending="")
+        for note in report.notes:
+            self.stderr.write(note, str)

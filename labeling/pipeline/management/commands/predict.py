@@ -8,8 +8,8 @@ from labeling.projects.models import Project
 from labeling.registry.reader import Matching, Reader, tag
 from labeling.registry.versions import version_numbered
 from weaksup.dictionary.fusion import Prediction
-from weaksup.formats import read_lines
-from weaksup.formats.jsonl import write_objects
+from weaksup.formats.objects import write_objects
+from weaksup.formats.reading import read_lines
 
 
 class Command(ProjectCommand):
@@ -24,7 +24,7 @@ class Command(ProjectCommand):
     def handle_project(self, project: Project, options: dict[str, Any]) -> None:
         matching = options["matching"]
         reader = None if matching == "plain" else Reader(version_numbered(project, options["model"]))
-        texts = read_lines("/dev/stdin" if options["path"] == "-" else options["path"])
+        texts = list(read_lines("/dev/stdin" if options["path"] == "-" else options["path"]))
         with self.running(Order(project, "predict", f"Predict with {reader.version if reader else 'matching'}")) as run:
             done = 0
             for batch in batched(texts):

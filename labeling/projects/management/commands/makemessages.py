@@ -5,6 +5,6 @@ class Command(makemessages.Command):
     help = "Collect the interface's texts for translation, the library's phrases among them."
     xgettext_options = [
         *makemessages.Command.xgettext_options,
-        *("--keyword=Phrase", "--keyword=WeaksupError", "--keyword=tell:2"),
+        *("--keyword=Phrase", "--keyword=WeaksupError", "--keyword=tell:2", "--keyword=note"),
     ]
     msgmerge_options = [*makemessages.Command.msgmerge_options, "--no-fuzzy-matching"]

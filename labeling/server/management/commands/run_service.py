@@ -8,7 +8,7 @@ from django.conf import settings
 from django.core.management import BaseCommand
 
 from labeling.server.supervisor import die_with_supervisor
-from weaksup.formats import MAX_FILE_BYTES
+from weaksup.formats.source import MAX_FILE_BYTES
 
 SLOTS = {"files": 2, "models": 1}
 

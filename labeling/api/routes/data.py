@@ -1,0 +1,122 @@
+"""Loading, listing and exporting a project's queries and dictionary."""
+
+import json
+from datetime import datetime
+from typing import Any, Literal
+
+from django.http import FileResponse
+from django.shortcuts import get_object_or_404
+from ninja import File, Form, Path, Query, Router, Schema, Status, UploadedFile
+from pydantic import Field
+
+from labeling.api.schemas import Cursor, JobOut, Name, Page, Span, answers, file_answer, page_of, shown_spans, started
+from labeling.api.tokens import MANAGER
+from labeling.corpus import reading
+from labeling.corpus.models import Kind, Load, Split
+from labeling.pipeline import exporting, loading
+from labeling.projects.access import Request
+from weaksup.errors import WeaksupError, quoted
+from weaksup.formats.options import Empty, Offsets, Options
+from weaksup.formats.reading import FORMATS
+from weaksup.formats.report import Report
+
+router = Router(tags=["Data"])
+
+
+class LoadIn(Schema):
+    """As the options of `weaksup load`."""
+
+    kind: Kind
+    format: Name | None = Field(None, description=", ".join(FORMATS))
+    type: Name | None = None
+    replace: bool = False
+    skip_bad: bool = False
+    rename: list[Name] = Field([], description="Each as OLD=NEW.")
+    column: list[Name] = Field([], description="Each as ROLE=NAME.")
+    header: bool | None = None
+    sheet: Name | None = None
+    encoding: Name | None = None
+    tags: list[Name] = []
+    offsets: Offsets | None = None
+    empty: Empty | None = None
+
+
+class LoadOut(Schema):
+    id: int
+    kind: str
+    file_name: str
+    state: str
+    summary: str
+    job_id: int | None
+    created_at: datetime
+
+
+class QueryOut(Schema):
+    id: int
+    text: str
+    spans: list[Span]
+    split: Split
+    frequency: int
+
+
+class EntryOut(Schema):
+    id: int
+    text: str
+    type: str
+    frequency: int
+    attributes: dict[str, Any]
+
+
+def _pairs(given: list[str]) -> dict[str, str]:
+    if faulty := [pair for pair in given if "=" not in pair]:
+        raise WeaksupError("{value} must look like A=B.", value=quoted(faulty[0]))
+    return dict(pair.split("=", 1) for pair in given)
+
+
+@router.post("/loads", response=answers(JobOut, 202), auth=MANAGER)
+def load(request: Request, project_id: Path[int], given: Form[LoadIn], file: File[UploadedFile]) -> Any:
+    """The job's summary says what came of it."""
+    options = Options(
+        columns=_pairs(given.column), **given.dict(exclude={"kind", "replace", "skip_bad", "rename", "column"})
+    )
+    plan, project = (
+        loading.Plan(given.kind, options, _pairs(given.rename), given.skip_bad, given.replace),
+        request.seat.project,
+    )
+    return started(
+        request, loading.order_upload(project, loading.store_upload(project, file), file.name or "upload", plan)
+    )
+
+
+@router.get("/loads", response=answers(Page[LoadOut]), auth=MANAGER)
+def list_loads(request: Request, project_id: Path[int], at: Query[Cursor]) -> Any:
+    return page_of(request.seat.project.loads.exclude(state=Load.State.STAGING), at)
+
+
+@router.post("/loads/{int:load_id}/undo", response=answers(None, 204), auth=MANAGER)
+def undo_load(request: Request, project_id: Path[int], load_id: int) -> Any:
+    loading.undo_load(get_object_or_404(request.seat.project.loads, pk=load_id))
+    return Status(204, None)
+
+
+@router.get("/queries", response=answers(Page[QueryOut]))
+def list_queries(request: Request, project_id: Path[int], at: Query[Cursor], split: Split | None = None) -> Any:
+    rows = reading.queries(request.seat.project, *([split] if split else Split.values))
+    return page_of(rows, at, lambda row: vars(row) | {"spans": shown_spans(request.types.spans(row.spans))})
+
+
+@router.get("/entries", response=answers(Page[EntryOut]))
+def list_entries(request: Request, project_id: Path[int], at: Query[Cursor]) -> Any:
+    rows = reading.entries(request.seat.project)
+    return page_of(rows, at, lambda row: vars(row) | {"type": request.types.name(row.type_id)})
+
+
+@router.get("/export", response=answers(None), auth=MANAGER, openapi_extra=file_answer("application/octet-stream"))
+def export(request: Request, project_id: Path[int], kind: Kind | Literal["samples"], format: Name = "jsonl") -> Any:
+    """The header `Weaksup-Notes` has a JSON list of what the format could not hold."""
+    report, name = Report(), kind + exporting.writer_for(kind, format).suffix
+    file = exporting.export_file(request.seat.project, kind, format, report)
+    headers = {"Weaksup-Notes": json.dumps(report.notes)}
+    return FileResponse(
+        file, as_attachment=True, filename=name, content_type="application/octet-stream", headers=headers
+    )

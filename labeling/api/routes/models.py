@@ -1,0 +1,115 @@
+"""Model versions, their scores, and predictions."""
+
+from datetime import datetime
+from typing import Any
+
+from django.http import FileResponse, Http404
+from django.shortcuts import get_object_or_404
+from ninja import Path, Query, Router, Schema, Status
+from pydantic import Field
+
+from labeling.api.schemas import Cursor, Given, Id, JobOut, Page, Span, Text, answers, file_answer, page_of, started
+from labeling.api.tokens import MANAGER
+from labeling.projects.access import Request
+from labeling.registry import predictor, versions
+from labeling.registry.download import packed_version
+from labeling.registry.reader import Matching
+from labeling.registry.report import reports, with_type_names
+from labeling.registry.tasks import order_scoring
+from weaksup.dictionary.fusion import Source
+
+router = Router(tags=["Models"])
+MAX_TEXTS = 1_000
+
+
+class ModelOut(Schema):
+    number: int
+    recipe: str
+    encoder_name: str
+    uses_dictionary: bool
+    verdict: str
+    job_id: int | None
+    created_at: datetime
+
+
+class ModelDetail(Schema):
+    version: ModelOut
+    is_active: bool
+    is_serving: bool
+    scores: dict[str, dict[str, Any]] = Field(description="On dev, test and unseen entries, from 0 to 1.")
+    is_stale: bool = Field(description="The data has changed since; evaluate it again.")
+
+
+class PredictIn(Given):
+    texts: list[Text] = Field(max_length=MAX_TEXTS)
+    model: Id | None = Field(None, description="Default: the serving version.")
+    matching: Matching | None = Field(None, description="Tag with the dictionary alone.")
+
+
+class FoundSpan(Span):
+    source: Source
+    confidence: float | None
+
+
+class Prediction(Schema):
+    text: str
+    spans: list[FoundSpan]
+
+
+class PredictOut(Schema):
+    model: int | None
+    predictions: list[Prediction]
+
+
+@router.get("/models", response=answers(Page[ModelOut]))
+def list_models(request: Request, project_id: Path[int], at: Query[Cursor]) -> Any:
+    return page_of(request.seat.project.versions.all(), at)
+
+
+@router.get("/models/{int:number}", response=answers(ModelDetail))
+def get_model(request: Request, project_id: Path[int], number: int) -> Any:
+    for report in reports(request.seat.project):
+        if report.version.number == number:
+            scores = {subject: with_type_names(some, request.types) for subject, some in report.scores.items()}
+            return vars(report) | {"scores": scores}
+    raise Http404
+
+
+@router.post("/models/{int:number}/evaluate", response=answers(JobOut, 202), auth=MANAGER)
+def evaluate(request: Request, project_id: Path[int], number: int) -> Any:
+    """When the job is done, the model has scores on today's data."""
+    project = request.seat.project
+    return started(request, order_scoring(project, [get_object_or_404(project.versions, number=number)]))
+
+
+@router.post("/models/{int:number}/activate", response=answers(None, 204), auth=MANAGER)
+def activate(request: Request, project_id: Path[int], number: int) -> Any:
+    versions.activate(get_object_or_404(request.seat.project.versions, number=number))
+    return Status(204, None)
+
+
+@router.get(
+    "/models/{int:number}/download", response=answers(None), auth=MANAGER, openapi_extra=file_answer("application/zip")
+)
+def download(request: Request, project_id: Path[int], number: int) -> Any:
+    """A zip that `weaksup.load` opens."""
+    version = get_object_or_404(request.seat.project.versions, number=number)
+    return FileResponse(packed_version(version), as_attachment=True, filename=f"model-{version}.zip")
+
+
+@router.post("/predict", response=answers(PredictOut))
+def predict(request: Request, project_id: Path[int], given: PredictIn) -> Any:
+    project = request.seat.project
+    version = None if given.matching == "plain" else versions.version_numbered(project, given.model)
+    found = predictor.predict(project, version, given.texts, matching=given.matching)
+    predictions = [
+        {
+            "text": text,
+            "spans": [
+                {"start": start, "end": end, "label": request.types.name(type_id), "source": source, "confidence": sure}
+                for start, end, type_id, source, sure in findings
+            ],
+        }
+        for text, findings in zip(given.texts, found, strict=True)
+    ]
+    return {"model": version and version.number, "predictions": predictions}

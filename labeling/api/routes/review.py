@@ -1,0 +1,152 @@
+"""Samples, and deciding on them one by one and in bulk."""
+
+import math
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from django.shortcuts import get_object_or_404
+from ninja import Path, Query, Router, Schema, Status
+from pydantic import Field, StringConstraints
+
+from labeling.api.schemas import Cursor, Given, Id, Page, Span, Text, answers, page_of, shown_spans
+from labeling.api.tokens import REVIEWER
+from labeling.projects.access import Request
+from labeling.review import bulk, decisions, queue
+from labeling.review.groups import Group
+from labeling.review.history import history
+from labeling.review.models import Origin, Sample, State
+from labeling.review.queue import HAND
+from weaksup import spans
+
+router = Router(tags=["Review"])
+Token = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_]{1,40}$")]
+
+
+class SampleOut(Schema):
+    id: int
+    text: str
+    origin: Origin
+    state: State
+    bulk: bool
+    spans: list[Span]
+    prediction: list[Span]
+    proposal: list[Span]
+    ratio: float | None
+    decision: int | None = Field(description="The one in force. Send it back as `seen`.")
+
+
+class EventOut(Schema):
+    at: datetime
+    kind: str
+    by: str | None
+    spans: list[Span] | None
+    comment: str
+
+
+class SampleDetail(SampleOut):
+    history: list[EventOut]
+
+
+class NextIn(Given):
+    queue: Literal["all", "entry", "query", "blind", "check", "disputed", "flagged"] = "all"
+    count: int = Field(1, ge=1, le=HAND)
+
+
+class DecisionIn(Given):
+    action: Literal["approve", "reject", "flag"]
+    spans: list[Span] | None = Field(None, description="Default: the sample's own.")
+    seen: Id | None = Field(None, description="The sample's `decision` when you read it; a stale one is refused.")
+    token: Token = Field(description="Of your choosing. A repeat with it changes nothing, and an undo names it.")
+    comment: Text = Field("", max_length=decisions.MAX_COMMENT_LENGTH)
+
+
+class UndoIn(Given):
+    token: Token
+
+
+class ApprovalIn(Given):
+    min_ratio: float = Field(ge=0, le=1, description="0 takes all, also those with no ratio.")
+    origin: Literal["entry", "query"] = "entry"
+
+
+class ApprovalOut(Schema):
+    id: int | None = Field(description="Null if nothing was pending.")
+    count: int
+    undone_at: datetime | None
+
+
+def _shown(request: Request, sample: Sample) -> dict[str, Any]:
+    readings = {
+        name: shown_spans(request.types.spans(getattr(sample, name))) for name in ("spans", "prediction", "proposal")
+    }
+    ratio = None if sample.log_ratio is None else math.exp(sample.log_ratio)
+    return vars(sample) | readings | {"bulk": bool(sample.bulk_id), "ratio": ratio, "decision": sample.in_force_id}
+
+
+def _sample(request: Request, sample_id: int) -> Sample:
+    return get_object_or_404(request.seat.project.samples, pk=sample_id)
+
+
+@router.get("/samples", response=answers(Page[SampleOut]))
+def list_samples(
+    request: Request, project_id: Path[int], at: Query[Cursor], state: State | None = None, origin: Origin | None = None
+) -> Any:
+    filters = {name: value for name, value in (("state", state), ("origin", origin)) if value}
+    return page_of(request.seat.project.samples.filter(**filters), at, lambda sample: _shown(request, sample))
+
+
+@router.post("/samples/next", response=answers(list[SampleOut]))
+def next_samples(request: Request, project_id: Path[int], given: NextIn) -> Any:
+    """The best that nobody else holds, which are then yours for ten minutes. Those that you hold come first."""
+    dealt, _ = queue.deal(request.seat, queue.named(request.seat, given.queue), want=given.count)
+    return [_shown(request, sample) for sample in dealt]
+
+
+@router.get("/samples/{int:sample_id}", response=answers(SampleDetail))
+def get_sample(request: Request, project_id: Path[int], sample_id: int) -> Any:
+    sample = _sample(request, sample_id)
+    events = [
+        vars(event)
+        | {"by": event.by and str(event.by), "spans": event.spans and shown_spans(request.types.spans(event.spans))}
+        for event in history(request.seat, sample)
+    ]
+    return _shown(request, sample) | {"history": events}
+
+
+@router.post("/samples/{int:sample_id}/decisions", response=answers(SampleOut))
+def decide(request: Request, project_id: Path[int], sample_id: int, given: DecisionIn) -> Any:
+    drawn = request.types.spans(_sample(request, sample_id).spans)
+    if given.spans is not None:
+        drawn = tuple(spans.Span(**dict(span)) for span in given.spans)
+    decisions.decide(
+        request.seat, sample_id, decisions.Verdict(given.action, drawn, given.seen, given.token, given.comment)
+    )
+    return _shown(request, _sample(request, sample_id))
+
+
+@router.post("/samples/{int:sample_id}/undo", response=answers(SampleOut))
+def undo_decision(request: Request, project_id: Path[int], sample_id: int, given: UndoIn) -> Any:
+    decisions.undo(request.seat, _sample(request, sample_id).pk, given.token)
+    return _shown(request, _sample(request, sample_id))
+
+
+@router.post("/samples/{int:sample_id}/skip", response=answers(None, 204))
+def skip(request: Request, project_id: Path[int], sample_id: int) -> Any:
+    queue.skip(request.seat, _sample(request, sample_id).pk)
+    return Status(204, None)
+
+
+@router.post("/approvals", response=answers(ApprovalOut), auth=REVIEWER)
+def approve_in_bulk(request: Request, project_id: Path[int], given: ApprovalIn) -> Any:
+    return bulk.approve_group(request.seat.project, Group(**dict(given)), user=request.user)
+
+
+@router.get("/approvals", response=answers(Page[ApprovalOut]))
+def list_approvals(request: Request, project_id: Path[int], at: Query[Cursor]) -> Any:
+    return page_of(request.seat.project.bulk_approvals.all(), at)
+
+
+@router.post("/approvals/{int:approval_id}/undo", response=answers(None, 204), auth=REVIEWER)
+def undo_approval(request: Request, project_id: Path[int], approval_id: int) -> Any:
+    bulk.undo(get_object_or_404(request.seat.project.bulk_approvals, pk=approval_id))
+    return Status(204, None)

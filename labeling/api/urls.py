@@ -1,0 +1,42 @@
+from typing import Any
+
+from django.contrib.auth.decorators import login_not_required
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern, path
+from ninja import NinjaAPI, Swagger
+
+from labeling.api import views
+from labeling.api.routes import data, jobs, models, projects, review
+from labeling.api.tokens import ANNOTATOR
+from weaksup.errors import WeaksupError
+
+api = NinjaAPI(
+    title="Weaksup",
+    version="1",
+    description="Make a token on the API tokens page, and send it as `Authorization: Bearer TOKEN`. It has your roles.",
+    auth=ANNOTATOR,
+    docs=Swagger({"validatorUrl": None}),  # it would send the schema's address to swagger.io
+    urls_namespace="api",
+)
+api.add_router("", projects.router)
+for _module in (data, jobs, models, review):
+    api.add_router("/projects/{int:project_id}", _module.router)
+
+
+@api.exception_handler(WeaksupError)
+@api.exception_handler(PermissionDenied)
+def _refusal(request: HttpRequest, error: Any) -> HttpResponse:
+    return api.create_response(request, {"detail": str(error)}, status=400 if isinstance(error, WeaksupError) else 403)
+
+
+_routes = api.urls
+for _route in _routes[0]:
+    if isinstance(_route, URLPattern):
+        login_not_required(_route.callback)  # a token stands in for the session, and the schema holds no data
+
+urlpatterns = [
+    path("api/", _routes),
+    path("tokens/", views.tokens, name="tokens"),
+    path("tokens/<int:token_id>/revoke/", views.revoke, name="revoke-token"),
+]

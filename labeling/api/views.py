@@ -1,0 +1,30 @@
+"""The page where a person makes and revokes their tokens."""
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from labeling.api.tokens import issue
+from labeling.projects.access import Request
+from labeling.projects.forms import cleaned
+from labeling.wording import tell
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(max_length=100)
+
+
+@never_cache
+def tokens(request: Request) -> HttpResponse:
+    secret = issue(request.user, cleaned(TokenForm(request.POST))["name"]) if request.method == "POST" else ""
+    return render(request, "api/tokens.html", {"tokens": request.user.api_tokens.all(), "secret": secret})
+
+
+@require_POST
+def revoke(request: Request, token_id: int) -> HttpResponse:
+    token = get_object_or_404(request.user.api_tokens, pk=token_id)
+    token.delete()
+    tell(request, "Revoked {name}.", name=token.name)
+    return redirect("tokens")

@@ -1,0 +1,41 @@
+"""A version as one zip, which `weaksup.load` opens with no server and no database."""
+
+import json
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+from labeling.corpus import reading
+from labeling.projects.types import Types
+from labeling.registry.models import ModelVersion
+from labeling.registry.versions import MANIFEST_FILE, folder_of
+from weaksup.formats.objects import write_objects
+from weaksup.model import DICTIONARY_FILE, RULES_FILE
+from weaksup.taggers import DESCRIPTION_FILE
+
+
+def packed_version(version: ModelVersion) -> IO[bytes]:
+    """With today's type names, dictionary and rules, and without the training data. The caller closes it."""
+    project, folder, file = version.project, folder_of(version), TemporaryFile()  # noqa: SIM115
+    types = Types(project)
+    with zipfile.ZipFile(file, "w") as archive:
+        for path in sorted(folder.rglob("*")):
+            if path.is_file() and path.name not in (MANIFEST_FILE, DESCRIPTION_FILE):
+                archive.write(path, path.relative_to(folder))
+        description = json.loads(Path(folder, DESCRIPTION_FILE).read_bytes())
+        _write(archive, DESCRIPTION_FILE, [description | {"labels": list(map(types.name, version.type_ids))}])
+        if version.uses_dictionary:
+            rows = reading.entries(project).values_list("text", "type", "frequency").iterator()
+            entries = ({"text": text, "type": types.name(pk), "frequency": count} for text, pk, count in rows)
+            _write(archive, DICTIONARY_FILE, entries)
+            rules = ({"pattern": rule.pattern, "label": types.name(rule.type_id)} for rule in project.rules.all())
+            _write(archive, RULES_FILE, rules)
+    file.seek(0)
+    return file
+
+
+def _write(archive: zipfile.ZipFile, name: str, values: Iterable[dict[str, Any]]) -> None:
+    with archive.open(name, "w", force_zip64=True) as member:
+        member.writelines(line.encode() for line in write_objects(values))

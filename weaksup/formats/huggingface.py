@@ -1,0 +1,73 @@
+"""Token lists, as the `datasets` library keeps them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from weaksup.errors import WeaksupError, quoted
+from weaksup.formats import objects
+from weaksup.formats.objects import as_list, as_record, with_keys, write_objects
+from weaksup.formats.source import Source
+from weaksup.formats.tagged import Range, are_characters, joined, spans_from, tokens_and_tags
+from weaksup.spans import Record
+
+TOKEN_KEYS = ("tokens", "words")
+TAG_KEYS = ("ner_tags", "tags", "labels", "ner")
+
+
+def recognises(fields: dict[str, Any]) -> bool:
+    tokens = next((fields[key] for key in TOKEN_KEYS if key in fields), None)
+    return (
+        isinstance(tokens, list)
+        and all(isinstance(token, str) for token in tokens)
+        and not fields.keys().isdisjoint(TAG_KEYS)
+    )
+
+
+def read(source: Source) -> Iterator[Record]:
+    names = source.options.tags
+
+    def named(tag: Any) -> Any:
+        if not isinstance(tag, int):
+            return tag
+        if not 0 <= tag < len(names):
+            raise WeaksupError("the tag {tag} has no name; give the tags' names in order (--tags O,B-dish,…)", tag=tag)
+        return names[tag]
+
+    def parse(value: Any) -> Record:
+        tokens, tags = (_first_list(with_keys(value), keys) for keys in (TOKEN_KEYS, TAG_KEYS))
+        if len(tokens) != len(tags) or not all(isinstance(token, str) for token in tokens):
+            raise WeaksupError("each token must be a string with one tag, unlike {tokens}", tokens=quoted(tokens))
+        text, ranges = _placed(value.get("text"), tokens) or joined(tokens, by_character=are_characters(tokens))
+        return as_record(text, spans_from(ranges, list(map(named, tags))), value)
+
+    return objects.read(source, parse)
+
+
+def _first_list(fields: dict[str, Any], keys: Sequence[str]) -> list[Any]:
+    key = next((key for key in keys if key in fields), keys[0])
+    return as_list(with_keys(fields, key)[key], key)
+
+
+def _placed(text: object, tokens: Sequence[str]) -> tuple[str, list[Range]] | None:
+    """Where the tokens are in the row's own text, if it has one that they spell."""
+    if not isinstance(text, str):
+        return None
+    ranges, position = [], 0
+    for token in tokens:
+        start = text.find(token, position)
+        if start < 0 or text[position:start].strip():
+            return None
+        position = start + len(token)
+        ranges.append((start, position))
+    return text, ranges
+
+
+def write(records: Iterable[Record]) -> Iterator[str]:
+    """Every row has every key, since `datasets` takes its columns from the first rows."""
+
+    def row(record: Record) -> dict[str, Any]:
+        tokens, tags = tokens_and_tags(record)
+        split = {"split": record.split} if record.split else {}
+        return {"tokens": tokens, "ner_tags": tags, "text": record.text, "frequency": record.frequency, **split}
+
+    return write_objects(map(row, records))

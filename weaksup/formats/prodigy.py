@@ -1,0 +1,51 @@
+"""Prodigy's JSONL. Only an accepted example is gold."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from weaksup.formats import objects
+from weaksup.formats.objects import as_list, as_record, extras_of, span_triples, with_keys, write_objects
+from weaksup.formats.source import Source
+from weaksup.spans import Record
+from weaksup.tokens import token_range, tokenize
+
+
+def recognises(fields: dict[str, Any]) -> bool:
+    return "text" in fields and (fields.get("answer") in ("accept", "reject", "ignore") or "_input_hash" in fields)
+
+
+def read(source: Source) -> Iterator[Record]:
+    def parse(value: Any) -> Record | None:
+        fields = with_keys(value, "text")
+        if fields.get("answer") != "accept":
+            source.report.note("Examples that were not accepted, and so were left out: {count:,}.")
+            return None
+        if fields.get("_view_id") == "ner":
+            source.report.note("Yes-or-no answers about one span, left out as they label no whole text: {count:,}.")
+            return None
+        spans = as_list(fields.get("spans"), "spans")
+        kept = (span for span in spans if not isinstance(span, dict) or span.get("answer", "accept") == "accept")
+        return as_record(fields["text"], span_triples(kept), fields.get("meta"))
+
+    return objects.read(source, parse)
+
+
+def write(records: Iterable[Record]) -> Iterator[str]:
+    def example(record: Record) -> dict[str, Any]:
+        tokens = tokenize(record.text, record.spans)
+        ranges = (token_range(tokens, span) for span in record.spans)
+        return {
+            "text": record.text,
+            "tokens": [
+                {"text": text, "start": start, "end": end, "id": index, "ws": record.text[end : end + 1].isspace()}
+                for index, (start, end, text) in enumerate(tokens)
+            ],
+            "spans": [
+                span._asdict() | {"token_start": first, "token_end": stop - 1}
+                for span, (first, stop) in zip(record.spans, ranges, strict=True)
+            ],
+            "answer": "accept",
+            "meta": extras_of(record),
+        }
+
+    return write_objects(map(example, records))

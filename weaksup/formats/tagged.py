@@ -1,0 +1,58 @@
+"""Between tokens with tags, in any usual scheme, and a text with spans."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from weaksup.errors import WeaksupError, quoted
+from weaksup.spans import Record, Span
+from weaksup.tokens import CJK_CHARACTER, token_range, tokenize
+
+TAG = re.compile(r"O|[BIESLUM][-_].+")
+
+Range = tuple[int, int]
+
+
+def joined(tokens: Iterable[str], *, by_character: bool = False) -> tuple[str, list[Range]]:
+    """A text for tokens that came without one, and where each is in it."""
+    text, ranges = "", []
+    for token in tokens:
+        if text and token and not by_character and not any(map(_needs_no_space, (text[-1], token[0]))):
+            text += " "
+        ranges.append((len(text), len(text) + len(token)))
+        text += token
+    return text, ranges
+
+
+def _needs_no_space(character: str) -> bool:
+    return character.isspace() or bool(CJK_CHARACTER.match(character))
+
+
+def are_characters(tokens: Sequence[str]) -> bool:
+    """Chinese corpora often make every character a token, Latin ones too, and then spaces are tokens."""
+    return all(len(token) == 1 for token in tokens) and bool(CJK_CHARACTER.search("".join(tokens)))
+
+
+def spans_from(ranges: Sequence[Range], tags: Sequence[str]) -> list[Span]:
+    """Reads IOB1, BIO, BIOES, BILOU and BMES alike."""
+    spans: list[Span] = []
+    open_label = None
+    for (start, end), tag in zip(ranges, tags, strict=True):
+        if not isinstance(tag, str) or not TAG.fullmatch(tag):
+            raise WeaksupError("{tag} is not a tag such as O or B-dish", tag=quoted(tag))
+        role, label = tag[0], tag[2:]
+        if role in "IMEL" and label == open_label:
+            spans[-1] = spans[-1]._replace(end=end)
+        elif role != "O":
+            spans.append(Span(start, end, label))
+        open_label = label if role in "BIM" else None
+    return spans
+
+
+def tokens_and_tags(record: Record) -> tuple[list[str], list[str]]:
+    """BIO. Tokens are cut at the spans' edges, so every span survives."""
+    tokens = tokenize(record.text, record.spans)
+    tags = ["O"] * len(tokens)
+    for span in record.spans:
+        first, stop = token_range(tokens, span)
+        tags[first:stop] = [f"B-{span.label}", *[f"I-{span.label}"] * (stop - first - 1)]
+    return [token.text for token in tokens], tags
