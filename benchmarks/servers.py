@@ -16,32 +16,6 @@ from typing import Any
 import psutil
 from review_data import PASSWORD, PEOPLE, TYPES, labelled_texts
 
-# Run by doccano's own Python. Its import job would make the same rows, in minutes.
-DOCCANO_FILL = """
-import json, sys
-from django.contrib.auth.models import User
-from examples.models import Example
-from label_types.models import SpanType
-from labels.models import Span
-from projects.models import SequenceLabelingProject
-
-given = json.load(sys.stdin)
-user = User.objects.create_superuser(given["name"], password=given["password"])
-project = SequenceLabelingProject.objects.create(
-    name="queries", description="made up", project_type="SequenceLabeling", created_by=user
-)
-project.add_admin()
-types = [SpanType.objects.create(project=project, text=name) for name in given["types"]]
-examples = Example.objects.bulk_create([Example(project=project, text=text) for text, _ in given["rows"]])
-Span.objects.bulk_create(
-    [
-        Span(example=example, user=user, start_offset=start, end_offset=end, label=types[index])
-        for example, (_, spans) in zip(examples, given["rows"])
-        for start, end, index in spans
-    ]
-)
-"""
-
 
 @dataclass(frozen=True)
 class Server:
@@ -84,9 +58,21 @@ def weaksup(samples: int, *, database_url: str = "") -> Iterator[Server]:
             yield server
 
 
+@dataclass(frozen=True)
+class DoccanoHome:
+    venv: Path
+    options: dict[str, Any]
+
+    def __call__(self, task: str, **arguments: object) -> Any:
+        """Set up its database with one project, and do one of the tasks of in_peers/doccano_tasks.py."""
+        script = Path(__file__).resolve().with_name("in_peers") / "doccano_tasks.py"
+        given = json.dumps({"name": PEOPLE[0], "password": PASSWORD, "task": task, "arguments": arguments})
+        output = subprocess.check_output([self.venv / "bin/python", script], input=given, text=True, **self.options)
+        return json.loads(output.splitlines()[-1])
+
+
 @contextmanager
-def doccano(venv: Path, samples: int) -> Iterator[Server]:
-    """On gunicorn and SQLite, as `doccano webserver` runs it, but on loopback only."""
+def doccano_home(venv: Path) -> Iterator[DoccanoHome]:
     [backend] = venv.glob("lib/*/site-packages/backend")
     with TemporaryDirectory() as home:
         environment = os.environ | {
@@ -96,13 +82,13 @@ def doccano(venv: Path, samples: int) -> Iterator[Server]:
             "DATABASE_URL": f"sqlite:///{home}/db.sqlite3",
             "MEDIA_ROOT": f"{home}/media",
         }
-        options: dict[str, Any] = {"env": environment, "cwd": backend, "stdout": subprocess.DEVNULL}
-        options["stderr"] = subprocess.DEVNULL
-        rows = list(labelled_texts(samples, words=7, seed=3))
-        given = json.dumps({"name": PEOPLE[0], "password": PASSWORD, "types": TYPES, "rows": rows})
-        for arguments in (["migrate"], ["create_roles"], ["shell", "--command", f"exec({DOCCANO_FILL!r}, {{}})"]):
-            subprocess.run(
-                [venv / "bin/python", "manage.py", *arguments], input=given, text=True, check=True, **options
-            )
-        with _serving([f"{venv}/bin/gunicorn", "config.wsgi", "--bind=ADDRESS"], {}, **options) as server:
+        yield DoccanoHome(venv.resolve(), {"env": environment, "cwd": backend})
+
+
+@contextmanager
+def doccano(venv: Path, samples: int) -> Iterator[Server]:
+    """On gunicorn and SQLite, as `doccano webserver` runs it, but on loopback only."""
+    with doccano_home(venv) as home:
+        home("fill", types=TYPES, rows=list(labelled_texts(samples, words=7, seed=3)))
+        with _serving([f"{home.venv}/bin/gunicorn", "config.wsgi", "--bind=ADDRESS"], {}, **home.options) as server:
             yield server

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from datetime import datetime
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from django.db.models import QuerySet
 from ninja import Schema, Status
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
 
 from labeling.jobs import dispatch
-from labeling.jobs.models import Job, State
+from labeling.jobs.models import Job
 from labeling.projects.access import Request
 from weaksup import spans
 
@@ -20,7 +20,18 @@ Name = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"
 Text = Annotated[str, StringConstraints(max_length=spans.MAX_TEXT_LENGTH, pattern=r"^[^\x00]*$")]
 
 
-class Given(BaseModel):
+class Exact(BaseModel):
+    """A value of another type is refused: false is not 0. In JSON, though, 4.0 is a whole number."""
+
+    model_config = ConfigDict(strict=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _whole(cls, value: Any) -> Any:
+        return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+class Given(Exact):
     """A misspelt key is refused, not ignored."""
 
     model_config = ConfigDict(extra="forbid")
@@ -34,7 +45,7 @@ class Invalid(BaseModel):
     detail: list[dict[str, Any]]
 
 
-class Span(BaseModel):
+class Span(Exact):
     """In Unicode code points, end exclusive."""
 
     start: int
@@ -50,7 +61,7 @@ class JobOut(Schema):
     id: int
     kind: str
     title: str
-    state: State
+    state: Literal["queued", "running", "done", "failed", "cancelled"]
     stage: str
     done: int
     total: int
@@ -64,7 +75,7 @@ def started(request: Request, order: dispatch.Order) -> Status[Job]:
 
 
 def answers(body: Any, status: int = 200) -> dict[Any, Any]:
-    return {status: body, frozenset({400, 401, 403, 404}): Refusal, 422: Invalid}
+    return {status: body, frozenset({400, 401, 403, 404, 409}): Refusal, 422: Invalid}
 
 
 def file_answer(media_type: str) -> dict[str, Any]:

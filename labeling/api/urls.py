@@ -1,8 +1,10 @@
+from collections.abc import Callable
+from http import HTTPStatus
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import URLPattern, path
 from ninja import NinjaAPI, Swagger
 
@@ -27,7 +29,18 @@ for _module in (data, jobs, models, review):
 @api.exception_handler(WeaksupError)
 @api.exception_handler(PermissionDenied)
 def _refusal(request: HttpRequest, error: Any) -> HttpResponse:
-    return api.create_response(request, {"detail": str(error)}, status=400 if isinstance(error, WeaksupError) else 403)
+    return api.create_response(request, {"detail": str(error)}, status=409 if isinstance(error, WeaksupError) else 403)
+
+
+def error_view(status: int, page: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """For what Django refuses before the API sees it, such as an address that is no route."""
+
+    def view(request: HttpRequest, exception: Exception) -> HttpResponse:
+        if request.path.startswith("/api/"):
+            return JsonResponse({"detail": HTTPStatus(status).phrase}, status=status)
+        return page(request, exception)
+
+    return view
 
 
 _routes = api.urls

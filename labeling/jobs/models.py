@@ -2,6 +2,7 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import models
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -56,7 +57,7 @@ class Job(models.Model):
     losses = models.JSONField(default=list)
     log = models.TextField(blank=True)
     summary = PhraseField(blank=True, help_text="What came of it, or why it failed.")
-    result_url = models.TextField(blank=True)
+    result_page = models.JSONField(default=list, help_text="Not a URL, since making one imports every view.")
 
     class Meta:
         ordering = ["-pk"]
@@ -74,6 +75,10 @@ class Job(models.Model):
     @property
     def is_unfinished(self) -> bool:
         return self.state in UNFINISHED
+
+    @property
+    def result_url(self) -> str:
+        return reverse(self.result_page[0], args=[self.project_id, *self.result_page[1:]]) if self.result_page else ""
 
     @property
     def can_retry(self) -> bool:

@@ -71,9 +71,12 @@ class Run:
     def log(self, line: str) -> None:
         self._row.update(log=Concat(F("log"), Value(f"{timezone.now():%H:%M:%S}  {line}\n")))
 
-    def finish(self, summary: str, url: str = "") -> None:
-        """Call this in the transaction that stores the result, so that neither can exist without the other."""
-        if not dispatch.end(self._row.filter(cancel_requested=False), State.DONE, summary, result_url=url):
+    def finish(self, summary: str, *page: str | int) -> None:
+        """Call this in the transaction that stores the result, so that neither can exist without the other.
+
+        `page` is where to go on: the name of one of the project's routes, and its further arguments.
+        """
+        if not dispatch.end(self._row.filter(cancel_requested=False), State.DONE, summary, result_page=page):
             raise Stopped
         self.job.summary = summary
 

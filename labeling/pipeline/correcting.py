@@ -8,7 +8,6 @@ from typing import Any
 
 from django.db.models import Avg, Count, QuerySet
 from django.db.models.functions import Length
-from django.urls import reverse
 
 from labeling.corpus import reading
 from labeling.corpus.models import DictionaryEntry
@@ -110,7 +109,7 @@ def correct_dictionary(run: Run) -> None:
         summary = Phrase(
             "{version} read {read:,} entries and made {made:,} samples.", version=version, read=read, made=made
         )
-    run.finish(summary, reverse("review", args=[run.project.pk]))
+    run.finish(summary, "review")
 
 
 def work_on_chunks(run: Run, *, leading: bool = False) -> None:

@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 from django.db.models import QuerySet
-from django.urls import reverse
 
 from labeling.corpus import reading
 from labeling.corpus.models import Query
@@ -55,7 +54,7 @@ def label_queries(run: Run) -> None:
     _, made = chunks.totals(run)
     run.finish(
         Phrase("{version} labelled {made:,} queries.", version=version, made=made),
-        reverse("review", args=[run.project.pk]),
+        "review",
     )
 
 

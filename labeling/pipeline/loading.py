@@ -10,7 +10,6 @@ from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.urls import reverse
 
 from labeling.corpus import loading, reading, staging
 from labeling.corpus.contents import Contents, contents_of, readers_for
@@ -133,9 +132,7 @@ def _publish(run: Run, load: Load, summary: Phrase) -> None:
                 reopen(project, _keys_changed_by(load), keep_decided=True)
             elif load.kind in GOLD_KINDS:
                 retire_stale_queries(project)
-        run.finish(
-            Phrase("Loaded {name}: {tally}", name=load.file_name, tally=summary), reverse("overview", args=[project.pk])
-        )
+        run.finish(Phrase("Loaded {name}: {tally}", name=load.file_name, tally=summary), "overview")
 
 
 def undo_load(load: Load) -> None:

@@ -10,7 +10,6 @@ from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.db.models import QuerySet
-from django.urls import reverse
 from django.utils import timezone
 
 from labeling.corpus import reading
@@ -72,7 +71,7 @@ def look_in_job(run: Run) -> None:
     if upload := run.project.uploads.filter(pk=run.params["upload"]).first():
         survey = _survey(upload, lambda rows: run.progress(Phrase("Reading the file"), rows, 0, Phrase("rows")))
         _unchanged(upload).update(survey=survey)
-    run.finish(Phrase("Checked the file."), reverse("upload", args=[run.project.pk, run.params["upload"]]))
+    run.finish(Phrase("Checked the file."), "upload", run.params["upload"])
 
 
 def _survey(upload: Upload, on_progress: Callable[[int], None]) -> dict[str, Any]:

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db.models import Max
-from django.urls import reverse
 from filelock import FileLock, Timeout
 
 from labeling.corpus import reading
@@ -187,7 +186,8 @@ def _enter(run: Run, reader: Reader, assembly: material.Assembly) -> None:
             versions.activate(version)
         run.finish(
             Phrase("Made {version}. {verdict}", version=version, verdict=verdict.verdict),
-            reverse("version", args=[project.pk, version.number]),
+            "version",
+            version.number,
         )
 
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from django.urls import reverse
-
 from labeling.jobs.dispatch import Order
 from labeling.jobs.kinds import JobKind, register
 from labeling.jobs.run import Run
@@ -22,7 +20,7 @@ def score_versions(run: Run) -> None:
     due = scoring.exams(run.project).values()
     for version in run.project.versions.filter(number__in=run.params["versions"]):
         scoring.current_scores(run, version, due)
-    run.finish(Phrase("The scores are up to date."), reverse("models", args=[run.project.pk]))
+    run.finish(Phrase("The scores are up to date."), "models")
 
 
 register("evaluate", JobKind("models", score_versions))

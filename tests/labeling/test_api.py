@@ -67,7 +67,7 @@ def test_every_operation_admits_exactly_the_roles_that_it_should(corrected, api,
             if role is None or role < role_for[name]:
                 assert status == (403 if role else 404), (name, role)
             else:
-                assert status in (200, 202, 204, 400, 422) or name == "left_out", (name, role)
+                assert status in (200, 202, 204, 409, 422) or name == "left_out", (name, role)
 
 
 def test_a_token_is_shown_once_stored_hashed_and_stops_working_when_revoked(project, member):
@@ -80,6 +80,10 @@ def test_a_token_is_shown_once_stored_hashed_and_stops_working_when_revoked(proj
     assert member().post(reverse("revoke-token", args=[token.pk])).status_code == 404
     owner.post(reverse("revoke-token", args=[token.pk]))
     assert caller.get("/api/projects").status_code == 401
+
+
+def test_an_address_that_is_no_route_is_refused_in_json(api):
+    assert api().get("/jobs/-1").json() == api().get(f"/jobs/{10**30}").json() == {"detail": "Not Found"}
 
 
 def test_the_documentation_needs_no_other_host(client):

@@ -1,17 +1,18 @@
 """doccano's JSONL. Its editor counts UTF-16 units and its importer code points, so one file can hold both."""
 
+import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from weaksup.errors import WeaksupError, quoted
 from weaksup.formats import objects
-from weaksup.formats.objects import as_list, as_record, extras_of, span_triples, with_keys, write_objects
+from weaksup.formats.objects import as_list, as_record, span_triples, with_keys
 from weaksup.formats.offsets import from_utf16, has_wide_characters, neatness
 from weaksup.formats.source import Source
 from weaksup.spans import Record, checked_text
 
 SPAN_KEYS = ("entities", "label", "labels")
-# A key of ours, which doccano carries along: what the spans cover, where offsets alone would leave doubt.
+# A key of ours, which doccano carries along: what the spans cover. It also shows that someone looked.
 COVERED = "span_texts"
 MANY_EMPTY = 20
 
@@ -31,7 +32,7 @@ def read(source: Source) -> Iterator[Record]:
         key = next((key for key in SPAN_KEYS if key in fields), "label")
         spans = span_triples(as_list(with_keys(fields, key)[key], key), ("start_offset", "end_offset", "label"))
         labelled += bool(spans)
-        if not spans and COVERED not in fields:
+        if not spans and fields.get(COVERED) != []:
             # A zip with a file for each person lists every text in each, whoever labelled it.
             if source.options.empty == "skip" or (len(source.neighbours) > 1 and not source.options.empty):
                 source.report.note("Texts with no span, left out as nobody may have looked at them: {count:,}.")
@@ -76,10 +77,13 @@ def _in_code_points(text: str, spans: list[tuple], covered: list[Any], source: S
 
 
 def write(records: Iterable[Record]) -> Iterator[str]:
-    def fields(record: Record) -> dict[str, Any]:
-        plain = {"text": record.text, "label": record.spans, **extras_of(record)}
-        if record.spans and not has_wide_characters(record.text):
-            return plain
-        return plain | {COVERED: [record.text[start:end] for start, end, _ in record.spans]}
-
-    return write_objects(map(fields, records))
+    """doccano's import fails if a row lacks a key that another has, and can misjudge any encoding but ASCII."""
+    for record in records:
+        fields = {
+            "text": record.text,
+            "label": record.spans,
+            COVERED: [record.text[start:end] for start, end, _ in record.spans],
+            "frequency": record.frequency,
+            "split": record.split or "",
+        }
+        yield json.dumps(fields) + "\n"

@@ -12,8 +12,6 @@ from itertools import chain
 from pathlib import Path, PurePath
 from typing import IO, Any, TypeVar
 
-import chardet
-
 from weaksup.errors import LineError, WeaksupError
 from weaksup.formats.options import Options
 from weaksup.formats.report import Fault, Report
@@ -58,6 +56,8 @@ class Source:
     def encoding(self) -> str:
         if self.options.encoding:
             return self.options.encoding
+        import chardet  # slow to import, and only reading needs it
+
         encoding = chardet.detect(self._telling_bytes(), prefer_superset=True, max_bytes=HEAD_LENGTH)["encoding"]
         if encoding is None:
             raise WeaksupError("this is not a text file, a spreadsheet or a zip of those")

@@ -8,6 +8,7 @@ from django.http import FileResponse
 from django.shortcuts import get_object_or_404
 from ninja import File, Form, Path, Query, Router, Schema, Status, UploadedFile
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from labeling.api.schemas import Cursor, JobOut, Name, Page, Span, answers, file_answer, page_of, shown_spans, started
 from labeling.api.tokens import MANAGER
@@ -23,22 +24,26 @@ from weaksup.formats.report import Report
 router = Router(tags=["Data"])
 
 
+# A form has no null: such a field is left out.
+Absent = SkipJsonSchema[None]
+
+
 class LoadIn(Schema):
     """As the options of `weaksup load`."""
 
     kind: Kind
-    format: Name | None = Field(None, description=", ".join(FORMATS))
-    type: Name | None = None
+    format: Name | Absent = Field(None, description=", ".join(FORMATS))
+    type: Name | Absent = None
     replace: bool = False
     skip_bad: bool = False
     rename: list[Name] = Field([], description="Each as OLD=NEW.")
     column: list[Name] = Field([], description="Each as ROLE=NAME.")
-    header: bool | None = None
-    sheet: Name | None = None
-    encoding: Name | None = None
+    header: bool | Absent = None
+    sheet: Name | Absent = None
+    encoding: Name | Absent = None
     tags: list[Name] = []
-    offsets: Offsets | None = None
-    empty: Empty | None = None
+    offsets: Offsets | Absent = None
+    empty: Empty | Absent = None
 
 
 class LoadOut(Schema):
