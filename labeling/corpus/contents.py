@@ -47,9 +47,9 @@ class Contents:
         return [_decode(facts) for [facts] in self._waiting.execute("SELECT facts FROM rows WHERE text = ?", [text])]
 
     def checksum(self) -> str:
-        """Of the texts and their frequencies, in whatever order and however they are split over rows."""
+        """Of the texts and their frequencies, in whatever order and however they are split over rows or files."""
         total = sum(folded_key(text) * sum(row[1] for row in rows) for text, rows in self.grouped())
-        return f"{total % 2**128:x}"
+        return f"{total:x}"
 
     def _add(self, items: list[Any]) -> None:
         if isinstance(items[0], Entry):

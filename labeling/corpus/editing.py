@@ -28,6 +28,8 @@ def label_query(query: Query, *, spans: Iterable[Span], split: str) -> None:
     """What a person labels is gold, in the split that they choose."""
     with editing(query.project):
         stored = Types(query.project).store(checked_spans(query.text, spans))
+        if query.split not in (split, Split.RAW):
+            query.project.discards.create(text=query.text, split=query.split)
         _change(query, spans=stored, split=split)
 
 
@@ -36,8 +38,10 @@ def delete_row(row: Query | DictionaryEntry) -> None:
         _forget_earlier_states(row)
         type(row).objects.filter(pk=row.pk).delete()
         if isinstance(row, DictionaryEntry):
-            row.project.discarded_entries.create(text=row.text, type_id=row.type_id)
+            row.project.discards.create(text=row.text, type_id=row.type_id)
             row.project.dictionary_changed()
+        elif row.split != Split.RAW:
+            row.project.discards.create(text=row.text, split=row.split)
 
 
 def save_entry(
@@ -53,7 +57,7 @@ def save_entry(
         if entry is None:
             return DictionaryEntry.objects.create(project=project, type=type, frequency=frequency, **fields)
         if (entry.text, entry.type_id) != (fields["text"], type.pk):
-            project.discarded_entries.create(text=entry.text, type_id=entry.type_id)
+            project.discards.create(text=entry.text, type_id=entry.type_id)
         _change(entry, type=type, frequency=frequency, **fields)
         return DictionaryEntry.objects.get(pk=entry.pk)
 
@@ -88,7 +92,7 @@ def retype_all(absorbed: EntityType, survivor: EntityType, types: Types) -> None
         _forget_earlier_states(double)
         double.delete()
     DictionaryEntry.objects.filter(type=absorbed).update(type=survivor)
-    project.discarded_entries.filter(type=absorbed).update(type=survivor)
+    project.discards.filter(type=absorbed).update(type=survivor)
     project.rules.filter(type=absorbed).update(type=survivor)
     project.dictionary_changed()
 

@@ -42,10 +42,12 @@ def _counts(counted: Mapping[Phrase, int]) -> Phrase:
     return listed(Phrase("{count:,} {things}", count=count, things=name) for name, count in counted.items() if count)
 
 
-def stage_entries(run: Run, load: Load, contents: Contents, *, rename: Mapping[str, str], replace: bool) -> Tally:
+def stage_entries(
+    run: Run, load: Load, contents: Contents, *, rename: Mapping[str, str], replace: bool, of_one_type: bool
+) -> Tally:
     """A known entry takes the file's frequency and attributes where the file gives them, or, to `replace`, always."""
     ids, tally = _type_ids(load, contents, rename)
-    discarded = set(load.project.discarded_entries.values_list("text", "type"))
+    discarded = set(load.project.discards.values_list("text", "type"))
 
     def merge(fields: Row, said: list[list[Any]], known: Sequence[Row]) -> tuple[list[Row], list[int]]:
         given: dict[int, tuple[int, dict[str, Any]]] = {}
@@ -74,13 +76,17 @@ def stage_entries(run: Run, load: Load, contents: Contents, *, rename: Mapping[s
 
     _stage(run, load, contents, reading.entries(load.project), merge)
     if replace:
-        tally.outcomes[REMOVED] = _remove_absent(run, load, contents, ids)
+        # One type's list says nothing of the other types.
+        entries = reading.entries(load.project)
+        tally.outcomes[REMOVED] = _remove_absent(
+            run, load, contents, ids, entries.filter(type__in=ids.values()) if of_one_type else entries
+        )
     return tally
 
 
-def _remove_absent(run: Run, load: Load, contents: Contents, ids: Mapping[str, int]) -> int:
+def _remove_absent(run: Run, load: Load, contents: Contents, ids: Mapping[str, int], entries: QuerySet) -> int:
     """The entries that came from files and are not in this one. What people added or edited stays."""
-    loaded = reading.entries(load.project).filter(replaced_by=None).exclude(load=None).values_list("pk", "text", "type")
+    loaded = entries.filter(replaced_by=None).exclude(load=None).values_list("pk", "text", "type")
     run.stage(Phrase("Removing entries that the file lacks"))
     last = removed = 0
     while batch := list(loaded.filter(pk__gt=last)[:BATCH_ROWS]):
@@ -97,7 +103,7 @@ def stage_gold(run: Run, load: Load, contents: Contents, *, rename: Mapping[str,
     ids, tally = _type_ids(load, contents, rename)
     gold_count = max(contents.texts, reading.queries(load.project, *GOLD_SPLITS).count())
     placed, disputed = Counter[str](), 0
-    is_unsplit = load.kind == Kind.GOLD
+    is_unsplit, discarded = load.kind == Kind.GOLD, set(load.project.discards.values_list("text", "split"))
 
     def merge(fields: Row, said: list[list[Any]], known: Sequence[Row]) -> tuple[list[Row], list[int]]:
         nonlocal disputed
@@ -114,12 +120,14 @@ def stage_gold(run: Run, load: Load, contents: Contents, *, rename: Mapping[str,
         if len(said) > 1:
             tally.outcomes[REPEATED] += len(said) - len(rows)
             disputed += len({spans for _, spans in labellings}) > 1
-        if known := [old for old in known if any(old["split"] == split for split, _ in labellings)]:
-            return (
-                (rows, [old["id"] for old in known])
-                if _replaces(rows, known, ("spans", "frequency"), tally)
-                else ([], [])
-            )
+        if not any(stated for *_, stated in said):
+            known = [old for old in known if old["split"] == rows[0]["split"]]
+        if known:
+            is_newer = _replaces(rows, known, ("spans", "frequency", "split"), tally)
+            return (rows, [old["id"] for old in known]) if is_newer else ([], [])
+        if discarded and any((row["text"], row["split"]) in discarded for row in rows):
+            tally.outcomes[KEPT] += len(rows)
+            return [], []
         for row in rows:
             placed[row["split"]] += 1
         return rows, []
@@ -141,6 +149,11 @@ def stage_queries(run: Run, load: Load, contents: Contents) -> Tally:
     load.checksum = contents.checksum()
     if earlier := load.project.loads.filter(state=Load.State.VISIBLE, checksum=load.checksum).first():
         return Tally(notes=[Phrase("These queries were already loaded from {file}, so nothing changed.", file=earlier)])
+    checksums = load.project.loads.filter(state=Load.State.VISIBLE, kind=Kind.QUERIES).values_list(
+        "checksum", flat=True
+    )
+    if int(load.checksum, 16) == sum(int(checksum, 16) for checksum in checksums) != 0:
+        return Tally(notes=[Phrase("These are exactly the project's queries, so nothing changed.")])
     tally = Tally(Counter({NEW: 0, SEEN_AGAIN: 0, REPEATED: contents.rows - contents.texts}))
     raw = Split.RAW.value
 

@@ -155,12 +155,13 @@ class PatternRule(models.Model):
         return self.pattern
 
 
-class DiscardedEntry(models.Model):
-    """An entry that a person deleted or changed into another, so that no file brings it back."""
+class Discard(models.Model):
+    """An entry, or a split's gold query, that a person deleted or changed into another. No file brings it back."""
 
-    project = models.ForeignKey(Project, models.CASCADE, related_name="discarded_entries")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="discards")
     text = models.TextField()
-    type = models.ForeignKey(EntityType, models.CASCADE, related_name="+")
+    type = models.ForeignKey(EntityType, models.CASCADE, null=True, related_name="+")
+    split = models.CharField(max_length=5, choices=Split, blank=True)
 
 
 class Upload(models.Model):

@@ -117,7 +117,14 @@ def _load(run: Run, path: str, plan: Plan) -> None:
 
 def _stage(run: Run, load: Load, contents: Contents, plan: Plan) -> loading.Tally:
     if plan.kind == Kind.DICTIONARY:
-        return loading.stage_entries(run, load, contents, rename=plan.rename, replace=plan.replace)
+        return loading.stage_entries(
+            run,
+            load,
+            contents,
+            rename=plan.rename,
+            replace=plan.replace,
+            of_one_type=bool(plan.options.type) and len(contents.labels) == 1,
+        )
     if plan.kind == Kind.QUERIES:
         return loading.stage_queries(run, load, contents)
     return loading.stage_gold(run, load, contents, rename=plan.rename)

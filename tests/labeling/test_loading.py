@@ -147,6 +147,28 @@ def test_a_replacement_that_only_removes_is_a_load_too(load, export):
     assert export("dictionary") == [{"text": "ramen", "type": "dish"}]
 
 
+def test_one_types_list_replaces_only_that_type(load, export):
+    load("dictionary", "text,type\nramen,dish\nOslo,city\n")
+    load("dictionary", "udon\n", "--type", "dish", "--replace")
+    assert [entry["text"] for entry in export("dictionary")] == ["Oslo", "udon"]
+
+
+def test_gold_that_a_person_moved_or_deleted_does_not_come_back(load, export, project):
+    content = toy.jsonl(["[joes|dish]", "[soho|dish]"])
+    load("train", content)
+    moved, deleted = reading.queries(project, "train")
+    editing.label_query(moved, spans=[], split="dev")
+    editing.delete_row(deleted)
+    assert "2 kept as edited" in load("train", content)
+    assert export("gold") == [{"text": "joes", "spans": [], "split": "dev"}]
+
+
+def test_a_projects_own_query_export_changes_nothing(load, weaksup):
+    load("queries", "ramen\ntacos\n")
+    load("queries", "ramen\n")
+    assert "nothing changed" in load("queries", weaksup("export", "shop", "queries"))
+
+
 def test_repeats_far_apart_in_a_file_are_merged(load, export):
     load("queries", "ramen\n" + "".join(f"query {number}\n" for number in range(5_000)) + "ramen\t4\n")
     assert (export("queries")[0], len(export("queries"))) == ({"text": "ramen", "frequency": 5}, 5_001)

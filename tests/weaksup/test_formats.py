@@ -81,6 +81,10 @@ def test_raw_queries_keep_commas_and_take_a_count(file):
         ("# text = x\n1\tin\tO\tO\n2\tOslo\tB-city\tO\n", "in [Oslo|city]"),
         ("in\tO\nNew\tCITY\nYork\tCITY\n", "in [New York|CITY]"),
         ("in O\r\r\nOslo U-city\r\r\n", "in [Oslo|city]"),
+        ("word tag\n# sent 1\nNew York B-city\nis O\nbig O\n", "[New York|city] is big"),
+        ("7\tNN\tramen\tB-dish\n7\tRB\tnow\tO\n", "[ramen|dish] now"),
+        ("B-dish\t0\t5\tramen\nO\t6\t9\tnow\n", "[ramen|dish] now"),
+        ("나는 O\n서울 B-city\n", "나는 [서울|city]"),
         ("京\tS-city\n \tO\n京\tS-city\n", "[京|city] [京|city]"),
     ],
 )
@@ -101,6 +105,7 @@ def test_conll_in_its_usual_shapes(file, content, expected):
         ("gold", '{"text": "\\ud83c", "spans": []}', "line 1: not one JSON value.*surrogate|truncated"),
         ("gold", "ramen B-dish\nnear\n", "line 2: expected a token and its tag"),
         ("gold", "ramen near soho\n", "line 1: expected a token and its tag"),
+        ("gold", "in O\nOslo city-B\n", "line 2: expected a token and its tag"),
         ("gold", "\n\n", "holds no rows"),
         ("entries", "text,type\nramen,dish\ntacos\n", "line 3: 'tacos' has no type"),
         ("entries", "text,type\nsalt, pepper,dish\n", "line 2: the row has 3 cells"),
@@ -109,7 +114,7 @@ def test_conll_in_its_usual_shapes(file, content, expected):
         ("entries", "Shop,Sort\n" + "ramen,dish\n" * 11, "line 1: cannot tell whether"),
         ("entries", "ramen\t12\ntacos\t5\n", "line 1: the second column holds numbers"),
         ("entries", '{"text": "a", "type": "b", "price": NaN}', "line 1: not one JSON value"),
-        ("entries", b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "not a text file"),
+        ("entries", b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "not text or a spreadsheet"),
         ("queries", "x" * 20_001, "line 1: the text has 20,001 characters"),
     ],
 )
@@ -124,7 +129,7 @@ def test_a_file_past_the_limit_is_refused_unread(file, monkeypatch):
         formats.read_queries(file("ramen"))
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, lambda content: zipped({"a.csv": content})])
+@pytest.mark.parametrize("pack", [gzip.compress, lambda content: zipped({"licensed.csv": content, "LICENSE": "MIT"})])
 def test_a_packed_file_reads_as_the_plain_one_within_a_limit(file, monkeypatch, pack):
     assert formats.read_entries(file(pack(CLEAN.encode()))) == ENTRIES
     with pytest.raises(WeaksupError, match="cannot be read"):
@@ -140,6 +145,30 @@ def test_the_encoding_is_found_however_late_it_shows(file, encoding):
     assert formats.read_queries(file(content.encode(encoding)))[-1].text == "北京烤鸭"
 
 
+def test_one_broken_byte_spoils_only_its_row(file):
+    faults, content = [], "附近的火锅\n兄弟烧烤\n".encode() + "北京".encode()[:-1] + "\n烤鸭\n".encode()
+    read = reading.QUERIES.stream(file(content), report=Report(faults.append))
+    assert ([item.text for item in read], [fault.place for fault in faults]) == (
+        ["附近的火锅", "兄弟烧烤", "烤鸭"],
+        ["line 3"],
+    )
+
+
+@pytest.mark.parametrize("word", ["Crêpe", "piña", "Tromsø", "Ålesund", "Nestlé®", "Müller"])
+def test_a_lone_accent_from_an_english_spreadsheet_is_read_right(file, word):
+    assert formats.read_queries(file(f"tacos\nbest {word} here\n".encode("cp1252")))[1].text == f"best {word} here"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gb18030"])
+def test_a_json_list_is_decoded_as_any_file_is(file, encoding):
+    assert formats.read_queries(file('["附近的火锅店", "兄弟烧烤"]'.encode(encoding)))[1] == Record("兄弟烧烤")
+
+
+def test_a_word_that_could_be_a_heading_takes_no_rows_from_a_list(file):
+    names = ["Pizza Hut", "Golden Wok", "Entry", "Subway"]
+    assert [entry.text for entry in formats.read_entries(file("\n".join(names)), type="shop")] == names
+
+
 def test_a_workbook_gives_its_cells_as_they_show_and_leaves_out_other_sheets(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
         book.add_worksheet("Notes").write_row(0, 0, ["Exported", "monthly"])
@@ -153,7 +182,10 @@ def test_a_workbook_gives_its_cells_as_they_show_and_leaves_out_other_sheets(tmp
         Entry("007", "brand", 7),
         Entry("361", "brand", 1200),
     ]
-    assert report.notes == ["The sheet 'Notes' has no such header, and was left out."]
+    assert report.notes == [
+        "The sheet 'Notes' has no such header, and was left out.",
+        "Rows above the header, which were left out: 1.",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -164,7 +196,7 @@ def test_a_workbook_gives_its_cells_as_they_show_and_leaves_out_other_sheets(tmp
         ("      9 ramen\n      2 tacos\n", "log.txt", [9, 2]),
         ("Search term\tHits\nramen\t1.2k\ntacos\t3万\n", "log.txt", [1200, 30000]),
         ("query;count\nramen;9\ntacos;2\nTotal;11\n", "log.txt", [9, 2]),
-        ("Top,March\nquery,count\nramen,9\ntacos,2\n", "log.csv", [9, 2]),
+        ("Report:,Top\nPeriod:,March\n\nquery,count\nramen,9\ntacos,2\n", "log.csv", [9, 2]),
         ("ramen,3?\ntacos,\n", "log.csv", [3, 1]),
         ('["ramen", "tacos"]', "log.json", [1, 1]),
         ('[\n{"query": "ramen", "count": "4"},\n{"query": "tacos"}]', "log.json", [4, 1]),
@@ -184,7 +216,8 @@ def test_columns_can_be_chosen_by_heading_or_number(file):
 
 
 def test_spacy_patterns_are_entries_unless_they_are_rules(file):
-    words = '{"label": "dish", "pattern": [{"LOWER": "hot"}, {"lower": "pot"}]}\n{"label": "dish", "pattern": "火锅"}\n'
-    assert formats.read_entries(file(words)) == [Entry("hot pot", "dish"), Entry("火锅", "dish")]
+    words = '{"label": "dish", "pattern": [{"LOWER": "hot"}, {"ORTH": "-"}, {"lower": "pot"}]}\n'
+    words += '{"label": "dish", "pattern": "火锅"}\n'
+    assert formats.read_entries(file(words)) == [Entry("hot-pot", "dish"), Entry("火锅", "dish")]
     with pytest.raises(WeaksupError, match=r"line 3: .* is a rule"):
         formats.read_entries(file(words + '{"label": "price", "pattern": [{"LIKE_NUM": true}]}'))

@@ -75,6 +75,17 @@ def test_a_doccano_export_that_is_mostly_unlabelled_is_not_taken_for_texts_with_
     assert (formats.read_gold(path, empty="skip"), len(formats.read_gold(path, empty="keep"))) == ([OSLO], 31)
 
 
+def test_label_studio_spans_of_another_control_are_not_dropped(file):
+    result = {"id": "a", "type": "taxonomy", "value": {"start": 5, "end": 9, "taxonomy": [["city"]]}}
+    with pytest.raises(WeaksupError, match="not 'taxonomy'"):
+        formats.read_gold(file(json.dumps([{"data": {"text": TEXT}, "annotations": [{"result": [result]}]}])))
+
+
+def test_a_split_is_known_by_its_usual_names(file):
+    rows = ({"text": "a", "spans": [], "split": name} for name in ("validation", "Test"))
+    assert [item.split for item in formats.read_gold(file(lines(*rows)))] == ["dev", "test"]
+
+
 def test_integer_tags_need_their_names(file):
     path = file(lines({"tokens": ["🍜", "in", "Oslo"], "ner_tags": [0, 0, 1]}))
     with pytest.raises(WeaksupError, match="--tags"):

@@ -14,7 +14,10 @@ from weaksup.phrases import Phrase
 from weaksup.spans import MAX_TEXT_LENGTH, Record
 
 SAMPLED_TEXTS = 500
-_COMMENT = re.compile(r"# ?[\w. ]+ = |# id[ :\t]|#\thttps?:")
+_COMMENT = re.compile(r"# ?[\w. ]+ = |# (id|sent|doc)[ :\t]|#\thttps?:")
+_HEADER = re.compile(r"((word|token|pos|chunk|ner|tag|label)s?\s*){2,6}", re.IGNORECASE)
+_CODE = re.compile(r"[A-Z$_]{1,6}|\W+")
+_ANY_AFFIX = re.compile(r"^[BIESLUM]([-_]|$)|[-_][BIES]$", re.IGNORECASE)
 # CoNLL-2003 has a column of phrase chunks, which are tagged just as entities are.
 _CHUNK = re.compile(r"O|[BI]-(NP|VP|PP|ADJP|ADVP|SBAR|PRT|CONJP|INTJ|LST|UCP)")
 
@@ -26,7 +29,12 @@ class _Layout(NamedTuple):
 
     token: int
     tag: int
-    prefix: str
+    width: int
+    prefix: str = ""
+
+    def word(self, cells: Sequence[str]) -> str:
+        spaces = max(0, len(cells) - self.width) if self.token < self.width + self.tag else 0
+        return " ".join(cells[self.token : self.token + 1 + spaces])
 
 
 def read(source: Source) -> Iterator[Record]:
@@ -47,12 +55,16 @@ def read(source: Source) -> Iterator[Record]:
             )
             source.fault(faulty[0], cause, " ".join(cells[0] for _, cells in block))
         else:
-            words = [cells[layout.token] for _, cells in block]
+            words = [layout.word(cells) for _, cells in block]
             yield from source.parse_each([(block[0][0], words)], partial(parse, block))
 
 
 def _blocks(source: Source) -> Iterator[Block]:
-    rows = ((number, _cells(line)) for number, line in source.lines() if not _COMMENT.match(line))
+    rows = (
+        (number, _cells(line))
+        for number, line in source.lines()
+        if not _COMMENT.match(line) and not (number == 1 and _HEADER.fullmatch(line))
+    )
     for is_text, group in groupby(rows, key=lambda row: bool(row[1])):
         if is_text:
             yield list(islice(group, MAX_TEXT_LENGTH + 1))
@@ -72,7 +84,7 @@ def _layout(blocks: Sequence[Block]) -> _Layout:
     width = max({len(cells) for cells in rows}, key=[len(cells) for cells in rows].count, default=2)
     columns = list(zip(*(cells for cells in rows if len(cells) == width), strict=True))
     if not columns:
-        return _Layout(0, -1, "")
+        return _Layout(0, -1, 2)
 
     def holds_tags(column: Sequence[str]) -> bool:
         return 2 * sum(bool(TAG.fullmatch(cell)) for cell in column) >= len(column)
@@ -83,11 +95,15 @@ def _layout(blocks: Sequence[Block]) -> _Layout:
     entities = [at for at in tagged if not all(map(_CHUNK.fullmatch, columns[at]))]
     tag = entities[0] if entities else tagged[-1]
     others = [at for at in range(width) if at not in tagged]
-    is_counted = all(block[0][1][others[0]] in ("0", "1") for block in blocks if len(block[0][1]) == width)
-    token = others[1] if len(others) > 1 and is_counted and all(map(str.isdecimal, columns[others[0]])) else others[0]
-    names = set(columns[tag])
-    is_bare = "O" in names and len(names) > 1 and not any(TAG.fullmatch(name) for name in names - {"O"})
-    return _Layout(token, tag - width if tag else 0, "I-" if is_bare and not names & {"B", "I"} else "")
+
+    # Ids and offsets are numbers, and parts of speech are few and in capitals.
+    def likeness_to_words(at: int) -> tuple[bool, bool, int]:
+        column = set(columns[at])
+        return not all(map(str.isdecimal, column)), not all(map(_CODE.fullmatch, column)), len(column)
+
+    token, names = max(others, key=likeness_to_words), set(columns[tag])
+    is_bare = "O" in names and len(names) > 1 and not any(_ANY_AFFIX.search(name) for name in names)
+    return _Layout(token, tag - width if tag else 0, width, "I-" if is_bare else "")
 
 
 def _tag(cells: Sequence[str], layout: _Layout) -> str:

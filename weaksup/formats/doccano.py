@@ -30,7 +30,9 @@ def read(source: Source) -> Iterator[Record]:
         fields = with_keys(value)
         text = checked_text(fields.get("text", fields.get("data")))
         key = next((key for key in SPAN_KEYS if key in fields), "label")
-        spans = span_triples(as_list(with_keys(fields, key)[key], key), ("start_offset", "end_offset", "label"))
+        given = as_list(with_keys(fields, key)[key], key)
+        is_own = given and isinstance(given[0], dict) and "start_offset" in given[0]
+        spans = span_triples(given, ("start_offset", "end_offset", "label")) if is_own else span_triples(given)
         labelled += bool(spans)
         if not spans and fields.get(COVERED) != []:
             # A zip with a file for each person lists every text in each, whoever labelled it.

@@ -39,7 +39,7 @@ def read(source: Source) -> Iterator[Record]:
 
     def parse(row: list[str]) -> Record | None:
         fields = dict(zip(names, row, strict=False))
-        spans = {name: objects.decoded(cell) for name, cell in fields.items() if cell.startswith('[{"')}
+        spans = {name: objects.decoded(cell) for name, cell in fields.items() if cell.startswith("[{")}
         return _from_flat(fields | spans, source)
 
     return source.parse_each(((number, row) for number, row in rows if any(row)), parse)
@@ -52,7 +52,12 @@ def _from_json(task: dict[str, Any], source: Source) -> Record | None:
     if annotation is None:
         return _unlabelled(source)
     results = [with_keys(result) for result in as_list(annotation.get("result"), "result")]
-    values = [result.get("value") for result in results if result.get("type") == "labels"]
+    labels = [result for result in results if result.get("type") == "labels"]
+    regions = [result.get("id") for result in labels]  # a choice or a comment on a span has its id
+    for result in results:
+        if "start" in with_keys(result.get("value", {})) and result.get("id") not in regions:
+            raise WeaksupError("only spans made with Labels can be read, not {type}", type=quoted(result.get("type")))
+    values = [result.get("value") for result in labels]
     return _record(task["data"], values, source)
 
 
@@ -84,6 +89,7 @@ def _unlabelled(source: Source) -> Record | None:
 def _record(data: dict[str, Any], values: list[Any], source: Source) -> Record:
     strings = [key for key, value in data.items() if isinstance(value, str) and value and key not in _BOOKKEEPING]
     key = source.options.columns.get("text") or (strings[0] if len(strings) == 1 else "text")
+    key = key if key in data else plain_name(key).replace(" ", "_")
     if key not in data:
         raise WeaksupError("cannot tell which of {keys} is the text; name it (--column text=…)", keys=quoted(strings))
     text = checked_text(data[key])

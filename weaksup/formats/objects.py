@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import ijson
@@ -18,6 +19,9 @@ from weaksup.spans import Record, checked_frequency, checked_spans, checked_text
 Item = TypeVar("Item")
 
 SAMPLED = 200
+SPLITS = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(
+    ("dev", "val", "valid", "validation"), "dev"
+)
 _STARTS_AS_JSON = re.compile(r"""\s*(\{\s*["'}]|\[\s*[{\["])""")
 _IS_DOCUMENT = re.compile(r"""\s*(\{\s*[\r\n]|\[\s*(?!"([^"\\]|\\.)*"\s*,\s*\{))""")
 _decode, _encode = msgspec.json.Decoder().decode, msgspec.json.Encoder().encode
@@ -59,13 +63,14 @@ def decoded(line: str) -> Any:
 def _items(source: Source) -> Iterator[Any]:
     count = 0
     with source.open() as file:
-        as_utf8 = codecs.EncodedFile(file, "utf-8", source.encoding)
+        # With nothing but `read`: ijson would take `readinto`, which goes round the decoding.
+        as_utf8 = SimpleNamespace(read=codecs.EncodedFile(file, "utf-8", source.encoding).read)
         prefix = "item" if source.head.lstrip().startswith("[") else ""
         try:
             for item in ijson.items(as_utf8, prefix, use_float=True, multiple_values=True):
                 count += 1
                 yield item
-        except ijson.JSONError as error:
+        except (ijson.JSONError, UnicodeError) as error:
             cause = Phrase("the JSON breaks off or is faulty: {cause}", cause=str(error).partition("\n")[0])
             raise LineError(Phrase("item {number}", number=count + 1), cause) from None
 
@@ -107,7 +112,7 @@ def as_record(text: Any, spans: Iterable[Any], extras: Any = None) -> Record:
         text,
         checked_spans(text, spans),
         1 if frequency is None else checked_frequency(frequency),
-        split if split in ("train", "dev", "test") else None,
+        SPLITS.get(split.lower()) if isinstance(split, str) else None,
     )
 
 

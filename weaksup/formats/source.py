@@ -22,13 +22,15 @@ MAX_UNPACKED_BYTES = 2_000 * 10**6
 MAX_MEMBERS = 100_000
 MAX_LINE_LENGTH = 10**7
 HEAD_LENGTH = 2**18
+# Among all code pages, a few accents are too little to go by. Any other can be named.
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "gb18030", "big5")
 
 Row = TypeVar("Row")
 Item = TypeVar("Item")
 
 _ZIP, _GZIP, _OLD_EXCEL = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
 ZLIB = b"\x78\x9c"
-_NO_DATA = ("readme", "license", "licence", "annotation.conf", "visual.conf", "tools.conf", "kb_shortcuts.conf")
+_NO_DATA = ("readme", "license", "licence")
 
 
 @dataclass
@@ -58,22 +60,28 @@ class Source:
             return self.options.encoding
         import chardet  # slow to import, and only reading needs it
 
-        encoding = chardet.detect(self._telling_bytes(), prefer_superset=True, max_bytes=HEAD_LENGTH)["encoding"]
-        if encoding is None:
-            raise WeaksupError("this is not a text file, a spreadsheet or a zip of those")
-        return encoding
+        telling = self._telling_bytes()
+        found = chardet.detect(telling, prefer_superset=True, include_encodings=ENCODINGS, max_bytes=HEAD_LENGTH)
+        if found["encoding"] is None:
+            raise WeaksupError("this is not text or a spreadsheet; if it is packed twice, unpack it once")
+        if not telling.isascii() and not found["encoding"].lower().startswith("utf"):
+            self.report.note("Read as {name}. If letters look wrong, name the encoding.", name=found["encoding"])
+        return found["encoding"]
 
     def _telling_bytes(self) -> bytes:
         """The first lines that are not ASCII, however late they come: only they tell encodings apart."""
+        lines: list[bytes] = []
         with self.open() as file:
             chunks = iter(lambda: file.read(HEAD_LENGTH) + file.readline(HEAD_LENGTH), b"")
-            first, telling = next(chunks, b""), b""
+            first = next(chunks, b"")
             for chunk in () if b"\0" in first else chain([first], chunks):  # UTF-16 cannot be cut at a byte
                 if not chunk.isascii():
-                    telling += b"".join(line for line in chunk.splitlines(keepends=True) if not line.isascii())
-                if len(telling) > HEAD_LENGTH:
+                    lines += (line for line in chunk.splitlines(keepends=True) if not line.isascii())
+                if sum(map(len, lines)) > HEAD_LENGTH:
                     break
-        return telling or first
+        # One line that was cut in the middle of a character would have all the others misread.
+        whole = [line for line in lines if "\ufffd" not in line.decode(errors="replace")]
+        return b"".join(whole if 2 * len(whole) > len(lines) else lines) or first
 
     def text(self, newline: str = "") -> IO[str]:
         """A byte that the encoding lacks becomes half a character, which the row that holds it is refused for."""
@@ -175,9 +183,8 @@ def _opener(path: Path) -> Callable[[], IO[bytes]]:
 
 
 def _is_data(member: PurePath) -> bool:
-    return not member.name.lower().startswith(_NO_DATA) and not any(
-        part.startswith((".", "__")) for part in member.parts
-    )
+    is_hidden = any(part.startswith((".", "__")) for part in member.parts)
+    return not is_hidden and member.stem.lower() not in _NO_DATA and member.suffix != ".conf"  # brat's
 
 
 class _NamedError(WeaksupError):

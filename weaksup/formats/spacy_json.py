@@ -1,5 +1,6 @@
 """spaCy's plain formats: training tuples or `Doc.to_json` objects for gold, and patterns for a dictionary."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -11,6 +12,8 @@ from weaksup.formats.source import Source
 from weaksup.formats.tagged import joined
 from weaksup.spans import Entry, Record, checked_attributes, checked_text
 
+# The spaces that spaCy's tokens did not have between them.
+_CLINGING = re.compile(r" (?=[-/.,!?)]|['’]|n't)|(?<=[-/(]) ")
 _LITERAL_KEYS = ("orth", "text", "lower", "norm")
 
 
@@ -32,7 +35,9 @@ def read_patterns(source: Source) -> Iterator[Entry]:
     def parse(value: Any) -> Entry:
         fields = with_keys(value, "pattern")
         pattern = fields["pattern"]
-        text = checked_text(joined(map(_word, pattern))[0] if isinstance(pattern, list) else pattern).strip()
+        text = checked_text(
+            _CLINGING.sub("", joined(map(_word, pattern))[0]) if isinstance(pattern, list) else pattern
+        ).strip()
         attributes = checked_attributes({"id": fields["id"]} if "id" in fields else {})
         return Entry(text, type_of(text, fields.get("label"), source), 1, attributes)
 

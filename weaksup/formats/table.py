@@ -14,7 +14,7 @@ from weaksup.formats import cells, workbook
 from weaksup.formats.cells import Rows
 from weaksup.formats.jsonl import type_of
 from weaksup.formats.report import Columns
-from weaksup.formats.roles import NUMBER, attributes_in, frequency_from, plain_name, roles_in
+from weaksup.formats.roles import NUMBER, attributes_in, frequency_from, roles_in
 from weaksup.formats.source import Source
 from weaksup.phrases import Phrase
 from weaksup.spans import Entry, Record, checked_attributes, checked_text
@@ -24,7 +24,7 @@ Head = list[tuple[int, list[str]]]
 
 MAX_TITLE_ROWS = 10
 SAMPLED_ROWS = 200
-TOTALS = ("total", "grand total", "sum", "合计", "总计")
+TOTALS = ("", "total", "grand total", "sum", "合计", "总计")
 ANY_DELIMITER = "\t,;|"
 
 
@@ -52,10 +52,10 @@ class _Layout:
 
 
 def has_header(source: Source) -> bool:
-    """Whatever its name says, a file that begins with several headings is a table."""
-    first = next(source.filled_lines(), (0, ""))[1]
-    names = [name.strip('" ') for name in re.split(f"[{ANY_DELIMITER}]", first)]
-    return "text" in roles_in(names) and len(roles_in(names)) > 1
+    """Whatever its name says, a file with a line of several headings near its top is a table."""
+    top = (line for _, line in islice(source.filled_lines(), MAX_TITLE_ROWS))
+    roles = (roles_in([name.strip('" ') for name in re.split(f"[{ANY_DELIMITER}]", line)]) for line in top)
+    return any("text" in found and len(found) > 1 for found in roles)
 
 
 def read_entries(source: Source, delimiters: str = ANY_DELIMITER) -> Iterator[Entry]:
@@ -73,16 +73,27 @@ def read_entries(source: Source, delimiters: str = ANY_DELIMITER) -> Iterator[En
 
 
 def read_queries(source: Source, delimiters: str = ANY_DELIMITER) -> Iterator[Record]:
-    total = 0
+    total, table = 0, None
 
     def parse(row: list[str], layout: _Layout) -> Record | None:
-        nonlocal total
-        text, frequency = layout.text(row), frequency_from(layout.cell(row, "frequency") or None, source.report)
-        if frequency == total > 1 and plain_name(text) in TOTALS:
+        nonlocal total, table
+        if layout is not table:
+            total, table = 0, layout
+            if "frequency" not in layout.roles and (
+                unused := [
+                    name for name, at in layout.attributes.items() if NUMBER.fullmatch("".join(row[at : at + 1]))
+                ]
+            ):
+                source.report.note(
+                    "No column was taken for the frequency; if {names} is, say so.",
+                    names=", ".join(map(quoted, unused)),
+                )
+        frequency = frequency_from(layout.cell(row, "frequency") or None, source.report)
+        if frequency == total > 1 and layout.cell(row, "text").lower().rstrip(":：") in TOTALS:
             source.report.note("Rows that only add up the others, and so were left out: {count:,}.")
             return None
         total += frequency
-        return Record(text, frequency=frequency)
+        return Record(layout.text(row), frequency=frequency)
 
     return _read(source, delimiters, ("text",), parse)
 
@@ -110,21 +121,28 @@ def _header_index(head: Head, required: Sequence[str], source: Source) -> int | 
     options, widest = source.options, max((len(row) for _, row in head), default=0)
     by_name = {role: name for role, name in options.columns.items() if name and not name.isdecimal()}
     sought = {role for role in required if role not in options.columns} | by_name.keys()
-    for index, (_, row) in enumerate(head[: 0 if options.header is False else MAX_TITLE_ROWS]):
+    is_past_titles = False
+    for index, (number, row) in enumerate(head[: 0 if options.header is False else MAX_TITLE_ROWS]):
         roles, is_full = roles_in(row, by_name), sum(map(bool, row)) > 1 and (len(row) == widest or index > 2)
-        if roles and roles.keys() >= sought and (len(row) > 1 or widest == 1):
+        if widest == 1:  # in a plain list, "name" or "review" is just another line, unless it is set off as a heading
+            is_plausible = index == 0 or (
+                index == 1 and number > head[0][0] + 1 and head[2:] and head[2][0] == number + 1
+            )
+        else:
+            is_plausible = len(roles) > 1 if is_past_titles else len(row) > 1
+        if roles and roles.keys() >= sought and is_plausible:
             return index
         if options.header and (is_full or widest == 1):
             return index
-        if is_full:  # data, unless it is the upper row of a header of two
-            below = roles_in(head[index + 1][1], by_name) if index + 1 < len(head) else {}
-            return index + 1 if len(below) > 1 and below.keys() >= sought else None
+        is_past_titles |= is_full
     return None
 
 
 def _layout(head: Head, index: int | None, rest: Rows, required: Sequence[str], source: Source) -> tuple[_Layout, Rows]:
     chosen, widest = source.options.columns, max(len(row) for _, row in head)
     number, first = head[index or 0]
+    for _ in range(index or 0):
+        source.report.note("Rows above the header, which were left out: {count:,}.")
     if index is not None:
         roles, names = roles_in(first, chosen), first
     else:
@@ -134,6 +152,8 @@ def _layout(head: Head, index: int | None, rest: Rows, required: Sequence[str], 
         cause = Phrase("no column is the {role}; the first row is {row}", role=Phrase(missing[0]), row=quoted(first))
         raise LineError(Phrase(source.place, number=number), cause)
     if index is None and not chosen:
+        if roles["frequency"] == 0:
+            source.report.note("The numbers in the first column were taken for frequencies.")
         if source.options.header is None:
             _refuse_unclear(head, roles, source)
         return _Layout(roles, {}, max(roles.values()) + 1), chain(head, rest)

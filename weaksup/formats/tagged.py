@@ -24,12 +24,15 @@ def joined(tokens: Iterable[str], *, by_character: bool = False) -> tuple[str, l
 
 
 def _needs_no_space(character: str) -> bool:
-    return character.isspace() or bool(CJK_CHARACTER.match(character))
+    is_korean = "가" <= character <= "힣"  # which, unlike Chinese and Japanese, has spaces between its words
+    return character.isspace() or (not is_korean and bool(CJK_CHARACTER.match(character)))
 
 
 def are_characters(tokens: Sequence[str]) -> bool:
     """Chinese corpora often make every character a token, Latin ones too, and then spaces are tokens."""
-    return all(len(token) == 1 for token in tokens) and bool(CJK_CHARACTER.search("".join(tokens)))
+    return sum(len(token) == 1 for token in tokens) >= 0.98 * len(tokens) and bool(
+        CJK_CHARACTER.search("".join(tokens))
+    )
 
 
 def spans_from(ranges: Sequence[Range], tags: Sequence[str]) -> list[Span]:

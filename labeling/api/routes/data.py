@@ -41,7 +41,7 @@ class LoadIn(Schema):
     header: bool | Absent = None
     sheet: Name | Absent = None
     encoding: Name | Absent = None
-    tags: list[Name] = []
+    tags: str = Field("", max_length=50_000, description="Separated by commas.")
     offsets: Offsets | Absent = None
     empty: Empty | Absent = None
 
@@ -81,8 +81,13 @@ def _pairs(given: list[str]) -> dict[str, str]:
 @router.post("/loads", response=answers(JobOut, 202), auth=MANAGER)
 def load(request: Request, project_id: Path[int], given: Form[LoadIn], file: File[UploadedFile]) -> Any:
     """The job's summary says what came of it."""
+    if strange := request.POST.keys() - LoadIn.model_fields.keys():
+        raise WeaksupError("There is no option {name}.", name=quoted(min(strange)))
+    tags = [name.strip() for name in given.tags.split(",") if name.strip()]
     options = Options(
-        columns=_pairs(given.column), **given.dict(exclude={"kind", "replace", "skip_bad", "rename", "column"})
+        columns=_pairs(given.column),
+        tags=tags,
+        **given.dict(exclude={"kind", "replace", "skip_bad", "rename", "column", "tags"}),
     )
     plan, project = (
         loading.Plan(given.kind, options, _pairs(given.rename), given.skip_bad, given.replace),
