@@ -1,6 +1,5 @@
 """The entry point of `weaksup` and `manage.py`."""
 
-import gc
 import os
 import sys
 from importlib.metadata import version
@@ -25,8 +24,6 @@ PYTHON = (sys.executable, "-P", "-m")
 
 
 def main() -> None:
-    # Rows come in batches of thousands, which at the default of 700 the collector would walk again and again.
-    gc.set_threshold(50_000)
     os.environ["DJANGO_SETTINGS_MODULE"] = "labeling.settings"
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line

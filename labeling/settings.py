@@ -1,5 +1,6 @@
 """Settings. What a user may set comes from the environment and is listed in docs/deployment.md."""
 
+import gc
 import os
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,9 @@ import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 
 from labeling.home import data_folder, secret_key
+
+# Rows come in batches of thousands, which at the default of 700 the collector would walk again and again.
+gc.set_threshold(50_000)
 
 WEAKSUP_HOME = data_folder()
 WEAKSUP_URL = os.environ.get("WEAKSUP_URL", "").rstrip("/")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.db.models import F, QuerySet
 
 from labeling.projects.access import Seat
@@ -17,6 +17,7 @@ from weaksup.spans import Span, checked_spans
 
 Action = Decision.Action
 MAX_COMMENT_LENGTH = 2_000
+_JUDGED_BY = ("project", "origin", "text", "key", "frequency", "proposal", "state", "spans", "in_force", "gold")
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,18 @@ class Verdict:
     seconds: float | None = None
 
 
-@transaction.atomic
 def decide(seat: Seat, sample_id: int, verdict: Verdict) -> None:
     """Safe to repeat: a verdict whose token is known changes nothing."""
+    try:
+        _decide(seat, sample_id, verdict)
+    except (WeaksupError, IntegrityError):  # a repeat is stale or breaks a constraint; asking first would slow all
+        if not seat.project.decisions.filter(sample=sample_id, token=verdict.token).exists():
+            raise
+
+
+@transaction.atomic
+def _decide(seat: Seat, sample_id: int, verdict: Verdict) -> None:
     sample = _locked(seat, sample_id)
-    if sample.decisions.filter(token=verdict.token).exists():
-        return
     basis = _basis(seat, sample, verdict.seen)
     spans = seat.types.store(checked_spans(sample.text, verdict.spans))
     action = Action(verdict.kind)
@@ -51,10 +58,11 @@ def decide(seat: Seat, sample_id: int, verdict: Verdict) -> None:
 
 
 def _locked(seat: Seat, sample_id: int) -> Sample:
-    try:
-        return seat.project.samples.select_for_update(no_key=True).get(pk=sample_id)
-    except Sample.DoesNotExist:
-        raise WeaksupError("The sample is gone.") from None
+    for sample in Sample.objects.filter(pk=sample_id).only(*_JUDGED_BY).select_for_update(no_key=True):
+        if sample.project_id == seat.project.pk:
+            sample.project = seat.project
+            return sample
+    raise WeaksupError("The sample is gone.")
 
 
 def _entered(seat: Seat, sample: Sample, action: str, token: str, **fields: Any) -> Decision:

@@ -44,8 +44,11 @@ class Queue:
         return rows if self.only is None else rows.filter(pk__in=self.only, in_force=None)
 
     def count(self, seat: Seat) -> int:
-        lanes = (self.waiting(seat, state).filter(origin__in=self.origins).values("pk") for state in self.states)
-        return min(COUNTED, sum(lane[:COUNTED].count() for lane in lanes))
+        counted = 0
+        for state in reversed(self.states):  # the longest first, which is often enough
+            if counted < COUNTED:
+                counted += self.waiting(seat, state).filter(origin__in=self.origins).values("pk")[:COUNTED].count()
+        return min(COUNTED, counted)
 
 
 QUEUES = {

@@ -34,7 +34,7 @@ def test_a_request_that_arrives_again_after_its_undo_changes_nothing(corrected, 
 
 def test_a_decision_costs_few_queries(corrected, member, django_assert_max_num_queries):
     annotator, sample = member(Role.ANNOTATOR), corrected.samples.first()
-    with django_assert_max_num_queries(11):
+    with django_assert_max_num_queries(10):
         act(annotator, corrected, "approve", sample.pk, spans=sample.spans)
 
 

@@ -23,7 +23,7 @@ def sheets(source: Source) -> dict[str, Rows]:
             if wanted not in book.sheet_names:
                 raise WeaksupError("it has no sheet {name}, only {names}", name=quoted(wanted), names=quoted(names))
             names = [wanted]
-        found = {name: book.get_sheet_by_name(name) for name in names}
+        found = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
     except CalamineError as error:
         raise WeaksupError("the spreadsheet cannot be read: {cause}", cause=str(error)) from None
     return {
