@@ -13,6 +13,7 @@ from labeling.projects.types import Types
 from labeling.review.models import Decision
 from tests import toy
 from tests.labeling.desk import act, add_sample, dealt, decide, now, shown_to, undo
+from tests.processes.services import wait_until
 
 
 def test_one_request_approves_and_deals_more_and_a_repeat_is_harmless(corrected, member):
@@ -206,3 +207,25 @@ def test_sixteen_people_at_once_never_share_a_sample_or_lose_a_decision(seeded, 
     assert errors == []
     assert len(taken) == len(set(taken)) == Decision.objects.count() == 160
     assert reading.queries(seeded, "train").count() == 60 + 80
+
+
+@pytest.mark.django_db(transaction=True)
+def test_decisions_made_during_a_load_of_100_000_rows_are_all_stored(seeded, member, load):
+    samples = [add_sample(seeded, toy.record(f"[text|dish] {number}"), origin="query") for number in range(40)]
+    annotator, answers, overlapped = member(Role.ANNOTATOR), [], []
+
+    def annotate():
+        try:
+            wait_until(seeded.loads.filter(state="staging").exists)
+            for sample in samples:
+                answers.append(decide(annotator, sample))
+                overlapped.append(seeded.loads.filter(state="staging").exists())
+        finally:
+            connection.close()
+
+    thread = threading.Thread(target=annotate)
+    thread.start()
+    load("queries", "".join(f"query {number}\ntext {number}\n" for number in range(50_000)))
+    thread.join()
+    assert (answers, any(overlapped)) == ([None] * 40, True)
+    assert (reading.queries(seeded, "train").count(), reading.queries(seeded, "raw").count()) == (100, 100_000)
