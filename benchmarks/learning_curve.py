@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 CURVES = {
     "Gold alone": {200: "seed", 500: "gold-500", 1000: "gold-1000", 2000: "gold-2000"},
-    "Weaksup's auto recipe": {0: "no-gold-auto", 200: "auto", 500: "auto-reviewed"},
+    "Weaksup": {0: "no-gold-seed", 200: "auto", 500: "auto-reviewed"},
 }
 COLOURS = ("#6d7588", "#4353d6")
 
