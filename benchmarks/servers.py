@@ -2,12 +2,13 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,8 +31,7 @@ class Server:
 @contextmanager
 def _serving(command: Sequence[str], facts: dict[str, Any], **options: Any) -> Iterator[Server]:
     """ADDRESS in the command becomes a free port."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        host, port = probe.getsockname()
+    host, port = _free_address()
     with subprocess.Popen([part.replace("=ADDRESS", f"={host}:{port}") for part in command], **options) as process:
         try:
             while process.poll() is None and not _is_listening(host, port):
@@ -41,21 +41,59 @@ def _serving(command: Sequence[str], facts: dict[str, Any], **options: Any) -> I
             process.terminate()
 
 
+def _free_address() -> tuple[str, int]:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        host, port = probe.getsockname()
+    return host, port
+
+
 def _is_listening(host: str, port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex((host, port)) == 0
 
 
+def web(environment: dict[str, str], facts: dict[str, Any]) -> AbstractContextManager[Server]:
+    """With as many threads as `weaksup serve` gives it."""
+    command = [sys.executable, "-m", "waitress", "--threads=8", "--listen=ADDRESS", "labeling.wsgi:application"]
+    return _serving(command, facts, env=environment)
+
+
 @contextmanager
 def weaksup(samples: int, *, database_url: str = "") -> Iterator[Server]:
-    """With as many threads as `weaksup serve` gives it."""
     with TemporaryDirectory() as home:
         environment = os.environ | {"WEAKSUP_HOME": home, "DATABASE_URL": database_url}
         fill = [sys.executable, str(Path(__file__).with_name("review_data.py")), str(samples)]
         facts = json.loads(subprocess.check_output(fill, env=environment))
-        command = [sys.executable, "-m", "waitress", "--threads=8", "--listen=ADDRESS", "labeling.wsgi:application"]
-        with _serving(command, facts, env=environment) as server:
+        with web(environment, facts) as server:
             yield server
+
+
+@contextmanager
+def postgresql(programs: Path | None, folder: Path) -> Iterator[tuple[str, psutil.Process | None]]:
+    """A private one with default settings: its URL, whose {user} is web or job, and its first process."""
+    if programs is None:
+        yield "", None
+        return
+    data, (host, port) = folder / "postgresql", _free_address()
+    user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
+
+    def run(program: str, *arguments: str) -> None:
+        subprocess.run([programs / program, *arguments], user=user, cwd=data, check=True, stdout=subprocess.DEVNULL)
+
+    if is_new := not data.exists():
+        data.mkdir()
+        if user:
+            folder.chmod(0o755)
+            shutil.chown(data, user)
+        run("initdb", "-D.", "--auth=trust", "--username=job", "--encoding=UTF8", "--locale=C")
+    run("pg_ctl", "-D.", "start", "--log=log", "-o", f"-h {host} -p {port} -k ''")
+    try:
+        if is_new:
+            run("createuser", f"--host={host}", f"--port={port}", "--username=job", "--superuser", "web")
+        first = psutil.Process(int((data / "postmaster.pid").read_text().split()[0]))
+        yield f"postgresql://{{user}}@{host}:{port}/postgres", first
+    finally:
+        run("pg_ctl", "-D.", "stop", "--mode=fast")
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_vali
 
 from labeling.jobs import dispatch
 from labeling.jobs.models import Job
+from labeling.paging import Shortcut, first
 from labeling.projects.access import Request
 from weaksup import spans
 
@@ -93,8 +94,10 @@ class Page(BaseModel, Generic[Item]):
     next: int | None
 
 
-def page_of(rows: QuerySet, at: Cursor, shown: Callable[[Any], Any] = lambda row: row) -> dict[str, Any]:
+def page_of(
+    rows: QuerySet, at: Cursor, shown: Callable[[Any], Any] = lambda row: row, shortcut: Shortcut | None = None
+) -> dict[str, Any]:
     """Oldest first, by id, so that rows which come or go meanwhile shift nothing."""
-    found = list(rows.filter(pk__gt=at.cursor).order_by("pk")[: at.limit + 1])
+    found = first(rows.filter(pk__gt=at.cursor).order_by("pk"), at.limit + 1, shortcut, at.cursor)
     items = found[: at.limit]
     return {"items": list(map(shown, items)), "next": items[-1].pk if len(found) > at.limit else None}

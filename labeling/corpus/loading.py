@@ -8,9 +8,9 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from labeling.corpus import reading
+from labeling.corpus import finding, reading
 from labeling.corpus.contents import Contents
-from labeling.corpus.models import GOLD_SPLITS, DictionaryEntry, Kind, Load, Split, splits_of, text_fields
+from labeling.corpus.models import GOLD_KINDS, GOLD_SPLITS, DictionaryEntry, Kind, Load, Split, splits_of, text_fields
 from labeling.database import BATCH_ROWS, batched, insert_rows, refresh_statistics
 from labeling.jobs.run import Run
 from labeling.projects.types import Types, create_types, twins_among
@@ -226,3 +226,6 @@ def _stage(run: Run, load: Load, contents: Contents, existing: QuerySet, merge: 
         done += len(batch)
     if done > BATCH_ROWS:
         refresh_statistics(load.rows)
+    if load.kind not in GOLD_KINDS:
+        run.stage(Phrase("Preparing for search"))
+        (finding.ENTRIES if load.kind == Kind.DICTIONARY else finding.QUERIES).catch_up()

@@ -116,13 +116,32 @@ def text_fields(text: str) -> dict:
     return {"text": text, "folded": folded, "key": folded_key(folded)}
 
 
+class Lot(models.Func):
+    """A query's place in the blind draw, lowest first: some digits of its key, which are as good as random, divided
+    by its frequency. So each is as likely to be drawn as it is frequent (sequential Poisson sampling, Ohlsson 1998).
+    """
+
+    # The key's last digits choose the split and who labels it, and its first ones the unseen slice. The numbers
+    # are spelled out since SQLite matches no parameter with an index.
+    template = "((%(expressions)s))"
+    arg_joiner = " / 600000 & 1073741823) * 1.0 / ("
+    output_field = models.FloatField()
+
+    def __init__(self, key: str = "key", frequency: str = "frequency") -> None:
+        super().__init__(key, frequency)
+
+
 class Query(LoadedRow):
     split = models.CharField(max_length=5, choices=Split)
     spans = models.JSONField(default=list)
 
     class Meta(LoadedRow.Meta):
         verbose_name_plural = "queries"
-        indexes = [*LoadedRow.Meta.indexes, models.Index(fields=["project", "split", "id"], name="query_split")]
+        indexes = [
+            *LoadedRow.Meta.indexes,
+            models.Index(fields=["project", "split", "id"], name="query_split"),
+            models.Index("project", Lot(), condition=models.Q(split="raw", frequency__gt=0), name="query_lot"),
+        ]
 
 
 class DictionaryEntry(LoadedRow):
@@ -139,6 +158,40 @@ class DictionaryEntry(LoadedRow):
     def attribute_pairs(self) -> list[tuple[str, object]]:
         """For templates, where an attribute named "items" would hide the method."""
         return list(self.attributes.items())
+
+
+class LoadedTally(models.Model):
+    """How many rows have these values, 0 standing for none. Triggers keep it: see `labeling.tallies`."""
+
+    project_id = models.BigIntegerField()
+    load_id = models.BigIntegerField()
+    replaced_by_id = models.BigIntegerField()
+    count = models.BigIntegerField()
+
+    class Meta:
+        abstract = True
+
+
+class QueryTally(LoadedTally):
+    split = models.CharField(max_length=5)
+
+
+class EntryTally(LoadedTally):
+    type_id = models.BigIntegerField()
+    corrected_with = models.CharField(max_length=30)
+    is_unseen = models.BooleanField()
+
+
+class Slice(models.Model):
+    """Which rows in one segment of a table have one slot in their signature: see `labeling.corpus.search`."""
+
+    table = models.CharField(max_length=30)
+    slot = models.SmallIntegerField()
+    segment = models.BigIntegerField()
+    bits = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["table", "slot", "segment"], name="one_slice_a_slot")]
 
 
 class PatternRule(models.Model):

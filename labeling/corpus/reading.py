@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from django.db.models import Count, QuerySet
+from django.db.models import QuerySet
 
 from labeling.corpus.models import GOLD_SPLITS, DictionaryEntry, Query, Split
 from labeling.projects.models import Project
@@ -24,11 +24,6 @@ def entries(project: Project) -> QuerySet[DictionaryEntry]:
 def teachable_entries(project: Project) -> QuerySet[DictionaryEntry]:
     """All but the unseen slice. Put as a negation, or SQLite would walk the key index for 19 rows in 20."""
     return entries(project).exclude(key__lt=UNSEEN_KEY_LIMIT)
-
-
-def split_counts(project: Project) -> dict[str, int]:
-    counted = dict(Query.objects.visible(project).values_list("split").annotate(Count("pk")))
-    return {split: counted.get(split, 0) for split in Split.values}
 
 
 def scoring_keys(project: Project) -> QuerySet:

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from itertools import islice, zip_longest
 from typing import Any
 
-from django.db.models import Avg, Count, QuerySet
-from django.db.models.functions import Length
+from django.db.models import QuerySet
 
-from labeling.corpus import reading
+from labeling.corpus import counts, reading
 from labeling.corpus.models import DictionaryEntry
 from labeling.database import insert_rows
 from labeling.jobs import chunks
 from labeling.jobs.dispatch import Order
 from labeling.jobs.models import Chunk
 from labeling.jobs.run import Run
+from labeling.pipeline.counting import mean_entry_length
 from labeling.projects.models import Project
 from labeling.projects.types import Types
 from labeling.registry import versions
@@ -58,15 +58,15 @@ def order_correction(project: Project, *, strategy: str = "closest", limit: int 
 
 
 def estimate(version: ModelVersion, *, strategy: str = "closest", limit: int | None = None) -> Estimate:
-    due = _due(version, strategy).aggregate(count=Count("key", distinct=True), length=Avg(Length("text"), default=0))
-    count = min(due["count"], limit or due["count"])
-    return Estimate(count, count * (due["length"] + MARKER_CHARACTERS) * version.seconds_per_character)
+    due = counts.teachable_entries(version.project, not_corrected_with=[_mark(version, strategy)])
+    count, length = min(due, limit or due), mean_entry_length(version.project)
+    return Estimate(count, count * (length + MARKER_CHARACTERS) * version.seconds_per_character)
 
 
 def unread_count(version: ModelVersion) -> int:
     """How many entries the version has read under no strategy at all."""
-    eligible = reading.teachable_entries(version.project)
-    return eligible.exclude(corrected_with__in=[_mark(version, strategy) for strategy in STRATEGIES]).count()
+    marks = [_mark(version, strategy) for strategy in STRATEGIES]
+    return counts.teachable_entries(version.project, not_corrected_with=marks)
 
 
 def _mark(version: ModelVersion, strategy: str) -> str:

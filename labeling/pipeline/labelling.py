@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from labeling.corpus import reading
 from labeling.corpus.models import Query
@@ -38,7 +38,7 @@ def due(version: ModelVersion) -> QuerySet[Query]:
     """The raw queries that this version has not labelled, no person has judged, and the blind queue has not drawn."""
     current = version.project.samples.filter(state__in=CURRENT).exclude(origin=Origin.ENTRY)
     settled = current.exclude(UNDECIDED, origin=Origin.QUERY, version__in=_others(version))
-    return reading.unlabelled(version.project).exclude(key__in=settled.values("key"))
+    return reading.unlabelled(version.project).exclude(Exists(settled.filter(key=OuterRef("key"))))
 
 
 def _others(version: ModelVersion) -> QuerySet[ModelVersion]:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from labeling.corpus import reading
 from labeling.corpus.models import DictionaryEntry, Query, Split
+from labeling.pipeline import counting
 from labeling.projects.models import Project
 from labeling.projects.types import Types
 from labeling.registry.reader import current_dictionary
@@ -116,9 +117,8 @@ def learnable_queries(project: Project) -> QuerySet[Query]:
 
 
 def supply(project: Project) -> Supply:
-    counted = approved_samples(project).aggregate(all=Count("pk"), bulk=Count("bulk"))
     raw = learnable_queries(project).order_by()[:RAW_BUDGET].count()
-    return Supply(training_gold(project).count(), counted["all"] - counted["bulk"], counted["bulk"], raw)
+    return Supply(training_gold(project).count(), *counting.approved(project), raw)
 
 
 def assemble(project: Project, types: Types, *, with_samples: bool, with_dictionary: bool, seed: int) -> Assembly:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from labeling.corpus import reading
-from labeling.corpus.models import GOLD_SPLITS
+from labeling.corpus import counts
+from labeling.corpus.models import GOLD_SPLITS, Split
 from labeling.jobs.models import UNFINISHED, Job, State
-from labeling.pipeline import correcting, labelling, material
+from labeling.pipeline import correcting, counting, labelling, material
 from labeling.projects.models import Project
 from labeling.registry.report import Report, reports
 from labeling.review.models import OPEN
@@ -22,7 +22,7 @@ class Standing:
     reports: list[Report]
     active: Report | None
     unread_entries: int
-    has_unread_queries: bool
+    has_unread_queries: bool | None  # None if there may be a few
     samples: dict[str, int]
     supply: material.Supply
     jobs: dict[str, Job]
@@ -64,7 +64,7 @@ class Standing:
         return {
             "train": self.can_learn and not is_training,
             "correct": bool(self.active and self.entries),
-            "label": self.has_unread_queries and "label" not in self.jobs,
+            "label": self.has_unread_queries is not False and "label" not in self.jobs,
             "finetune": bool(self.active) and self.can_learn and not is_training,
         }
 
@@ -90,13 +90,15 @@ def standing(project: Project) -> Standing:
     active = next((report for report in listed if report.is_active), None)
     jobs = project.jobs.defer("log", "losses")
     last_ended = jobs.exclude(state__in=UNFINISHED).order_by("-finished_at").first()
+    splits = counts.splits(project)
+    due = labelling.due(active.version) if active else None
     return Standing(
-        splits=reading.split_counts(project),
-        entries=reading.entries(project).count(),
+        splits=splits,
+        entries=counts.entries(project),
         reports=listed,
         active=active,
         unread_entries=correcting.unread_count(active.version) if active else 0,
-        has_unread_queries=bool(active and labelling.due(active.version).exists()),
+        has_unread_queries=due is not None and counting.has_any(project, due, among=splits[Split.RAW]),
         samples=state_counts(project),
         supply=material.supply(project),
         jobs={job.kind: job for job in jobs.filter(state__in=UNFINISHED)},

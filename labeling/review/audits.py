@@ -1,18 +1,20 @@
 """Approve by audit: a few samples, drawn at random and judged one by one, speak for their group."""
 
 import random
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
-from labeling.database import batched
 from labeling.projects.access import Seat
 from labeling.projects.types import Types
 from labeling.review import bulk
+from labeling.review.census import Census
 from labeling.review.groups import Group
 from labeling.review.models import Audit, BulkApproval, Decision, Origin, Sample, State
 from weaksup.errors import WeaksupError
 from weaksup.metrics import wilson_interval
 
 SIZES = (20, 50, 100, 200)
+# The rest of a larger audit is not looked up sample by sample until it is approved.
+LOOKED_UP = 2_000
 
 
 @dataclass(frozen=True)
@@ -64,9 +66,15 @@ def finding(audit: Audit, types: Types) -> Finding:
     return Finding(right, wrong, sum(sample.is_undecided for sample in drawn))
 
 
-def rest(audit: Audit) -> list[int]:
-    pending = Sample.objects.filter(state=State.PENDING).values_list("pk", flat=True)
-    return [pk for some in batched(audit.undrawn) for pk in pending.filter(pk__in=some)]
+def rest(audit: Audit, types: Types) -> tuple[int, bool]:
+    """How many of the undrawn samples are still pending, and whether that is exact or only the most there can be."""
+    undrawn = audit.population - len(audit.drawn)
+    if undrawn <= LOOKED_UP:
+        return Sample.objects.filter(state=State.PENDING, pk__in=audit.undrawn).count(), True
+    group = Group(**audit.group)
+    # A merge of types since then has renamed the group's pattern.
+    said, wanted = (types.by_id[pk].pk if pk in types.by_id else pk for pk in (group.said, group.wanted))
+    return min(undrawn, Census(replace(group, said=said, wanted=wanted), types).ceiling), False
 
 
 def approve_rest(seat: Seat, audit: Audit) -> int:

@@ -1,13 +1,11 @@
 """Queries that become gold by review: labelled ones join train, and blind ones dev and test."""
 
-import heapq
-import random
 from collections.abc import Iterable
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from labeling.corpus import reading
-from labeling.corpus.models import GOLD_SPLITS, Query, Split, text_fields
+from labeling.corpus.models import GOLD_SPLITS, Lot, Query, Split, text_fields
 from labeling.database import insert_rows
 from labeling.projects.models import Project
 from labeling.projects.types import StoredSpans, Types
@@ -68,13 +66,12 @@ def _split_for(sample: Sample) -> str:
 
 
 def draw_blind(project: Project) -> None:
-    """Fill the blind queue with raw queries, each as likely as it is frequent (Efraimidis and Spirakis 2006)."""
+    """Fill the blind queue with raw queries, each as likely as it is frequent."""
     # A rejected text is no real query, a blind one is drawn already, and a held one is on someone's screen.
     about_queries = project.samples.filter(state__in=CURRENT).exclude(origin=Origin.ENTRY)
-    spoken_for = about_queries.exclude(unheld(), UNDECIDED, origin=Origin.QUERY).values("key")
-    rows = reading.unlabelled(project).filter(frequency__gt=0).exclude(key__in=spoken_for).order_by()
-    candidates = rows.values_list("key", "text", "frequency").iterator()
-    drawn = heapq.nsmallest(BLIND_DRAW, candidates, key=lambda row: random.expovariate(row[2]))
+    spoken_for = about_queries.exclude(unheld(), UNDECIDED, origin=Origin.QUERY)
+    rows = reading.unlabelled(project).filter(frequency__gt=0).exclude(Exists(spoken_for.filter(key=OuterRef("key"))))
+    drawn = list(rows.order_by(Lot()).values_list("key", "text", "frequency")[:BLIND_DRAW])
     with project.locked():
         taken = set(spoken_for.filter(key__in=[key for key, _, _ in drawn]).values_list("key", flat=True))
         new = {key: text_fields(text) | {"frequency": frequency} for key, text, frequency in drawn if key not in taken}

@@ -33,6 +33,7 @@ OPEN = (State.PENDING, State.SECOND, *FOR_REVIEWERS)
 CURRENT = (*OPEN, State.APPROVED, State.REJECTED)
 # No person has judged these one by one.
 UNDECIDED = models.Q(state=State.PENDING) | models.Q(state=State.APPROVED, bulk__isnull=False)
+RELABELLED = ~models.Q(spans=models.F("proposal"))
 NO_TYPE = 0
 # Begins the token of a flag that was set by unticking a sample in the grid.
 PAGE_TOKEN = "page-"
@@ -86,6 +87,8 @@ class Sample(models.Model):
                 fields=["project", "state", "origin", "said", "wanted", "id", "log_ratio"], name="sample_pattern"
             ),
             models.Index(fields=["project", "key"], name="sample_key"),
+            models.Index(fields=["project", "state", "origin", "id"], name="sample_order"),
+            models.Index(fields=["project", "state", "id"], condition=RELABELLED, name="sample_relabelled"),
         ]
         constraints = [
             models.UniqueConstraint(
@@ -105,6 +108,19 @@ class Sample(models.Model):
     @property
     def is_undecided(self) -> bool:
         return self.state == State.PENDING or (self.state == State.APPROVED and self.bulk_id is not None)
+
+
+class SampleTally(models.Model):
+    """How many samples have these values. Triggers keep it: see `labeling.tallies`."""
+
+    project_id = models.BigIntegerField()
+    state = models.CharField(max_length=10)
+    origin = models.CharField(max_length=5)
+    said = models.BigIntegerField()
+    wanted = models.BigIntegerField()
+    bar = models.SmallIntegerField(help_text="Of the histogram of ratios, from 0.")
+    in_bulk = models.BooleanField()
+    count = models.BigIntegerField()
 
 
 class Decision(models.Model):

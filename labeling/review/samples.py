@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from labeling.corpus import reading
 from labeling.projects.models import Project
 from labeling.projects.types import Types
-from labeling.review.models import CURRENT, OPEN, UNDECIDED, Origin, Sample, State
+from labeling.review.models import CURRENT, OPEN, UNDECIDED, Origin, Sample, SampleTally, State
+from labeling.tallies import totals
 from weaksup.formats.jsonl import span_objects
 
 
@@ -18,8 +19,12 @@ def current(project: Project) -> QuerySet[Sample]:
     return project.samples.filter(state__in=CURRENT).exclude(origin=Origin.BLIND)
 
 
+def tallies(project: Project) -> QuerySet[SampleTally]:
+    return SampleTally.objects.filter(project_id=project.pk)
+
+
 def state_counts(project: Project) -> dict[str, int]:
-    counted = dict(current(project).values_list("state").annotate(Count("pk")))
+    counted = totals(tallies(project).exclude(origin=Origin.BLIND), "state")
     return {state.value: counted.get(state, 0) for state in CURRENT}
 
 

@@ -83,7 +83,7 @@ def test_an_untick_outranks_an_earlier_bulk_approval_and_is_undone_with_its_page
     bulk.approve_group(project, Group(text=wrong.text))
     fields = {"shown": [wrong.pk, right.pk], "ticked": [right.pk]}
     member(Role.REVIEWER).post(reverse("approve-page", args=[project.pk]), fields)
-    assert (now(wrong).state, team.people(project)) == ("flagged", [])
+    assert (now(wrong).state, team.work(project)) == ("flagged", [])
     page, earlier = project.bulk_approvals.all()
     bulk.undo(page)
     assert (now(wrong).state, now(wrong).bulk, now(right).state) == ("approved", earlier, "pending")
@@ -103,7 +103,7 @@ def test_an_audit_speaks_only_for_what_it_could_draw_and_bulk_approval_judges_no
     reviewer.post(reverse("start-audit", args=[project.pk]), {"size": 1})
     audit = project.audits.get()
     bulk.undo(project.bulk_approvals.get())
-    assert len(audits.rest(audit)) == 1
+    assert audits.rest(audit, Types(project)) == (1, True)
     bulk.approve_group(project, Group())
     assert audits.finding(audit, Types(project)).unjudged == len(dealt(reviewer, project, f"audit={audit.pk}")) == 1
 

@@ -4,18 +4,21 @@ import math
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
+from django.db.models import Q
 from django.shortcuts import get_object_or_404
 from ninja import Path, Query, Router, Schema, Status
 from pydantic import Field, StringConstraints
 
 from labeling.api.schemas import Cursor, Given, Id, Page, Span, Text, answers, page_of, shown_spans
 from labeling.api.tokens import REVIEWER
+from labeling.paging import Merge
 from labeling.projects.access import Request
-from labeling.review import bulk, decisions, queue
+from labeling.review import bulk, decisions, queue, samples
 from labeling.review.groups import Group
 from labeling.review.history import history
 from labeling.review.models import Origin, Sample, State
 from labeling.review.queue import HAND
+from labeling.tallies import totals
 from weaksup import spans
 
 router = Router(tags=["Review"])
@@ -92,7 +95,11 @@ def list_samples(
     request: Request, project_id: Path[int], at: Query[Cursor], state: State | None = None, origin: Origin | None = None
 ) -> Any:
     filters = {name: value for name, value in (("state", state), ("origin", origin)) if value}
-    return page_of(request.seat.project.samples.filter(**filters), at, lambda sample: _shown(request, sample))
+    project, merge = request.seat.project, None
+    if filters:
+        kinds = totals(samples.tallies(project).filter(**filters), "state", "origin")
+        merge = Merge([Q(state=kind[0], origin=kind[1]) for kind in kinds])
+    return page_of(project.samples.all(), at, lambda sample: _shown(request, sample), merge)
 
 
 @router.post("/samples/next", response=answers(list[SampleOut]))

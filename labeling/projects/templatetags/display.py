@@ -69,8 +69,8 @@ def covered(text: str, span: Sequence[int]) -> str:
 
 
 @register.filter
-def number(value: int) -> str:
-    return f"{value:,}"
+def number(value: int, suffix: str = "") -> str:
+    return f"{value:,}{suffix}"
 
 
 @register.filter

@@ -25,21 +25,23 @@ def start(request: Request, project: Project) -> HttpResponse:
 
 @project_view(Role.REVIEWER)
 def audit(request: Request, project: Project, audit_id: int) -> HttpResponse:
-    found = get_object_or_404(project.audits, pk=audit_id)
+    found = get_object_or_404(project.audits.defer("undrawn"), pk=audit_id)
     if request.method == "POST":
         count = audits.approve_rest(request.seat, found)
         tell(request, "Approved {count:,} in bulk. Next: fine-tune, on the overview.", count=count)
         return redirect("audit", project.pk, found.pk)
-    finding, rest = audits.finding(found, request.types), len(audits.rest(found))
+    finding, approval = audits.finding(found, request.types), found.bulk_approvals.filter(undone_at=None).first()
+    rest, is_exact = audits.rest(found, request.types)
     low, high = finding.interval
     context = {
         "audit": found,
         "finding": finding,
-        "rest": rest,
+        "rest": rest if is_exact or not approval else 0,
+        "is_exact": is_exact,
         "low": low,
         "high": high,
         "fewest_wrong": round((1 - high) * rest),
         "most_wrong": round((1 - low) * rest),
-        "approval": found.bulk_approvals.filter(undone_at=None).first(),
+        "approval": approval,
     }
     return render(request, "review/audit.html", context)

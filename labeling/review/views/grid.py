@@ -4,7 +4,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from django import forms
-from django.db.models import Count, Max
+from django.db.models import Max
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext_lazy as _
@@ -15,9 +15,11 @@ from labeling.projects.access import Request, project_view
 from labeling.projects.forms import IdField, IdsField, cleaned
 from labeling.projects.middleware import back
 from labeling.projects.models import Project, Role
-from labeling.review import audits, bulk
+from labeling.review import audits, bulk, samples
+from labeling.review.census import Census
 from labeling.review.groups import Group
 from labeling.review.models import CURRENT, Origin, Sample, State
+from labeling.tallies import totals
 from labeling.wording import tell
 
 PATTERNS_LISTED = 30
@@ -53,25 +55,26 @@ def group_in(fields: QueryDict, **defaults: Any) -> Group:
 @project_view(Role.ANNOTATOR)
 def grid(request: Request, project: Project) -> HttpResponse:
     types = request.types
-    counts = {row[:2]: row[2] for row in project.samples.values_list("state", "origin").annotate(Count("pk"))}
+    counts = totals(samples.tallies(project), "state", "origin")
     state = request.GET.get("state") or State.PENDING
     group = group_in(
         request.GET, origin=next((name for name in Origin.values if (state, name) in counts), Origin.ENTRY)
     )
-    patterns = group.patterns(types)
-    chosen = [pattern for pattern in patterns if group.wanted is None or pattern[:2] == (group.said, group.wanted)]
+    census = Census(group, types, in_full="in_full" in request.GET)
+    # Each of the side's choices is counted as if it were not yet made.
+    by_pattern, by_ratio = census.of(replace(group, said=None, wanted=None)), census.of(replace(group, min_ratio=0))
     page = None
-    if len(chosen) == 1:
-        page = page_of(request, group.samples(types))
-        sections = [(chosen[0], page.rows)]
+    if len(census.patterns) == 1:
+        [only] = census.patterns
+        page = page_of(request, replace(group, said=only.said, wanted=only.wanted).samples(types), census.search)
+        sections = [(only, page.rows)]
     else:
-        previews = ((some, replace(group, said=some.said, wanted=some.wanted)) for some in chosen[:PATTERNS_PREVIEWED])
-        sections = [(some, list(part.samples(types).order_by("pk")[:SAMPLES_PREVIEWED])) for some, part in previews]
-    bars = group.histogram(types)
+        sections = [(some, census.preview(some, SAMPLES_PREVIEWED)) for some in census.patterns[:PATTERNS_PREVIEWED]]
     context = {
         "group": group,
         "group_fields": asdict(group),
-        "size": sum(pattern.size for pattern in chosen),
+        "size": census.size,
+        "more": {"size": _more(census), "patterns": _more(by_pattern), "bars": _more(by_ratio)},
         "up_to": Sample.objects.aggregate(newest=Max("pk"))["newest"],
         "states": [
             (state, count)
@@ -80,16 +83,20 @@ def grid(request: Request, project: Project) -> HttpResponse:
             or state in (group.state, State.PENDING, State.APPROVED, State.REJECTED)
         ],
         "origins": [(origin, counts.get((group.state, origin), 0)) for origin in Origin],
-        "patterns": patterns[:PATTERNS_LISTED],
+        "patterns": by_pattern.patterns[:PATTERNS_LISTED],
         "sections": sections,
         "page": page,
-        "bars": bars,
-        "tallest": max((bar.size for bar in bars), default=0),
+        "bars": by_ratio.bars,
+        "tallest": max((bar.size for bar in by_ratio.bars), default=0),
         "may_approve": request.seat.is_reviewer and group.state == State.PENDING and group.origin != Origin.BLIND,
         "audit_sizes": audits.SIZES,
         "last_bulk": project.bulk_approvals.filter(user=request.user, undone_at=None).first(),
     }
     return render(request, "review/grid.html", context)
+
+
+def _more(census: Census) -> str:
+    return "" if census.is_whole else "+"
 
 
 @require_POST

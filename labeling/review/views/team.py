@@ -8,14 +8,15 @@ from labeling.review import team as figures
 
 @project_view(Role.MANAGER)
 def team(request: Request, project: Project) -> HttpResponse:
-    daily = figures.by_day(project)
+    stints = figures.work(project)
+    daily = figures.by_day(stints)
     context = {
         "days": figures.DAYS,
         "daily": daily,
         "today": list(daily.values())[-1],
         "busiest": max(daily.values()),
-        "outlook": figures.outlook(project, daily),
-        "people": figures.people(project),
+        "outlook": figures.outlook(project, stints),
+        "people": figures.people(stints),
         "agreement": figures.agreement(request.seat),
     }
     return render(request, "review/team.html", context)
