@@ -2,9 +2,9 @@
 
     python benchmarks/page_speed.py [--doccano VENV] [--size 1000000] [--postgresql BIN] [--keep FOLDER]
 
-Server time is the CPU time of the web process plus, on PostgreSQL, that of the processes which serve its connections,
-parallel workers included. `first_ms` is a page's first request to the large project, once a small project has warmed
-the code; `ms` is the median of the next five. `wait_ms` is by the clock. It needs Linux.
+Server time is the CPU time of the web process plus, on PostgreSQL, that of the processes which serve its connections;
+parallel queries are off, so these do all its work. `first_ms` is a page's first request to the large project, once
+a small project has warmed the code; `ms` is the median of the next five. `wait_ms` is by the clock. It needs Linux.
 """
 
 import argparse
@@ -104,7 +104,6 @@ def cpu_seconds(web: psutil.Process, database: psutil.Process | None) -> float:
 
     total = sum(map(clock, [web, *web.children()]))
     if database:
-        total += sum(database.cpu_times()[2:4])  # of the parallel workers, which have ended
         total += sum(clock(child) for child in database.children() if _serves_web(child))
     return total
 

@@ -70,7 +70,7 @@ def weaksup(samples: int, *, database_url: str = "") -> Iterator[Server]:
 
 @contextmanager
 def postgresql(programs: Path | None, folder: Path) -> Iterator[tuple[str, psutil.Process | None]]:
-    """A private one with default settings: its URL, whose {user} is web or job, and its first process."""
+    """A private one with no parallel queries: its URL, whose {user} is web or job, and its first process."""
     if programs is None:
         yield "", None
         return
@@ -86,7 +86,7 @@ def postgresql(programs: Path | None, folder: Path) -> Iterator[tuple[str, psuti
             folder.chmod(0o755)
             shutil.chown(data, user)
         run("initdb", "-D.", "--auth=trust", "--username=job", "--encoding=UTF8", "--locale=C")
-    run("pg_ctl", "-D.", "start", "--log=log", "-o", f"-h {host} -p {port} -k ''")
+    run("pg_ctl", "-D.", "start", "--log=log", "-o", f"-h {host} -p {port} -k '' -c max_parallel_workers_per_gather=0")
     try:
         if is_new:
             run("createuser", f"--host={host}", f"--port={port}", "--username=job", "--superuser", "web")

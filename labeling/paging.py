@@ -9,7 +9,7 @@ from django.http import HttpRequest
 
 PAGE_ROWS = 50
 # A search stops counting here, and says so.
-COUNTED = 1_000
+COUNTED = 500
 
 
 class Shortcut(Protocol):

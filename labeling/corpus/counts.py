@@ -4,14 +4,14 @@ from collections.abc import Iterable
 
 from django.db.models import Q, QuerySet
 
-from labeling.corpus.models import EntryTally, Load, QueryTally, Split
+from labeling.corpus.models import EntryTally, QueryTally, Split, hidden_loads
 from labeling.projects.models import Project
 from labeling.tallies import total, totals
 
 
 def _visible(tallies: QuerySet, project: Project) -> QuerySet:
     """As `LoadedRows.visible`."""
-    hidden = project.loads.exclude(state=Load.State.VISIBLE).values("pk")
+    hidden = hidden_loads(project)
     still_stands = Q(replaced_by_id=0) | Q(replaced_by_id__in=hidden)
     return tallies.filter(still_stands, project_id=project.pk).exclude(load_id__in=hidden)
 

@@ -2,6 +2,7 @@ from typing import Self
 
 from django.conf import settings
 from django.db import models
+from django.db.models.expressions import RawSQL
 from django.utils.translation import gettext_lazy as _
 
 from labeling.jobs.models import Job
@@ -78,9 +79,14 @@ class Load(models.Model):
         return Kind.GOLD if self.kind in GOLD_KINDS else self.kind
 
 
+def hidden_loads(project: Project) -> RawSQL:
+    """Their ids. In SQL, since Django takes a millisecond to nest a query, and a page asks many times."""
+    return RawSQL("SELECT id FROM corpus_load WHERE project_id = %s AND state != 'visible'", [project.pk])
+
+
 class LoadedRows(models.QuerySet):
     def visible(self, project: Project) -> Self:
-        hidden = Load.objects.filter(project=project).exclude(state=Load.State.VISIBLE).values("pk")
+        hidden = hidden_loads(project)
         still_stands = models.Q(replaced_by=None) | models.Q(replaced_by__in=hidden)
         return self.filter(still_stands, project=project).exclude(load__in=hidden)
 
@@ -140,7 +146,7 @@ class Query(LoadedRow):
         indexes = [
             *LoadedRow.Meta.indexes,
             models.Index(fields=["project", "split", "id"], name="query_split"),
-            models.Index("project", Lot(), condition=models.Q(split="raw", frequency__gt=0), name="query_lot"),
+            models.Index("project", "split", Lot(), condition=models.Q(split="raw", frequency__gt=0), name="query_lot"),
         ]
 
 

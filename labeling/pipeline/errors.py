@@ -99,7 +99,9 @@ def doubtful_entries(types: Types) -> list[tuple[DictionaryEntry, int, int]]:
     Each comes with the type that they chose most, and how often; the most often first.
     """
     labelled: dict[int, Counter[int]] = defaultdict(Counter)
-    for text, spans in reading.queries(types.project, Split.TRAIN, Split.DEV).values_list("text", "spans"):
+    # In the order of an index: by id alone, the database would walk the raw queries too.
+    gold = reading.queries(types.project, Split.TRAIN, Split.DEV).order_by("split", "pk")
+    for text, spans in gold.values_list("text", "spans"):
         for start, end, type_id in spans:
             labelled[text_key(text[start:end])][type_id] += 1
     doubtful = [

@@ -14,6 +14,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from labeling.corpus import loading, reading, staging
 from labeling.corpus.contents import Contents, contents_of, readers_for
 from labeling.corpus.models import GOLD_KINDS, DictionaryEntry, Kind, Load
+from labeling.database import batched
 from labeling.jobs.dispatch import Order
 from labeling.jobs.models import Job
 from labeling.jobs.run import Run
@@ -132,12 +133,14 @@ def _stage(run: Run, load: Load, contents: Contents, plan: Plan) -> loading.Tall
 
 def _publish(run: Run, load: Load, summary: Phrase) -> None:
     project, rows = run.project, load.rows.objects
+    # Found before the lock is taken, which reviewers would wait for. No entry changes while a load is staged.
+    reopened = _known_keys_changed_by(load) if load.kind == Kind.DICTIONARY and project.versions.exists() else []
     with project.locked():
         if rows.filter(load=load).exists() or rows.filter(replaced_by=load).exists():
             staging.publish(load, summary)
-            if load.kind == Kind.DICTIONARY and project.versions.exists():
-                reopen(project, _keys_changed_by(load), keep_decided=True)
-            elif load.kind in GOLD_KINDS:
+            for keys in batched(reopened):
+                reopen(project, keys, keep_decided=True)
+            if load.kind in GOLD_KINDS:
                 retire_stale_queries(project)
         run.finish(Phrase("Loaded {name}: {tally}", name=load.file_name, tally=summary), "overview")
 
@@ -160,6 +163,12 @@ def _reopen_after_undo(load: Load) -> None:
     samples = project.samples.filter(origin=Origin.ENTRY, key__in=keys)
     retire(samples.filter(entry__in=DictionaryEntry.objects.filter(load=load).values("pk")))
     retire(samples.exclude(key__in=reading.entries(project).order_by().values("key")))
+
+
+def _known_keys_changed_by(load: Load) -> list[int]:
+    """A text that is new to the dictionary has no sample yet, and no model has read it."""
+    others = DictionaryEntry.objects.filter(project=load.project, key=OuterRef("key")).exclude(load=load)
+    return list(_keys_changed_by(load).filter(Exists(others)).values_list("key", flat=True))
 
 
 def _keys_changed_by(load: Load) -> QuerySet:

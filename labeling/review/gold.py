@@ -65,13 +65,26 @@ def _split_for(sample: Sample) -> str:
     )
 
 
+def _lowest_lots(project: Project, free: QuerySet[Query]) -> list[tuple[int, str, int]]:
+    # Asked apart from what is free, or the database would sort all the queries instead of following its index.
+    lots = Query.objects.filter(project=project, split=Split.RAW, frequency__gt=0).order_by(Lot())
+    depth = 4 * BLIND_DRAW
+    while True:
+        ids = list(lots.values_list("pk", flat=True)[:depth])
+        rows = free.filter(pk__in=lots.values("pk")[:depth]).order_by().values_list("pk", "key", "text", "frequency")
+        found = {row[0]: row[1:] for row in rows}
+        if len(found) >= BLIND_DRAW or len(ids) < depth:
+            return [found[pk] for pk in ids if pk in found][:BLIND_DRAW]
+        depth *= 4
+
+
 def draw_blind(project: Project) -> None:
     """Fill the blind queue with raw queries, each as likely as it is frequent."""
     # A rejected text is no real query, a blind one is drawn already, and a held one is on someone's screen.
     about_queries = project.samples.filter(state__in=CURRENT).exclude(origin=Origin.ENTRY)
     spoken_for = about_queries.exclude(unheld(), UNDECIDED, origin=Origin.QUERY)
-    rows = reading.unlabelled(project).filter(frequency__gt=0).exclude(Exists(spoken_for.filter(key=OuterRef("key"))))
-    drawn = list(rows.order_by(Lot()).values_list("key", "text", "frequency")[:BLIND_DRAW])
+    free = reading.unlabelled(project).exclude(Exists(spoken_for.filter(key=OuterRef("key"))))
+    drawn = _lowest_lots(project, free)
     with project.locked():
         taken = set(spoken_for.filter(key__in=[key for key, _, _ in drawn]).values_list("key", flat=True))
         new = {key: text_fields(text) | {"frequency": frequency} for key, text, frequency in drawn if key not in taken}

@@ -160,6 +160,7 @@ def test_a_groups_size_is_that_of_its_samples(ids, project, member):
         *(Group(min_ratio=ratio) for ratio in (1e-9, 0.25, 0.5, 0.99, 0.9998, 1)),
         *(Group(type=type_id, origin=origin) for type_id in types.ids.values() for origin in ("entry", "query")),
         Group(said=ids["dish"], wanted=ids["dish"], text="a", min_ratio=0.7),
+        Group(said=ids["place"], wanted=ids["place"], text="a"),
     ]:
         assert Census(group, types).size == group.samples(types).count(), group
 

@@ -72,7 +72,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='query',
-            index=models.Index(models.F('project'), labeling.corpus.models.Lot(), condition=models.Q(('frequency__gt', 0), ('split', 'raw')), name='query_lot'),
+            index=models.Index(models.F('project'), models.F('split'), labeling.corpus.models.Lot(), condition=models.Q(('frequency__gt', 0), ('split', 'raw')), name='query_lot'),
         ),
         migrations.AddConstraint(
             model_name='slice',
