@@ -110,7 +110,7 @@ def cpu_seconds(web: psutil.Process, database: psutil.Process | None) -> float:
 
 def _serves_web(backend: psutil.Process) -> bool:
     try:
-        return backend.cmdline()[0].startswith("postgres: web ")
+        return str(backend.cmdline()[0]).startswith("postgres: web ")
     except (psutil.Error, IndexError):
         return False
 
@@ -162,7 +162,8 @@ def at_work(visitor: Visitor, facts: dict[str, Any], clock: Callable[[], float],
         waited = {"wait_ms": round(statistics.median(waits), 1), "longest_wait_ms": round(max(waits))}
         return {"page": name, "ms": round(statistics.mean(spent), 1), "requests": len(spent), **waited}
 
-    approve, grid = approver(visitor, facts), partial(visitor.get, f"/projects/{facts['project']}/samples/")
+    approve = approver(visitor, facts)
+    grid: Callable[[], object] = partial(visitor.get, f"/projects/{facts['project']}/samples/")
     timed(approve, clock, 10)
     yield figures("approve and next", *timed(approve, clock, APPROVALS))
     during: dict[str, tuple[list[float], list[float]]] = {"approve and next": ([], []), "samples/": ([], [])}

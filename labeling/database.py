@@ -8,6 +8,7 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connection, models
 from django.db.migrations.executor import MigrationExecutor
+from django.db.models.expressions import RawSQL
 from filelock import FileLock
 
 from weaksup.formats.objects import as_json
@@ -36,6 +37,11 @@ def batched(items: Iterable[Item], size: int = BATCH_ROWS) -> Iterator[list[Item
     iterator = iter(items)
     while batch := list(islice(iterator, size)):
         yield batch
+
+
+def id_among(ids: Iterable[int]) -> models.Q:
+    """As `pk__in`, but spelled out: Django takes longer to prepare a parameter than the database to find its row."""
+    return models.Q(pk__in=RawSQL(",".join(f"{pk:d}" for pk in ids) or "NULL", ()))
 
 
 def insert_rows(model: type[models.Model], rows: Sequence[dict[str, Any]], **shared: Any) -> None:

@@ -138,6 +138,8 @@ class Lot(models.Func):
 
 
 class Query(LoadedRow):
+    # Its other indexes begin with the project, and one more would slow every load.
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
     split = models.CharField(max_length=5, choices=Split)
     spans = models.JSONField(default=list)
 

@@ -5,7 +5,7 @@ They only nominate rows; the query's own filters decide. Rows that are not yet s
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from itertools import groupby
 from operator import and_, or_
@@ -13,18 +13,17 @@ from typing import Any
 
 from django.db import models, transaction
 from django.db.models import Max, Q, QuerySet
-from django.db.models.expressions import RawSQL
 
 from labeling.corpus import signatures
 from labeling.corpus.models import Slice
-from labeling.database import batched, insert_rows
+from labeling.database import batched, id_among, insert_rows, refresh_statistics
 
 # Consecutive ids that are signed together, once the table has gone past them.
 SEGMENT = 8_192
 # Besides its text, a row can be sought by a few whole numbers, its tags. Each kind has this many slots.
 TAG_SLOTS = 64
 # More of a text's slots would cost more to read than they save.
-SLOTS_READ = 14
+SLOTS_READ = 10
 # Marks a segment as signed. Its bits are the ids that had no row, which a transaction may yet have committed.
 VACANT = -1
 IDS_A_QUERY = 2_000
@@ -54,12 +53,15 @@ class Index:
     def catch_up(self) -> None:
         """After inserting rows, and best outside their transaction. It is quick when no segment has filled."""
         signed = set(self.slices.filter(slot=VACANT).values_list("segment", flat=True))
-        for segment in sorted(set(range(self.last_segment())) - signed):
+        last = self.last_segment()
+        for segment in sorted(set(range(last)) - signed):
             about = {"table": self.model._meta.db_table, "segment": segment}
             bits = self._sign(segment * SEGMENT)
             with transaction.atomic():
                 if Slice.objects.get_or_create(slot=VACANT, defaults={"bits": bits.pop(VACANT)}, **about)[1]:
                     insert_rows(Slice, [{"slot": slot, "bits": some} for slot, some in bits.items()], **about)
+        if last.bit_length() > len(signed).bit_length():  # the table has doubled
+            refresh_statistics(self.model)
 
     def _sign(self, first: int) -> dict[int, bytes]:
         texts, vacant = [""] * SEGMENT, (1 << SEGMENT) - 1
@@ -87,6 +89,7 @@ class Search:
     text: str = ""
     tags: Sequence[Collection[int]] = ()
     changed: Collection[int] = ()
+    _read: dict[range, dict[int, int | None]] = field(default_factory=dict, init=False)
 
     def first(self, rows: QuerySet, count: int, start: int | None = None) -> list[Any]:
         """As `rows[:count]`, for rows in either order of id that are filtered as above and begin beyond `start`."""
@@ -103,14 +106,16 @@ class Search:
         segments = range(last if begun is None else begun, -1, -1) if backwards else range(begun or 0, last + 1)
         step = 4  # a frequent text needs only the first few
         while some := segments[:step]:
-            yield from _conditions(self._nominees(some), backwards=backwards)
+            if some not in self._read:  # a page asks for its rows, and again for their count
+                self._read[some] = self._nominees(some)
+            yield from _conditions(self._read[some], backwards=backwards)
             segments, step = segments[step:], step * 4
 
     def _needs(self) -> list[list[int]]:
         """A nominee has a slot from each list."""
         slots = signatures.slots_of(self.text)
-        if len(self.text) > SLOTS_READ:  # from all along it, not from its first words
-            slots = slots[: len(self.text) - 2][:: -(-len(self.text) // SLOTS_READ)]
+        if (longest := min(len(slots), len(self.text) - 2)) > SLOTS_READ:  # from all along it, not its first words
+            slots = [slots[at * longest // SLOTS_READ] for at in range(SLOTS_READ)]
         kinds = enumerate([[self.project_id], *self.tags])
         tagged = [[_tag_slot(kind, tag) for tag in tags] for kind, tags in kinds if tags]
         return [[slot] for slot in slots[:SLOTS_READ]] + tagged
@@ -146,9 +151,7 @@ def _conditions(nominees: dict[int, int | None], *, backwards: bool) -> Iterator
             yield Q(pk__gte=min(segments) * SEGMENT, pk__lt=(max(segments) + 1) * SEGMENT)
             continue
         ids = (pk for segment, bits in run for pk in _ids(segment, bits or 0)[:: -1 if backwards else 1])
-        for some in batched(ids, IDS_A_QUERY):
-            # Spelled out, since Django takes longer to prepare a parameter than the database to find its row.
-            yield Q(pk__in=RawSQL(",".join(map(str, some)), ()))
+        yield from map(id_among, batched(ids, IDS_A_QUERY))
 
 
 def _ids(segment: int, bits: int) -> list[int]:

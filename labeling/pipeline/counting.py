@@ -7,6 +7,7 @@ from django.db.models.functions import Length
 
 from labeling.corpus import reading
 from labeling.corpus.models import DictionaryEntry, Query, Split
+from labeling.database import id_among
 from labeling.projects.models import Project
 from labeling.review import samples
 from labeling.review.models import Origin, State
@@ -51,4 +52,4 @@ def has_any(project: Project, raw: QuerySet[Query], *, among: int) -> bool | Non
         return raw.exists()
     newest = Query.objects.filter(project=project, split=Split.RAW).order_by("-pk")[:PROBED]
     drawn = Query.objects.filter(project=project, key__lt=KEY_RANGE // among * PROBED)
-    return any(raw.filter(pk__in=some.values("pk")).exists() for some in (newest, drawn)) or None
+    return any(raw.filter(id_among(some.values_list("pk", flat=True))).exists() for some in (newest, drawn)) or None

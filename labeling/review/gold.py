@@ -6,7 +6,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from labeling.corpus import reading
 from labeling.corpus.models import GOLD_SPLITS, Lot, Query, Split, text_fields
-from labeling.database import insert_rows
+from labeling.database import id_among, insert_rows
 from labeling.projects.models import Project
 from labeling.projects.types import StoredSpans, Types
 from labeling.review.models import CURRENT, UNDECIDED, Origin, Sample, unheld
@@ -71,7 +71,7 @@ def _lowest_lots(project: Project, free: QuerySet[Query]) -> list[tuple[int, str
     depth = 4 * BLIND_DRAW
     while True:
         ids = list(lots.values_list("pk", flat=True)[:depth])
-        rows = free.filter(pk__in=lots.values("pk")[:depth]).order_by().values_list("pk", "key", "text", "frequency")
+        rows = free.filter(id_among(ids)).order_by().values_list("pk", "key", "text", "frequency")
         found = {row[0]: row[1:] for row in rows}
         if len(found) >= BLIND_DRAW or len(ids) < depth:
             return [found[pk] for pk in ids if pk in found][:BLIND_DRAW]

@@ -4,6 +4,7 @@ import json
 from datetime import datetime
 from typing import Any, Literal
 
+from django.db.models import Q
 from django.http import FileResponse
 from django.shortcuts import get_object_or_404
 from ninja import File, Form, Path, Query, Router, Schema, Status, UploadedFile
@@ -14,6 +15,8 @@ from labeling.api.schemas import Cursor, JobOut, Name, Page, Span, answers, file
 from labeling.api.tokens import MANAGER
 from labeling.corpus import reading
 from labeling.corpus.models import Kind, Load, Split
+from labeling.corpus.models import Query as StoredQuery
+from labeling.paging import Merge
 from labeling.pipeline import exporting, loading
 from labeling.projects.access import Request
 from weaksup.errors import WeaksupError, quoted
@@ -111,8 +114,11 @@ def undo_load(request: Request, project_id: Path[int], load_id: int) -> Any:
 
 @router.get("/queries", response=answers(Page[QueryOut]))
 def list_queries(request: Request, project_id: Path[int], at: Query[Cursor], split: Split | None = None) -> Any:
-    rows = reading.queries(request.seat.project, *([split] if split else Split.values))
-    return page_of(rows, at, lambda row: vars(row) | {"spans": shown_spans(request.types.spans(row.spans))})
+    def shown(row: StoredQuery) -> dict[str, Any]:
+        return vars(row) | {"spans": shown_spans(request.types.spans(row.spans))}
+
+    splits = Merge([Q(split=name) for name in ([split] if split else Split.values)])
+    return page_of(StoredQuery.objects.visible(request.seat.project), at, shown, splits)
 
 
 @router.get("/entries", response=answers(Page[EntryOut]))

@@ -1,3 +1,4 @@
+import django.db.models.deletion
 import labeling.corpus.models
 from django.db import migrations, models
 
@@ -30,6 +31,11 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.AlterField(
+            model_name='query',
+            name='project',
+            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='projects.project'),
+        ),
         migrations.CreateModel(
             name='EntryTally',
             fields=[

@@ -6,7 +6,7 @@ from django.db import migrations, models
 from labeling.tallies import Triggers
 
 
-def bar(*steps):
+def bar(*steps: float) -> str:
     cases = [f"WHEN {{row}}.log_ratio >= {math.log(low)!r} THEN {at}" for at, low in enumerate(steps, 1)]
     return f"CASE {' '.join(reversed(cases))} ELSE 0 END"
 
