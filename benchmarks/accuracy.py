@@ -9,7 +9,6 @@ import argparse
 import io
 import json
 import os
-import random
 import sys
 import tempfile
 import time
@@ -20,13 +19,13 @@ from typing import Any
 
 import django
 from django.core.management import call_command
+from model_peers import spacy_f1, spacy_trained
 
 from weaksup import formats
 from weaksup.formats.jsonl import write_records
 from weaksup.formats.objects import span_triples
 from weaksup.metrics import score
-from weaksup.spans import Record, Span
-from weaksup.tokens import script_of
+from weaksup.spans import Span
 
 REVIEWED_QUERIES = 300
 
@@ -118,28 +117,8 @@ class Trial:
         }
 
     def spacy_from_blank(self) -> dict[str, Any]:
-        """spaCy's default NER on the same gold, for 30 passes, keeping the pass that is best on dev."""
-        import spacy
-        from spacy.training import Example
-
         train, dev, test = (formats.read_gold(self.folder / f"{name}.jsonl") for name in ("train", "dev", "test"))
-        spacy.util.fix_random_seed(self.seed)
-        nlp = spacy.blank("zh" if script_of(record.text for record in train) == "chinese" else "en")
-        nlp.add_pipe("ner")
-        examples = [Example.from_dict(nlp.make_doc(record.text), {"entities": [*record.spans]}) for record in train]
-        nlp.initialize(lambda: examples)
-
-        def f1(gold: list[Record]) -> float:
-            documents = nlp.pipe(record.text for record in gold)
-            return score(gold, ([Span(e.start_char, e.end_char, e.label_) for e in d.ents] for d in documents)).f1
-
-        best = (-1.0, b"")
-        for _ in range(30):
-            for batch in spacy.util.minibatch(random.sample(examples, len(examples)), 16):
-                nlp.update(batch, drop=0.1)
-            best = max(best, (f1(dev), nlp.to_bytes()))
-        nlp.from_bytes(best[1])
-        return {"f1": f1(test)}
+        return {"f1": spacy_f1(spacy_trained(train, dev, self.seed), test)}
 
 
 # In this order: the ablation must come before anything is approved, and the review after `auto`.

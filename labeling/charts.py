@@ -26,7 +26,7 @@ def dots(labels: Sequence[str], series: Mapping[str, Sequence[float | None]]) ->
     known = [100 * value for values in series.values() for value in values if value is not None]
     if not known:
         return None
-    low, high = max(0, 5 * math.floor(min(known) / 5 - 0.4)), min(100, 5 * math.ceil(max(known) / 5 + 0.4))
+    low, high = _axis(known)
     across = [100 * (index + 0.5) / len(labels) for index in range(len(labels))]
     lines = []
     for name, values in series.items():
@@ -44,6 +44,44 @@ def dots(labels: Sequence[str], series: Mapping[str, Sequence[float | None]]) ->
             lines.append({"name": name, "points": points, "joins": list(pairwise(points))})
     return {
         "lines": lines,
-        "ticks": [{"y": 100 * step / 2, "label": f"{high - (high - low) * step / 2:g}"} for step in range(3)],
+        "ticks": _ticks(low, high),
         "labels": [{"x": f"{x:.1f}", "label": label} for x, label in zip(across, labels, strict=True)],
     }
+
+
+def scatter(points: Sequence[tuple[str, float, float]]) -> dict[str, Any] | None:
+    """Each (label, rate, share), with the rates on an axis of powers of ten."""
+    if not points:
+        return None
+    low, high = _axis([100 * share for _, _, share in points])
+    powers = [math.log10(max(rate, 1)) for _, rate, _ in points]
+    first, last = math.floor(min(powers)), math.floor(max(powers)) + 1
+
+    def across(power: float) -> float:
+        return 4 + 90 * (power - first) / (last - first)
+
+    placed = [
+        (across(power), 100 * (high - 100 * point[2]) / (high - low))
+        for power, point in zip(powers, points, strict=True)
+    ]
+    return {
+        "ticks": _ticks(low, high),
+        "decades": [{"x": f"{across(power):.1f}", "value": 10**power} for power in range(first, last + 1)],
+        "points": [
+            {
+                "label": label,
+                "x": f"{x:.1f}",
+                "y": f"{y:.1f}",
+                "is_crowded": any(0 < other_x - x < 7 and abs(other_y - y) < 8 for other_x, other_y in placed),
+            }
+            for (label, _, _), (x, y) in zip(points, placed, strict=True)
+        ],
+    }
+
+
+def _axis(points: Sequence[float]) -> tuple[int, int]:
+    return max(0, 5 * math.floor(min(points) / 5 - 0.4)), min(100, 5 * math.ceil(max(points) / 5 + 0.4))
+
+
+def _ticks(low: int, high: int) -> list[dict[str, Any]]:
+    return [{"y": 50 * step, "label": f"{high - (high - low) * step / 2:g}"} for step in range(3)]

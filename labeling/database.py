@@ -39,9 +39,13 @@ def batched(items: Iterable[Item], size: int = BATCH_ROWS) -> Iterator[list[Item
         yield batch
 
 
+def among(numbers: Iterable[int]) -> RawSQL:
+    """For `__in`, spelled out: Django takes longer to prepare a parameter than the database to find its row."""
+    return RawSQL(",".join(f"{number:d}" for number in numbers) or "NULL", ())
+
+
 def id_among(ids: Iterable[int]) -> models.Q:
-    """As `pk__in`, but spelled out: Django takes longer to prepare a parameter than the database to find its row."""
-    return models.Q(pk__in=RawSQL(",".join(f"{pk:d}" for pk in ids) or "NULL", ()))
+    return models.Q(pk__in=among(ids))
 
 
 def insert_rows(model: type[models.Model], rows: Sequence[dict[str, Any]], **shared: Any) -> None:

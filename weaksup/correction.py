@@ -5,24 +5,24 @@ type. Where none has, the best correction is the one that the model finds least 
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, get_args
+from itertools import pairwise
+from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
+from weaksup.dictionary.rules import overlaid
 from weaksup.errors import WeaksupError
 from weaksup.metrics import agrees
 from weaksup.spans import Span
-from weaksup.tokens import Token, token_range
 
 if TYPE_CHECKING:
-    from weaksup.taggers.base import Tagger
+    from weaksup.inference.engine import Engine
+    from weaksup.inference.reading import Reading
 
 Strategy = Literal["closest", "partial", "whole"]
 STRATEGIES: tuple[Strategy, ...] = get_args(Strategy)
 MAX_RIVALS = 5
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(NamedTuple):
     """`log_ratio` is log P(candidate) - log P(prediction), or None for a type that the model does not know."""
 
     spans: tuple[Span, ...]
@@ -30,8 +30,7 @@ class Candidate:
     log_ratio: float | None
 
 
-@dataclass(frozen=True)
-class Correction:
+class Correction(NamedTuple):
     text: str
     prediction: tuple[Span, ...]
     chosen: Candidate
@@ -45,7 +44,7 @@ class Correction:
 
 
 def correct(
-    tagger: "Tagger", entries: Mapping[str, Collection[str]], *, strategy: Strategy = "closest"
+    engine: "Engine", entries: Mapping[str, Collection[str]], *, strategy: Strategy = "closest"
 ) -> list[Correction]:
     """Corrections for `entries`, a map from text to its types, in their order. An entry that agrees has none."""
     if strategy not in STRATEGIES:
@@ -54,58 +53,49 @@ def correct(
             strategy=strategy,
             choices=", ".join(STRATEGIES),
         )
-    texts = list(entries)
-    known = set(tagger.labels)
-    corrections: dict[int, Correction] = {}
-    for batch in tagger.read(texts):
-        types = [entries[texts[position]] for position in batch.positions]
-        disagreeing = [row for row, spans in enumerate(batch.predictions) if not agrees(spans, types[row])]
-        options = [
-            (row, label, spans)
-            for row in disagreeing
-            for label in sorted(known.intersection(types[row]))
-            for spans in candidate_spans(batch.tokens[row], batch.predictions[row], label, strategy)
-        ]
-        log_ratios = batch.log_ratios([(row, spans) for row, _, spans in options])
-        candidates: dict[int, list[Candidate]] = {row: [] for row in disagreeing}
-        for log_ratio, (row, label, spans) in sorted(zip(log_ratios, options, strict=True), key=lambda pair: -pair[0]):
-            candidates[row].append(Candidate(spans, label, log_ratio))
-        for row, scored in candidates.items():
-            unscored = [
-                Candidate(_whole(batch.tokens[row], label), label, None) for label in sorted(set(types[row]) - known)
-            ]
-            chosen, *rivals = scored[: 1 + MAX_RIVALS] + unscored
-            position = batch.positions[row]
-            corrections[position] = Correction(texts[position], batch.predictions[row], chosen, tuple(rivals))
-    return [corrections[position] for position in sorted(corrections)]
+    corrections: list[Correction] = []
+    for reading in engine.read(list(entries)):
+        corrections += _corrections(reading, [entries[text] for text in reading.text.texts], strategy)
+    return corrections
 
 
-def candidate_spans(
-    tokens: Sequence[Token], prediction: Sequence[Span], label: str, strategy: Strategy
-) -> list[tuple[Span, ...]]:
-    """Each distinct way in which the strategy can bring `label` into the prediction."""
-    candidates = []
-    if strategy != "partial":
-        candidates.append(_whole(tokens, label))
+def _corrections(reading: "Reading", types: Sequence[Collection[str]], strategy: Strategy) -> Iterator[Correction]:
+    text, known = reading.text, reading.tagset.begin_tags
+    stretches = {
+        row: candidate_stretches(text.texts[row], prediction, strategy)
+        for row, prediction in enumerate(reading.predictions)
+        if not agrees(prediction, types[row]) and text.texts[row].strip()
+    }
+    offers = [
+        (row, Span(start, end, label))
+        for row, some in stretches.items()
+        for label in sorted(types[row])
+        if label in known
+        for start, end in some
+    ]
+    scored: dict[int, list[tuple[float, Span]]] = {row: [] for row in stretches}
+    for (row, span), log_ratio in zip(offers, reading.log_ratios(offers), strict=True):
+        scored[row].append((log_ratio, span))
+    for row, some in scored.items():
+        prediction, whole = reading.predictions[row], _trimmed(text.texts[row], 0, len(text.texts[row]))
+        best = sorted(some, key=lambda pair: -pair[0])[: 1 + MAX_RIVALS]
+        chosen, *rivals = (
+            *(Candidate(tuple(overlaid(prediction, [span])), span.label, log_ratio) for log_ratio, span in best),
+            *(Candidate((Span(*whole, label),), label, None) for label in sorted(types[row]) if label not in known),
+        )
+        yield Correction(text.texts[row], prediction, chosen, tuple(rivals))
+
+
+def candidate_stretches(text: str, prediction: Sequence[Span], strategy: Strategy) -> list[tuple[int, int]]:
+    """Each distinct stretch that the strategy can give the entry's type: the whole text, and the terms.
+
+    A term is a predicted span, or a stretch of tokens that was left outside.
+    """
+    stretches = [] if strategy == "partial" else [(0, len(text))]
     if strategy != "whole":
-        for start, end in _terms(tokens, prediction):
-            rest = [span for span in prediction if span.start != start]
-            candidates.append(tuple(sorted([*rest, Span(start, end, label)])))
-    return list(dict.fromkeys(candidates))
+        stretches += pairwise([0, *(edge for span in prediction for edge in span[:2]), len(text)])
+    return list(dict.fromkeys(_trimmed(text, start, end) for start, end in stretches if text[start:end].strip()))
 
 
-def _whole(tokens: Sequence[Token], label: str) -> tuple[Span, ...]:
-    return (Span(tokens[0].start, tokens[-1].end, label),)
-
-
-def _terms(tokens: Sequence[Token], prediction: Sequence[Span]) -> Iterator[tuple[int, int]]:
-    """The predicted spans, and the stretches of tokens that were left outside."""
-    unread = 0
-    for span in prediction:
-        first, stop = token_range(tokens, span)
-        if first > unread:
-            yield tokens[unread].start, tokens[first - 1].end
-        yield span.start, span.end
-        unread = stop
-    if unread < len(tokens):
-        yield tokens[unread].start, tokens[-1].end
+def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
+    return end - len(text[start:end].lstrip()), start + len(text[start:end].rstrip())

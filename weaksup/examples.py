@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from weaksup.dictionary.matching import Match
 from weaksup.spans import Record, Span
@@ -19,6 +20,8 @@ class Example:
     spans: Sequence[Span]
     matches: Sequence[Match] = ()
     unknown: Sequence[int] = ()
+    # A teacher's tag scores, (tokens, tags).
+    scores: Any = None
 
     @classmethod
     def of(cls, record: Record) -> "Example":

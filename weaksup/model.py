@@ -5,39 +5,36 @@ import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 from weaksup.dictionary.fusion import Prediction, annotate
 from weaksup.dictionary.matching import Dictionary
 from weaksup.dictionary.rules import Rule
 from weaksup.errors import WeaksupError
+from weaksup.inference.engine import Engine
+from weaksup.inference.precision import load_engine
 from weaksup.spans import Entry, Span
-from weaksup.taggers import load_tagger
-
-if TYPE_CHECKING:
-    from weaksup.taggers.base import Tagger
-
-DICTIONARY_FILE = "dictionary.jsonl"
-RULES_FILE = "rules.jsonl"
+from weaksup.taggers import DICTIONARY_FILE, RULES_FILE
 
 
 class Model:
-    def __init__(self, tagger: "Tagger", dictionary: Dictionary | None = None) -> None:
-        self.tagger = tagger
+    def __init__(self, engine: Engine, dictionary: Dictionary | None = None) -> None:
+        self.engine = engine
         self.dictionary = dictionary
-        self._is_hastened = False
 
     def annotate(self, texts: Sequence[str]) -> list[Prediction]:
         """Each span with its source and confidence."""
-        from weaksup.inference.precision import hasten
-
-        if isinstance(texts, str):
-            raise TypeError("Give a list of texts, such as [text].")
-        self._is_hastened = self._is_hastened or hasten(self.tagger, texts)
-        return annotate(self.tagger, texts, self.dictionary)
+        return annotate(self.engine, _checked(texts), self.dictionary)
 
     def predict(self, texts: Sequence[str]) -> list[tuple[Span, ...]]:
+        if self.dictionary is None:
+            return self.engine.predict(_checked(texts))
         return [prediction.spans for prediction in self.annotate(texts)]
+
+
+def _checked(texts: Sequence[str]) -> list[str]:
+    if isinstance(texts, str):
+        raise TypeError("Give a list of texts, such as [text].")
+    return list(texts)
 
 
 def load(path: str | Path) -> Model:
@@ -52,9 +49,9 @@ def load(path: str | Path) -> Model:
 
 
 def _from_folder(folder: Path) -> Model:
-    tagger = load_tagger(folder)
+    engine = load_engine(folder)
     if not (folder / DICTIONARY_FILE).exists():
-        return Model(tagger)
+        return Model(engine)
     with (folder / DICTIONARY_FILE).open("rb") as entries, (folder / RULES_FILE).open("rb") as patterns:
         rules = [Rule(**json.loads(line)) for line in patterns]
-        return Model(tagger, Dictionary((Entry(**json.loads(line)) for line in entries), rules))
+        return Model(engine, Dictionary((Entry(**json.loads(line)) for line in entries), rules))

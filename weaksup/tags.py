@@ -4,10 +4,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from weaksup.spans import Span
+from weaksup.tokenized import Floats
 from weaksup.tokens import Token, token_range
 
 OUTSIDE = 0
+# Finite, so that gradients stay defined, and kept outside the learned weights, so that it never decays.
+FORBIDDEN = -10_000.0
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,19 @@ class TagSet:
         """Whether `tag` can come after `previous`. The start of a text counts as outside."""
         return tag == OUTSIDE or tag % 2 == 1 or previous in (tag - 1, tag)
 
+    def penalties(self) -> Floats:
+        """Shape (previous tag, tag)."""
+        tags = range(len(self))
+        return np.array(
+            [[0 if self.may_follow(before, tag) else FORBIDDEN for tag in tags] for before in tags], np.float32
+        )
+
+    def moves(self, start: Floats, transitions: Floats, end: Floats) -> Floats:
+        """A CRF's weights and the penalties in one matrix, whose last row is a text's start and last column its end."""
+        penalties, moves = self.penalties(), np.zeros((len(self) + 1, len(self) + 1), np.float32)
+        moves[:-1, :-1], moves[-1, :-1], moves[:-1, -1] = transitions + penalties, start + penalties[OUTSIDE], end
+        return moves
+
     def encode(self, tokens: Sequence[Token], spans: Iterable[Span]) -> list[int]:
         """The tag of each token. `tokens` must be cut at the spans' edges."""
         tags = [OUTSIDE] * len(tokens)
@@ -48,13 +66,3 @@ class TagSet:
             for position in range(first, stop):
                 tags[position] = begin if position == first else begin + 1
         return tags
-
-    def decode(self, tokens: Sequence[Token], tags: Iterable[int]) -> tuple[Span, ...]:
-        """The spans of a possible tag sequence. Tags past the last token are padding."""
-        spans: list[Span] = []
-        for token, tag in zip(tokens, tags, strict=False):
-            if tag % 2 == 1:
-                spans.append(Span(token.start, token.end, self.labels[tag // 2]))
-            elif tag != OUTSIDE:
-                spans[-1] = Span(spans[-1].start, token.end, spans[-1].label)
-        return tuple(spans)

@@ -1,6 +1,8 @@
 """The corpus as the library's records and entries."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import NamedTuple, TypeVar
 
 from django.db.models import QuerySet
 
@@ -11,6 +13,20 @@ from weaksup.dictionary.matching import Dictionary
 from weaksup.dictionary.rules import Rule
 from weaksup.spans import Entry, Record
 from weaksup.splits import UNSEEN_KEY_LIMIT
+
+
+class EntryRow(NamedTuple):
+    """For jobs that go through millions, where model instances would cost more than the work."""
+
+    pk: int
+    text: str
+    folded: str
+    key: int
+    type_id: int
+    frequency: int
+
+
+Row = TypeVar("Row", DictionaryEntry, EntryRow)
 
 
 def queries(project: Project, *splits: str) -> QuerySet[Query]:
@@ -36,12 +52,12 @@ def unlabelled(project: Project) -> QuerySet[Query]:
     return queries(project, Split.RAW).exclude(key__in=queries(project, *GOLD_SPLITS).order_by().values("key"))
 
 
-def dictionary(project: Project) -> Dictionary:
-    """Today's entries and rules, ready to match."""
-    types = Types(project)
+def dictionary(project: Project, label_of: Callable[[int], str] = str) -> Dictionary:
+    """Today's entries and rules, ready to match, with the label that each type id is to have."""
     rows = entries(project).values_list("text", "type_id", "frequency").iterator()
-    rules = [Rule(rule.pattern, types.name(rule.type_id)) for rule in project.rules.all()]
-    return Dictionary((Entry(text, types.name(type_id), frequency) for text, type_id, frequency in rows), rules)
+    label_of = cache(label_of)
+    rules = [Rule(rule.pattern, label_of(rule.type_id)) for rule in project.rules.all()]
+    return Dictionary((Entry(text, label_of(type_id), frequency) for text, type_id, frequency in rows), rules)
 
 
 def as_records(rows: QuerySet[Query], types: Types, *, with_split: bool = False) -> Iterator[Record]:
@@ -56,9 +72,9 @@ def as_entries(rows: QuerySet[DictionaryEntry], types: Types) -> Iterator[Entry]
         yield Entry(text, types.name(type_id), frequency, attributes)
 
 
-def by_text(rows: Iterable[DictionaryEntry]) -> dict[int, list[DictionaryEntry]]:
+def by_text(rows: Iterable[Row]) -> dict[int, list[Row]]:
     """Entries grouped by key: a text with all its types and spellings, the most frequent first."""
-    groups: dict[int, list[DictionaryEntry]] = {}
+    groups: dict[int, list[Row]] = {}
     for row in sorted(rows, key=lambda row: (-row.frequency, row.pk)):
         groups.setdefault(row.key, []).append(row)
     return groups

@@ -1,8 +1,9 @@
 """Splitting a big job into chunks that any number of workers share."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
+from typing import TypeVar
 
 from django.db import transaction
 from django.db.models import Q, Sum
@@ -11,7 +12,11 @@ from django.utils import timezone
 from labeling.database import batched
 from labeling.jobs import dispatch
 from labeling.jobs.models import Chunk, Job, living_workers
-from labeling.jobs.run import Run
+from labeling.jobs.run import SECONDS_BETWEEN_REPORTS, Run
+from weaksup.inference.threads import one_ahead
+
+Given = TypeVar("Given")
+Result = TypeVar("Result")
 
 # A chunk takes seconds. Held for longer than this, its worker is presumed dead.
 CLAIM_LIFETIME = timedelta(minutes=2)
@@ -35,32 +40,50 @@ def _call_idle_workers(job: Job, free_chunks: int) -> None:
         dispatch.send(job)
 
 
-def take(run: Run, *, stage: str, unit: str, leading: bool) -> Iterator[Chunk]:
-    """Claim chunks one after another. The leading worker calls in others, reports, and waits for the end."""
-    chunks = run.job.chunks
-    total = chunks.aggregate(total=Sum("size", default=0))["total"]
-    next_call = 0.0
+def work(
+    run: Run,
+    fetch: Callable[[Chunk], Given],
+    compute: Callable[[Given], Result],
+    store: Callable[[Chunk, Given, Result], int],
+    *,
+    stage: str,
+    unit: str,
+    leading: bool,
+) -> None:
+    """Do chunks until none is free. The leading worker calls in others, reports, and waits for the end.
+
+    `compute` must not use the database: it runs on another thread, while the chunk before is being stored.
+    `store` returns how many rows it made.
+    """
     while True:
-        left = chunks.filter(made=None)
-        if leading:
-            run.progress(stage, total - left.aggregate(total=Sum("size", default=0))["total"], total, unit)
+        fetched = ((chunk, fetch(chunk)) for chunk in claims(run, stage=stage, unit=unit, leading=leading))
+        for chunk, given, result in one_ahead(lambda pair: (*pair, compute(pair[1])), fetched):
+            with run.project.locked():
+                run.confirm()
+                made = store(chunk, given, result)
+                run.job.chunks.filter(pk=chunk.pk, made=None).update(made=made, ids=[])
+        if not leading or not run.job.chunks.filter(made=None).exists():
+            return
+        time.sleep(0.2)
+
+
+def claims(run: Run, *, stage: str, unit: str, leading: bool) -> Iterator[Chunk]:
+    left = run.job.chunks.filter(made=None)
+    total, _ = totals(run)
+    next_report = next_call = 0.0
+    while True:
         free = left.filter(Q(claimed_at=None) | Q(claimed_at__lt=timezone.now() - CLAIM_LIFETIME))
+        if leading and time.monotonic() >= next_report:
+            run.progress(stage, total - left.aggregate(total=Sum("size", default=0))["total"], total, unit)
+            next_report = time.monotonic() + SECONDS_BETWEEN_REPORTS
         if leading and not run.job.foreground and time.monotonic() >= next_call:
             _call_idle_workers(run.job, free.count())
             next_call = time.monotonic() + SECONDS_BETWEEN_CALLS
-        if chunk := free.order_by("pk").first():
-            if free.filter(pk=chunk.pk).update(claimed_at=timezone.now()):
-                yield chunk
-        elif leading and left.exists():
-            time.sleep(0.2)
-        else:
+        chunk = free.order_by("pk").first()
+        if chunk is None:
             return
-
-
-def complete(run: Run, chunk: Chunk, *, made: int) -> None:
-    """Call this in the transaction that stores the chunk's rows."""
-    run.confirm()
-    run.job.chunks.filter(pk=chunk.pk, made=None).update(made=made, ids=[])
+        if free.filter(pk=chunk.pk).update(claimed_at=timezone.now()):
+            yield chunk
 
 
 def totals(run: Run) -> tuple[int, int]:

@@ -102,6 +102,10 @@ class Chunk(models.Model):
     claimed_at = models.DateTimeField(null=True)
     made = models.PositiveIntegerField(null=True, help_text="How many rows it made; empty until it is done.")
 
+    class Meta:
+        # So that progress is summed, and a free chunk found, without reading any list of ids.
+        indexes = [models.Index(fields=["job", "made", "id", "claimed_at", "size"], name="chunk_progress")]
+
 
 class Worker(models.Model):
     name = models.CharField(max_length=255, unique=True)

@@ -3,37 +3,48 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice, zip_longest
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from django.db.models import QuerySet
 
 from labeling.corpus import counts, reading
 from labeling.corpus.models import DictionaryEntry
-from labeling.database import insert_rows
+from labeling.corpus.reading import EntryRow
+from labeling.database import among, insert_rows
 from labeling.jobs import chunks
 from labeling.jobs.dispatch import Order
 from labeling.jobs.models import Chunk
 from labeling.jobs.run import Run
 from labeling.pipeline.counting import mean_entry_length
 from labeling.projects.models import Project
-from labeling.projects.types import Types
 from labeling.registry import versions
 from labeling.registry.models import ModelVersion
-from labeling.registry.reader import Reader
+from labeling.registry.reader import Reader, stored
 from labeling.review import queue, samples
+from labeling.review.finding import SAMPLES
 from labeling.review.models import NO_TYPE, Origin, Sample, State
 from weaksup.correction import STRATEGIES, Correction, correct
 from weaksup.errors import WeaksupError
 from weaksup.phrases import Phrase
 
-ENTRIES_PER_CHUNK = 1_000
+if TYPE_CHECKING:
+    from weaksup.inference.engine import Engine
+
+ENTRIES_PER_CHUNK = 2_000
 # An entry is short, so its two markers weigh more than a query's do.
 MARKER_CHARACTERS = 2
 # At a ratio of 1 the model is torn, but an entry has no context and so teaches less than a query does.
 ENTRY_DOUBT = 0.4
 
-Groups = dict[int, list[DictionaryEntry]]
+Groups = dict[int, list[EntryRow]]
+
+
+class _Fetched(NamedTuple):
+    engine: "Engine"
+    revision: int
+    groups: Groups
 
 
 @dataclass(frozen=True)
@@ -103,6 +114,8 @@ def correct_dictionary(run: Run) -> None:
         run, _keys_in_order(_due(version, run.params["strategy"]), run.params["limit"]), size=ENTRIES_PER_CHUNK
     )
     work_on_chunks(run, leading=True)
+    run.stage(Phrase("Indexing the samples"))
+    SAMPLES.catch_up()
     read, made = chunks.totals(run)
     summary = Phrase("{version} has already read every entry.", version=version)
     if read:
@@ -113,54 +126,55 @@ def correct_dictionary(run: Run) -> None:
 
 
 def work_on_chunks(run: Run, *, leading: bool = False) -> None:
-    version, strategy = version_for(run), run.params["strategy"]
+    project, version, strategy = run.project, version_for(run), run.params["strategy"]
+    engine = cache(Reader(version).engine_on_ids)  # a worker that comes too late loads nothing
 
-    reader = Reader(version)
-    for chunk in chunks.take(run, stage=Phrase("Correcting entries"), unit=Phrase("entries"), leading=leading):
-        types = Types(run.project)
-        revision = run.project.current_dictionary_revision()
-        groups = _groups(run.project, chunk)
-        entries = {group[0].text: {types.name(entry.type_id) for entry in group} for group in groups.values()}
-        tagger = reader.tagger(list(entries))
-        corrections = {correction.text: correction for correction in correct(tagger, entries, strategy=strategy)}
-        with run.project.locked():
-            # An entry that was edited meanwhile is left for the next run.
-            now = groups if run.project.current_dictionary_revision() == revision else _groups(run.project, chunk)
-            unchanged = {
-                key: now[key] for key in chunk.ids if key in now and _facts(now[key]) == _facts(groups.get(key, []))
-            }
-            chunks.complete(run, chunk, made=_store(version, strategy, unchanged, corrections, types))
+    def fetch(chunk: Chunk) -> _Fetched:
+        return _Fetched(engine(), project.current_dictionary_revision(), _groups(project, chunk))
+
+    def compute(given: _Fetched) -> dict[int, dict[str, Any]]:
+        """A sample's row for each text that needs one."""
+        groups = {group[0].text: group for group in given.groups.values()}
+        entries = {text: {str(entry.type_id) for entry in group} for text, group in groups.items()}
+        rows = (_sample_row(found, groups[found.text]) for found in correct(given.engine, entries, strategy=strategy))
+        return {row["key"]: row for row in rows}
+
+    def store(chunk: Chunk, given: _Fetched, rows: dict[int, dict[str, Any]]) -> int:
+        groups = given.groups
+        if (
+            project.current_dictionary_revision() != given.revision
+        ):  # what was edited meanwhile is left for the next run
+            groups = {key: now for key, now in _groups(project, chunk).items() if now == groups.get(key)}
+        return _store(version, strategy, groups, rows)
+
+    chunks.work(run, fetch, compute, store, stage=Phrase("Correcting entries"), unit=Phrase("entries"), leading=leading)
 
 
 def _groups(project: Project, chunk: Chunk) -> Groups:
-    return reading.by_text(reading.entries(project).filter(key__in=chunk.ids).order_by().defer("attributes"))
+    rows = reading.entries(project).filter(key__in=among(chunk.ids)).order_by().values_list(*EntryRow._fields)
+    found = reading.by_text(map(EntryRow._make, rows))
+    return {key: found[key] for key in chunk.ids if key in found}
 
 
-def _facts(group: list[DictionaryEntry]) -> list[tuple[str, int]]:
-    return [(entry.text, entry.type_id) for entry in group]
-
-
-def _store(
-    version: ModelVersion, strategy: str, groups: Groups, corrections: dict[str, Correction], types: Types
-) -> int:
+def _store(version: ModelVersion, strategy: str, groups: Groups, made: dict[int, dict[str, Any]]) -> int:
     """Supersede the texts' earlier samples with the new ones, where the rules of the loop allow it."""
     project = version.project
     earlier = samples.standing_for(project, Origin.ENTRY, groups)
     read, superseded, rows = [], [], []
     for key, group in groups.items():
-        correction, old = corrections.get(group[0].text), earlier.get(key)
+        row, old = made.get(key), earlier.get(key)
         if old and old.is_undecided and old.is_held:
             continue
         read += [entry.pk for entry in group]
-        if old and not _gives_way(old, version, strategy, model_agrees=correction is None):
+        if old and not _gives_way(old, version, strategy, model_agrees=row is None):
             continue
         if old:
             superseded.append(old)
-        if correction:
-            rows.append(_sample_row(correction, group, types))
+        if row:
+            rows.append(row)
     samples.supersede(superseded)
     insert_rows(Sample, rows, project_id=project.pk, version_id=version.pk, strategy=strategy)
-    DictionaryEntry.objects.filter(pk__in=read).update(corrected_with=_mark(version, strategy))
+    DictionaryEntry.objects.filter(pk__in=among(read)).update(corrected_with=_mark(version, strategy))
     return len(rows)
 
 
@@ -172,21 +186,21 @@ def _gives_way(old: Sample, version: ModelVersion, strategy: str, *, model_agree
     return not (model_agrees and old.state == State.APPROVED)
 
 
-def _sample_row(correction: Correction, group: list[DictionaryEntry], types: Types) -> dict[str, Any]:
-    chosen = correction.chosen
-    entry = next(entry for entry in group if entry.type_id == types.ids[chosen.type])
+def _sample_row(correction: Correction, group: list[EntryRow]) -> dict[str, Any]:
+    chosen, proposal = correction.chosen, stored(correction.chosen.spans)
+    entry = next(entry for entry in group if entry.type_id == int(chosen.type))
     return {
         "entry_id": entry.pk,
         "text": correction.text,
         "folded": entry.folded,
         "key": entry.key,
-        "said": types.ids[correction.displaced] if correction.displaced else NO_TYPE,
+        "said": int(correction.displaced or NO_TYPE),
         "wanted": entry.type_id,
-        "prediction": types.store(correction.prediction),
-        "proposal": types.store(chosen.spans),
-        "spans": types.store(chosen.spans),
+        "prediction": stored(correction.prediction),
+        "proposal": proposal,
+        "spans": proposal,
         "frequency": entry.frequency,
         "rank": queue.rank(doubt=ENTRY_DOUBT * math.exp(chosen.log_ratio or 0), frequency=entry.frequency),
         "log_ratio": chosen.log_ratio,
-        "rivals": [[types.store(rival.spans), rival.log_ratio] for rival in correction.rivals],
+        "rivals": [[stored(rival.spans), rival.log_ratio] for rival in correction.rivals],
     }

@@ -22,7 +22,7 @@ from weaksup.training.material import Material
 from weaksup.training.recipes import SAMPLE_BUDGET
 
 SOURCES = ("gold", "reviewed", "bulk", "raw")
-# The most frequent raw queries that one training reads.
+# The most frequent raw queries that one fine-tune reads.
 RAW_BUDGET = 5_000
 
 
@@ -121,7 +121,9 @@ def supply(project: Project) -> Supply:
     return Supply(training_gold(project).count(), *counting.approved(project), raw)
 
 
-def assemble(project: Project, types: Types, *, with_samples: bool, with_dictionary: bool, seed: int) -> Assembly:
+def assemble(
+    project: Project, types: Types, *, with_samples: bool, with_dictionary: bool, seed: int, raw: int = RAW_BUDGET
+) -> Assembly:
     def records(rows: Iterable[Query | Sample]) -> dict[int, Record]:
         return {row.pk: Record(row.text, types.spans(row.spans)) for row in rows}
 
@@ -136,7 +138,8 @@ def assemble(project: Project, types: Types, *, with_samples: bool, with_diction
         sources["bulk"] = records(approved.filter(pk__in=random.Random(seed).sample(in_bulk, room)))
     entries = {}
     if with_dictionary:
-        sources["raw"] = records(learnable_queries(project).order_by("-frequency", "key")[:RAW_BUDGET])
+        queries = learnable_queries(project).order_by("-frequency", "key").values_list("pk", "text")[:raw]
+        sources["raw"] = {pk: Record(text) for pk, text in queries}
         rows = learnable_entries(project).values_list("pk", "text", "type_id", "frequency").iterator()
         entries = {pk: Entry(text, types.name(type_id), frequency) for pk, text, type_id, frequency in rows}
     dictionary = current_dictionary(project) if with_dictionary else None

@@ -34,7 +34,7 @@ class Standing:
 
     @property
     def latest(self) -> Report | None:
-        return self.reports[-1] if self.reports else None
+        return next((r for r in reversed(self.reports) if not r.version.is_student), None)
 
     @property
     def seed(self) -> Report | None:
@@ -44,7 +44,8 @@ class Standing:
     @property
     def tuned(self) -> Report | None:
         """The latest fine-tune of that seed model."""
-        return next((r for r in reversed(self.reports) if self.seed and r.version.parent == self.seed.version), None)
+        tuned = (r for r in reversed(self.reports) if not r.version.is_student)
+        return next((r for r in tuned if self.seed and r.version.parent == self.seed.version), None)
 
     @property
     def sample_count(self) -> int:

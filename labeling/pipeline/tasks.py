@@ -1,10 +1,11 @@
 from labeling.jobs.kinds import JobKind, register
-from labeling.pipeline import correcting, labelling, loading, preview, training
+from labeling.pipeline import correcting, distilling, labelling, loading, preview, training
 
 register("load", JobKind("files", loading.load_file))
 register("preview", JobKind("files", preview.look_in_job))
 register("train", JobKind("models", training.train, lane="training"))
 register("finetune", JobKind("models", training.finetune, lane="training"))
+register("distill", JobKind("models", distilling.distill_student, lane="training"))
 register(
     "correct", JobKind("models", correcting.correct_dictionary, lane="correction", assist=correcting.work_on_chunks)
 )

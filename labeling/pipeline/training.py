@@ -2,16 +2,14 @@
 
 import os
 import re
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.db.models import Max
 from filelock import FileLock, Timeout
 
 from labeling.corpus import reading
@@ -19,19 +17,18 @@ from labeling.corpus.models import Split
 from labeling.jobs.dispatch import Order
 from labeling.jobs.run import Run
 from labeling.pipeline import material
+from labeling.pipeline.entering import enter
 from labeling.projects.models import Project
 from labeling.projects.types import Types
-from labeling.registry import promotion, scoring, versions
+from labeling.registry import versions
 from labeling.registry.models import SEED_RECIPE, ModelVersion
-from labeling.registry.reader import Reader
 from weaksup.errors import WeaksupError
-from weaksup.phrases import Phrase, packed
-from weaksup.taggers import DEFAULT_ARCHITECTURE, check_architecture, encoders, tagger_class
+from weaksup.phrases import Phrase
+from weaksup.taggers import DEFAULT_ARCHITECTURE, check_architecture, encoders, load_tagger, tagger_class
 from weaksup.tokens import Script, script_of
 from weaksup.training.recipes import DEFAULT_RECIPE, SEED, Recipe, recipe_named
 
 if TYPE_CHECKING:
-    from weaksup.taggers.base import Tagger
     from weaksup.training.trainer import Step, Trainer
 
 MAX_SEED = 2**32 - 1
@@ -52,6 +49,11 @@ def check_encoder(encoder: str | None, user: User) -> None:
         raise WeaksupError("Give a Hugging Face name. Only an administrator can use a folder on the server.")
 
 
+def resolved(encoder: str) -> str:
+    """Workers, and later fine-tunes, run in other directories."""
+    return str(Path(encoder).resolve()) if os.path.isdir(encoder) else encoder
+
+
 def order_training(
     project: Project,
     *,
@@ -62,9 +64,7 @@ def order_training(
 ) -> Order:
     _check(project, seed)
     check_architecture(tagger)
-    encoder = encoder or encoders.ACCURATE[gold_script(project)].name
-    if os.path.isdir(encoder):  # workers, and later fine-tunes, run in other directories
-        encoder = str(Path(encoder).resolve())
+    encoder = resolved(encoder or encoders.ACCURATE[gold_script(project)].name)
     params = {"settings": {"tagger": tagger, "encoder": encoder, "layers": layers}, "seed": seed}
     return Order(project, "train", Phrase("Train a seed model"), params)
 
@@ -77,9 +77,13 @@ def order_finetuning(project: Project, *, recipe: str = DEFAULT_RECIPE, seed: in
     )
 
 
-def _check(project: Project, seed: int, recipe: Recipe = SEED) -> None:
+def check_seed(seed: int) -> None:
     if not 0 <= seed <= MAX_SEED:
         raise WeaksupError("The random seed must be from 0 to {limit}.", limit=MAX_SEED)
+
+
+def _check(project: Project, seed: int, recipe: Recipe = SEED) -> None:
+    check_seed(seed)
     if not _has_gold_spans(project) and not ((recipe is SEED or recipe.uses_dictionary) and _can_start_cold(project)):
         raise WeaksupError(
             "There is no gold to train on. Load queries with spans that differ from the dev and test ones "
@@ -111,7 +115,7 @@ def finetune(run: Run) -> None:
 
 def _make_version(run: Run, name: str, recipe: Recipe, chosen: dict[str, Any], *, parent: ModelVersion | None) -> None:
     project, seed = run.project, run.params["seed"]
-    with _machine_to_ourselves(run):
+    with machine_to_ourselves(run):
         run.stage(Phrase("Loading the seed model") if recipe.continues else Phrase("Loading the encoder"))
         _check(project, seed, recipe)
         types = Types(project)
@@ -119,10 +123,11 @@ def _make_version(run: Run, name: str, recipe: Recipe, chosen: dict[str, Any], *
         assembly = material.assemble(
             project, types, with_samples=bool(parent), with_dictionary=with_dictionary, seed=seed
         )
-        data, trainer = assembly.material, _trainer(run, types)
+        data, trainer = assembly.material, trainer_for(run, types)
         if parent and recipe.continues:
             data = replace(data, new_gold=len(data.gold) - parent.trained_on["gold"])
-            tagger = Reader(parent).tagger()
+            tagger = load_tagger(versions.folder_of(parent))
+            tagger.rename(parent.labels(types))
             tagger.grow(data.labels)
         else:
             tagger = tagger_class(chosen["tagger"]).create(
@@ -137,62 +142,23 @@ def _make_version(run: Run, name: str, recipe: Recipe, chosen: dict[str, Any], *
             settings=chosen,
             random_seed=seed,
             type_ids=type_ids,
-            trained_on=assembly.counts,
-            uses_dictionary=tagger.fusion_margin is not None,
-            stages=[asdict(stage) | {"name": packed(stage.name)} for stage in trainer.stages],
-            seconds_per_character=_pace(tagger, [record.text for record in data.gold] or data.raw),
             job=run.job,
         )
-        _enter(run, Reader(version, tagger), assembly)
+        enter(run, version, tagger, trainer, assembly)
 
 
-def _trainer(run: Run, types: Types) -> "Trainer":
+def trainer_for(run: Run, types: Types) -> "Trainer":
     from weaksup.training.trainer import Trainer
 
     def report(step: "Step") -> None:
-        run.progress(step.stage, step.done, step.total, Phrase("steps"), loss=step.loss)
+        run.progress(step.stage, step.done, step.total, step.unit, loss=step.loss)
 
     dev = list(reading.as_records(reading.queries(run.project, Split.DEV), types))
     return Trainer(seed=run.params["seed"], dev=dev, on_step=report)
 
 
-def _pace(tagger: "Tagger", texts: Sequence[str]) -> float:
-    texts = texts[:64]
-    began = time.perf_counter()
-    tagger.predict(texts)
-    return (time.perf_counter() - began) / sum(map(len, texts))
-
-
-def _enter(run: Run, reader: Reader, assembly: material.Assembly) -> None:
-    """Score the new version beside the active one, store it, and let it take over if it earns that."""
-    project, version = run.project, reader.version
-    exams = scoring.exams(project).values()
-    evaluations = [scoring.sit(run, reader, exam) for exam in exams]
-    appointed = versions.appointment(project)
-    version.rival = appointed.active if appointed else None
-    verdict = promotion.judge(
-        {evaluation.subject: evaluation.scores for evaluation in evaluations},
-        scoring.current_scores(run, version.rival, exams) if version.rival else None,
-        active_name=str(version.rival),
-    )
-    version.promoted, version.evaluated, version.verdict = verdict.promoted, verdict.evaluated, verdict.verdict
-    run.stage(Phrase("Saving the model"))
-    with versions.new_folder(project, reader.tagger(), assembly.manifest()) as folder, project.locked():
-        version.folder = folder
-        version.number = project.versions.aggregate(last=Max("number", default=0))["last"] + 1
-        version.save()
-        version.evaluations.add(*evaluations, bulk=False)
-        if verdict.promoted:
-            versions.activate(version)
-        run.finish(
-            Phrase("Made {version}. {verdict}", version=version, verdict=verdict.verdict),
-            "version",
-            version.number,
-        )
-
-
 @contextmanager
-def _machine_to_ourselves(run: Run) -> Iterator[None]:
+def machine_to_ourselves(run: Run) -> Iterator[None]:
     """Two trainings at once would each take every core, and finish later than one after the other."""
     lock = FileLock(settings.WEAKSUP_HOME / "training.lock")
     while True:

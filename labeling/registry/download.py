@@ -12,8 +12,7 @@ from labeling.projects.types import Types
 from labeling.registry.models import ModelVersion
 from labeling.registry.versions import MANIFEST_FILE, folder_of
 from weaksup.formats.objects import write_objects
-from weaksup.model import DICTIONARY_FILE, RULES_FILE
-from weaksup.taggers import DESCRIPTION_FILE
+from weaksup.taggers import DESCRIPTION_FILE, DICTIONARY_FILE, RULES_FILE
 
 
 def packed_version(version: ModelVersion) -> IO[bytes]:
@@ -25,7 +24,7 @@ def packed_version(version: ModelVersion) -> IO[bytes]:
             if path.is_file() and path.name not in (MANIFEST_FILE, DESCRIPTION_FILE):
                 archive.write(path, path.relative_to(folder))
         description = json.loads(Path(folder, DESCRIPTION_FILE).read_bytes())
-        _write(archive, DESCRIPTION_FILE, [description | {"labels": list(map(types.name, version.type_ids))}])
+        _write(archive, DESCRIPTION_FILE, [description | {"labels": version.labels(types)}])
         if version.uses_dictionary:
             rows = reading.entries(project).values_list("text", "type", "frequency").iterator()
             entries = ({"text": text, "type": types.name(pk), "frequency": count} for text, pk, count in rows)

@@ -2,10 +2,12 @@ from django.db import models
 
 from labeling.jobs.models import Job
 from labeling.projects.models import Project
+from labeling.projects.types import Types
 from labeling.wording import PhraseField, said
 from weaksup.phrases import Phrase
 
 SEED_RECIPE = "seed"
+STUDENT_RECIPE = "distill"
 
 
 class ModelVersion(models.Model):
@@ -23,6 +25,7 @@ class ModelVersion(models.Model):
     uses_dictionary = models.BooleanField(default=False, help_text="Whether it fuses with today's dictionary.")
     stages = models.JSONField(default=list)
     seconds_per_character = models.FloatField(help_text="Of prediction, as measured when it was made.")
+    precision = models.CharField(max_length=10, default="float32", help_text="The fastest that passed the check.")
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -41,6 +44,14 @@ class ModelVersion(models.Model):
     @property
     def seed_model(self) -> "ModelVersion":
         return self.parent or self
+
+    @property
+    def is_student(self) -> bool:
+        """Its `rival` is then its teacher."""
+        return self.recipe == STUDENT_RECIPE
+
+    def labels(self, types: Types) -> list[str]:
+        return list(map(types.name, self.type_ids))
 
     @property
     def encoder_name(self) -> str:

@@ -48,3 +48,14 @@ def judge(new: ScoresBySubject, active: ScoresBySubject | None, *, active_name: 
     return Verdict(
         False, True, Phrase("Held back: {on_dev}, and no better {on_unseen}.", on_dev=on_dev, on_unseen=on_unseen)
     )
+
+
+def describe_student(new: ScoresBySubject, teacher: ScoresBySubject, *, teacher_name: str, speed: float) -> Verdict:
+    """A student never takes over by itself: its teacher corrects and teaches better."""
+    pace = Phrase("A student of {teacher}, {speed:,.1f} times as fast", teacher=teacher_name, speed=speed)
+    if "dev" not in new:
+        return Verdict(False, False, Phrase("{pace}. There are no dev queries to judge it on.", pace=pace))
+    f1, before = 100 * new["dev"]["f1"], 100 * teacher["dev"]["f1"]
+    return Verdict(
+        False, True, Phrase("{pace}, with dev F1 {f1:.1f} against {before:.1f}.", pace=pace, f1=f1, before=before)
+    )

@@ -1,6 +1,7 @@
 """Versions with their stored scores, as the pages show them."""
 
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 from django.db.models import Prefetch
@@ -24,6 +25,7 @@ class Report:
     is_active: bool
     is_serving: bool
     is_pinned: bool
+    queries_per_second: int | None
 
     @property
     def trained_on(self) -> int:
@@ -37,6 +39,7 @@ def reports(project: Project) -> list[Report]:
         return []
     today = scoring.exams(project)
     scores = Prefetch("evaluations", Evaluation.objects.defer("predictions"))
+    length = fmean(map(len, today["dev"].texts)) if "dev" in today else None
     found = []
     for version in project.versions.select_related("parent", "rival").prefetch_related(scores):
         evaluations = [evaluation for evaluation in version.evaluations.all() if evaluation.subject in today]
@@ -49,9 +52,14 @@ def reports(project: Project) -> list[Report]:
                 is_active=version == appointed.active,
                 is_serving=version == appointed.serving,
                 is_pinned=version == appointed.pinned,
+                queries_per_second=_roughly(1 / (length * version.seconds_per_character)) if length else None,
             )
         )
     return found
+
+
+def _roughly(rate: float) -> int:
+    return round(float(f"{rate:.2g}"))
 
 
 def with_type_names(scores: dict[str, Any], types: Types) -> dict[str, Any]:
@@ -66,3 +74,13 @@ def f1_chart(listed: list[Report]) -> dict[str, Any] | None:
     listed = listed[-VERSIONS_CHARTED:]
     series = {split: [report.scores.get(split, {}).get("f1") for report in listed] for split in ("dev", "test")}
     return charts.dots([str(report.version) for report in listed], series)
+
+
+def speed_chart(listed: list[Report]) -> dict[str, Any] | None:
+    return charts.scatter(
+        [
+            (str(report.version), report.queries_per_second, report.scores["dev"]["f1"])
+            for report in listed
+            if report.queries_per_second and "dev" in report.scores
+        ]
+    )

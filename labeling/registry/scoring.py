@@ -16,14 +16,14 @@ from labeling.registry import versions
 from labeling.registry.models import Evaluation, ModelVersion
 from labeling.registry.reader import Reader
 from weaksup import metrics
-from weaksup.dictionary.fusion import Prediction
+from weaksup.dictionary.fusion import Prediction, annotate
 from weaksup.phrases import Phrase
 from weaksup.spans import Record, Span
 from weaksup.splits import UNSEEN_KEY_LIMIT, text_key
 
 Subject = Evaluation.Subject
 MAX_UNSEEN_ENTRIES = 1_000
-TEXTS_PER_REPORT = 500
+TEXTS_PER_REPORT = 1_000
 
 
 @dataclass(frozen=True)
@@ -109,15 +109,15 @@ def sit(run: Run, reader: Reader, exam: Exam) -> Evaluation:
         "Scoring {model} on {subject}", model=version if version.pk else Phrase("the new model"), subject=subject
     )
     predictions: list[Prediction] = []
+    dictionary = reader.dictionary() if exam.uses_dictionary(version) else None
     for texts in batched(exam.texts, TEXTS_PER_REPORT):
         run.progress(stage, len(predictions), len(exam.texts), Phrase("texts"))
-        predictions += reader.annotate(texts, with_dictionary=exam.uses_dictionary(version))
+        predictions += annotate(reader.engine(types), texts, dictionary)
     scores = exam.mark([prediction.spans for prediction in predictions])
     if exam.subject != Subject.UNSEEN:
         # Training leaves out dev and test, but only those that it could know of.
-        learned = versions.labelled_keys(version) | (
-            versions.labelled_keys(version.parent) if version.parent else set()
-        )
+        forebears = version, version.parent, version.rival if version.is_student else None
+        learned = {key for some in forebears if some for key in versions.labelled_keys(some)}
         scores["trained_on"] = sum(text_key(text) in learned for text in exam.texts)
     # Test is never browsed, so its predictions are not kept.
     kept = zip(exam.texts, predictions, strict=True) if exam.subject == Subject.DEV else ()

@@ -71,24 +71,22 @@ def folder_of(version: ModelVersion) -> Path:
 
 
 def labelled_keys(version: ModelVersion) -> set[int]:
-    """Of the texts that a stored version learned with labels, which its manifest lists first."""
-    if not version.folder:
-        return set()
+    """Of the texts that a version learned with labels, which its manifest lists first."""
     with Path(default_storage.path(version.folder), MANIFEST_FILE).open(encoding="utf-8") as manifest:
         items = takewhile(lambda item: item["source"] not in ("raw", "entry"), map(json.loads, manifest))
         return {text_key(item["text"]) for item in items}
 
 
 @contextmanager
-def new_folder(project: Project, tagger: "Tagger", manifest: Iterable[Mapping[str, Any]]) -> Iterator[str]:
-    """Write a model's files, and remove them again unless the block stores a version that names them."""
-    name = f"{project.folder}/models/{uuid.uuid4().hex}"
-    folder = Path(default_storage.path(name))
+def new_folder(version: ModelVersion, tagger: "Tagger", manifest: Iterable[Mapping[str, Any]]) -> Iterator[Path]:
+    """Write a new version's files, and remove them again unless the block stores it."""
+    version.folder = f"{version.project.folder}/models/{uuid.uuid4().hex}"
+    folder = Path(default_storage.path(version.folder))
     try:
         tagger.save(folder)
         with (folder / MANIFEST_FILE).open("w", encoding="utf-8") as file:
             file.writelines(write_objects(manifest))
-        yield name
+        yield folder
     finally:
-        if not project.versions.filter(folder=name).exists():
+        if not version.project.versions.filter(folder=version.folder).exists():
             shutil.rmtree(folder, ignore_errors=True)

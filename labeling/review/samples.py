@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from labeling.corpus import reading
+from labeling.database import among
 from labeling.projects.models import Project
 from labeling.projects.types import Types
 from labeling.review.models import CURRENT, OPEN, UNDECIDED, Origin, Sample, SampleTally, State
@@ -64,7 +65,7 @@ def as_objects(project: Project) -> Iterator[dict[str, Any]]:
 
 def standing_for(project: Project, origin: str, keys: Iterable[int]) -> dict[int, Sample]:
     """The texts' current samples, locked so that no decision can land before they are superseded."""
-    rows = project.samples.filter(key__in=keys, origin=origin, state__in=CURRENT).select_for_update(no_key=True)
+    rows = project.samples.filter(key__in=among(keys), origin=origin, state__in=CURRENT).select_for_update(no_key=True)
     return {sample.key: sample for sample in rows.only("key", "state", "bulk", "held_until", "version", "strategy")}
 
 

@@ -115,17 +115,23 @@ def test_a_cancelled_training_makes_no_version_and_can_be_retried_once(loaded, e
         dispatch.retry(job, by=manager.user)
 
 
-def test_workers_share_chunks_and_a_dead_ones_chunk_is_taken_over(job, sent):
+@pytest.mark.parametrize("cores", ["1", "2"])
+def test_workers_share_chunks_and_a_dead_ones_chunk_is_taken_over(job, sent, cores, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", cores)
     Worker.objects.create(name="idle", queues=["models"], slots=1, busy=0, seen_at=timezone.now())
     leader = claimed(job)
     chunks.split(leader, range(5), size=2)
-    abandoned = next(chunks.take(Run(leader.job), stage="Work", unit="ids", leading=False))
+    abandoned = next(chunks.claims(Run(leader.job), stage="Work", unit="ids", leading=False))
     order = []
-    for chunk in chunks.take(leader, stage="Work", unit="ids", leading=True):
-        order.append(chunk.ids)
-        chunks.complete(leader, chunk, made=1)
-        if chunk.ids == [4]:
+
+    def store(chunk, ids, doubled):
+        order.append(ids)
+        assert doubled == ids * 2
+        if ids == [4]:
             job.chunks.filter(pk=abandoned.pk).update(claimed_at=LONG_AGO)
+        return 1
+
+    chunks.work(leader, lambda chunk: chunk.ids, lambda ids: ids * 2, store, stage="Work", unit="ids", leading=True)
     assert order == [[2, 3], [4], [0, 1]]
     assert job.pk in sent
     assert chunks.totals(leader) == (5, 3)

@@ -28,7 +28,7 @@ NEEDS = {
     "entry add-entry query add-query rules rule preview-rule",
     Role.MANAGER: "train correct label finetune load undo-load export activate pin rescore cancel-job retry-job "
     "types change-type delete-type members invite change-member reset-password merge-types settings team "
-    "upload left-out download",
+    "upload left-out download distill",
 }
 ROLE_FOR = {name: role for role, names in NEEDS.items() for name in names.split()}
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -132,7 +132,7 @@ def test_an_empty_projects_pages_all_open(project, member):
         if not route.pattern.converters:
             answers[manager.get(reverse(route.name, args=[project.pk])).status_code].add(route.name)
     assert answers.keys() == {200, 400, 405}
-    assert answers[400] == {"correct"}
+    assert answers[400] == {"correct", "distill"}
 
 
 def test_the_overview_leads_through_the_steps(project, load, weaksup, request):

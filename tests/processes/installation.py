@@ -1,5 +1,6 @@
 """A Weaksup installation run as its users run it: by command, and over HTTP."""
 
+import json
 import os
 import re
 import signal
@@ -85,6 +86,17 @@ class Visitor:
     def post(self, path, **fields):
         token = next(cookie.value for cookie in self.cookies if cookie.name == "weaksup_csrf")
         return self.get(path, urllib.parse.urlencode({**fields, "csrfmiddlewaretoken": token}).encode())
+
+    def api(self, token):
+        def call(path, **body):
+            headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+            url = urllib.parse.urljoin(self.site, f"/api/projects/1/{path}")
+            with self.opener.open(
+                urllib.request.Request(url, json.dumps(body).encode(), headers), timeout=90
+            ) as response:
+                return json.loads(response.read() or "null")
+
+        return call
 
     def wait_for(self, path, words):
         def appeared():

@@ -4,6 +4,7 @@ import signal
 import stat
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -46,6 +47,39 @@ def test_the_whole_loop_on_real_workers_one_of_which_is_killed(site, encoder):
     assert not any(map(is_running, children))
     assert json.loads(site.run("evaluate", "shop", "--model", 2, "--json").stdout)["f1"] > 0.8
     assert (Path(site.environment["WEAKSUP_HOME"]) / "weaksup.sqlite3").exists() != ("DATABASE_URL" in site.environment)
+
+
+def test_predictions_follow_activations_and_edits_and_none_is_dropped(tmp_path, encoder):
+    site = Site(tmp_path)
+    for kind, path in site.toy_files().items():
+        site.run("load", "shop", kind, path, check=True)
+    site.run("train", "shop", "--encoder", encoder, check=True)
+    site.run("finetune", "shop", check=True)
+    with site.serving() as link:
+        visitor = Visitor(link)
+        api = visitor.api(site.run("token", "admin").stdout.strip())
+        api("models/1/activate")
+
+        def labels(text, **options):
+            answer = api("predict", texts=[text], **options)
+            return answer["model"], *(span["label"] for span in answer["predictions"][0]["spans"])
+
+        with ThreadPoolExecutor(8) as pool:
+            answers = [pool.submit(labels, "joes in soho" + " " * (number % 150)) for number in range(400)]
+            answers[100].result()
+            api("models/2/activate")
+            answers += [pool.submit(labels, "joes in soho")]
+        assert {answer.result() for answer in answers} == {(1, "merchant", "place"), (2, "merchant", "place")}
+
+        assert "rating" not in labels("best ramen at joes")
+        (tmp_path / "more.tsv").write_text("text\ttype\nbest\trating\n")
+        site.run("load", "shop", "dictionary", "more.tsv", check=True)
+        assert labels("best ramen at joes")[:2] == (2, "rating")
+        assert labels("best", matching="plain") == (None, "rating")
+
+        [predictor] = [pid for pid, args in site.descendants().items() if "predictor" in args]
+        os.kill(predictor, signal.SIGKILL)
+        assert labels("joes in soho") == (2, "merchant", "place")
 
 
 @pytest.mark.services

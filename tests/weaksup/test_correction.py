@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from tests.toy import record
-from weaksup.correction import candidate_spans, correct
+from weaksup.correction import candidate_stretches, correct
 from weaksup.examples import Example
 from weaksup.spans import Record
 from weaksup.taggers.base import Tagger
@@ -32,11 +32,11 @@ class Believer(Tagger):
             parameter.data.zero_()
         self.beliefs = beliefs
 
-    def _vectors(self, rows, added):
-        scores = torch.zeros(len(rows), len(rows[0]), 9)
+    def _vectors(self, words, edges, added):
+        scores = torch.zeros(len(words), 9)
         for marked, score in self.beliefs.items():
-            for position, tag in enumerate(self.tagset.encode(rows[0], record(marked).spans)):
-                scores[0, position, tag] = max(scores[0, position, tag], score)
+            for position, tag in enumerate(self.tagset.encode(tokenize(TEXT), record(marked).spans)):
+                scores[position, tag] = max(scores[position, tag], score)
         return scores
 
 
@@ -69,15 +69,9 @@ def test_closest_weighs_the_whole_correction_against_the_partial_ones():
 
 
 def test_a_stretch_left_outside_is_a_term():
-    reading = record("the old [pizza|dish] barn")
-    assert candidate_spans(tokenize(reading.text), reading.spans, "merchant", "partial") == [
-        record(marked).spans
-        for marked in (
-            "[the old|merchant] [pizza|dish] barn",
-            "the old [pizza|merchant] barn",
-            "the old [pizza|dish] [barn|merchant]",
-        )
-    ]
+    reading = record(" the old [pizza|dish] barn\n")
+    stretches = candidate_stretches(reading.text, reading.spans, "partial")
+    assert [reading.text[start:end] for start, end in stretches] == ["the old", "pizza", "barn"]
 
 
 def test_an_entry_agrees_if_any_span_has_any_of_its_types():

@@ -1,14 +1,18 @@
 from itertools import combinations, pairwise, product
 
+import numpy as np
 import pytest
 import torch
 import torchcrf
 
-from weaksup.crf import FORBIDDEN, Crf
-from weaksup.tags import OUTSIDE, TagSet
+from weaksup.crf import Crf
+from weaksup.inference import decoding
+from weaksup.tags import FORBIDDEN, OUTSIDE, TagSet
+from weaksup.tokenized import edges_of, split_at
 
 TAGSET = TagSet(("dish", "place"))
 LENGTHS = [4, 1, 3, 2]
+EDGES = edges_of(LENGTHS)
 
 
 @pytest.fixture(params=range(3))
@@ -19,6 +23,21 @@ def case(request):
         torch.nn.init.normal_(parameter)
     emissions = 2 * torch.randn(len(LENGTHS), max(LENGTHS), len(TAGSET))
     return crf, emissions, torch.arange(max(LENGTHS)) < torch.tensor(LENGTHS).unsqueeze(1)
+
+
+def moves_of(crf):
+    weights = crf.weights
+    return TAGSET.moves(
+        *(w.numpy(force=True) for w in (weights.start_transitions, weights.transitions, weights.end_transitions))
+    )
+
+
+def lattice(crf, emissions, mask):
+    return emissions[mask].numpy(), EDGES, moves_of(crf)
+
+
+def best_paths(*case):
+    return split_at(decoding.best_paths(*lattice(*case)).tolist(), EDGES)
 
 
 def enumerate_paths(crf, emissions, length):
@@ -41,7 +60,7 @@ def test_a_span_can_only_be_continued_after_it_began():
 
 def test_partition_best_path_and_its_score_match_enumeration(case):
     crf, emissions, mask = case
-    paths = crf.best_paths(emissions, mask)
+    paths = torch.nn.utils.rnn.pad_sequence(list(map(torch.tensor, best_paths(*case))), batch_first=True)
     for row, length in enumerate(LENGTHS):
         scores = enumerate_paths(crf, emissions[row], length)
         best = max(scores, key=scores.get)
@@ -60,24 +79,49 @@ def test_loss_and_decoding_match_pytorch_crf(case):
     oracle.start_transitions.data += crf.start_penalty
     tags = torch.tensor([[1, 2, 0, 3], [3, 0, 0, 0], [0, 3, 4, 0], [1, 1, 0, 0]])
     torch.testing.assert_close(crf.loss(emissions, tags, mask), -oracle(emissions, tags, mask, reduction="none"))
-    ours = [path[:length] for path, length in zip(crf.best_paths(emissions, mask).tolist(), LENGTHS, strict=True)]
-    assert ours == oracle.decode(emissions, mask)
+    assert best_paths(*case) == oracle.decode(emissions, mask)
 
 
 def test_an_impossible_sequence_is_not_decoded_however_much_the_emissions_want_it():
-    emissions = torch.tensor([[[0.0, 0, 0, 1, 90], [0, 0, 50, 0, 0]]])
-    assert Crf(TAGSET).best_paths(emissions, torch.ones(1, 2, dtype=torch.bool)).tolist() == [[1, 2]]
+    given = np.array([[0, 0, 0, 1, 900], [0, 0, 50, 0, 0]], np.float32), edges_of([0, 2, 0]), moves_of(Crf(TAGSET))
+    path = decoding.best_paths(*given)
+    assert path.tolist() == [1, 2]
+    whole, [span] = decoding.probabilities(*given, path, np.array([[1, 0, 2, 1]]))
+    assert [*whole, span] == pytest.approx([1, 1, 1, 1])
+
+
+def test_a_crf_can_take_over_anothers_weights(case):
+    other = Crf(TAGSET)
+    other.adopt(moves_of(case[0]))
+    assert moves_of(other) == pytest.approx(moves_of(case[0]), abs=1e-3)
+
+
+def test_the_ratio_of_a_span_laid_over_the_best_path_matches_enumeration(case):
+    asked, expected = [], []
+    for row, (length, best) in enumerate(zip(LENGTHS, best_paths(*case), strict=True)):
+        scores = enumerate_paths(case[0], case[1][row], length)
+        for (first, stop), begin in product(combinations(range(length + 1), 2), (1, 3)):
+            span_of = [tag and max(at for at in range(here + 1) if best[at] % 2) + 1 for here, tag in enumerate(best)]
+            path = [OUTSIDE if span in span_of[first:stop] else tag for tag, span in zip(best, span_of, strict=True)]
+            path[first:stop] = [begin, *[begin + 1] * (stop - first - 1)]
+            asked.append((row, EDGES[row] + first, EDGES[row] + stop, begin))
+            expected.append((scores[tuple(path)] - scores[tuple(best)]).item())
+    given = lattice(*case)
+    assert decoding.log_ratios(*given, decoding.best_paths(*given), np.array(asked)) == pytest.approx(
+        expected, abs=1e-4
+    )
 
 
 def test_span_probabilities_match_enumeration(case):
     crf, emissions, mask = case
-    asked, expected = [], []
+    asked, expected, highest = [], [], []
     for row, length in enumerate(LENGTHS):
         scores = enumerate_paths(crf, emissions[row], length)
         probabilities = dict(zip(scores, torch.stack([*scores.values()]).softmax(0), strict=True))
+        highest.append(max(probabilities.values()).item())
         for (first, stop), begin in product(combinations(range(length + 1), 2), (1, 3)):
             tags = (begin, *[begin + 1] * (stop - first - 1))
-            asked.append((row, first, stop, begin))
+            asked.append((row, EDGES[row] + first, EDGES[row] + stop, begin))
             expected.append(
                 sum(
                     p
@@ -85,7 +129,9 @@ def test_span_probabilities_match_enumeration(case):
                     if path[first:stop] == tags and path[stop : stop + 1] != (begin + 1,)
                 )
             )
-    torch.testing.assert_close(crf.span_probabilities(emissions, mask, torch.tensor(asked)), torch.stack(expected))
+    given = lattice(crf, emissions, mask)
+    whole, marginals = decoding.probabilities(*given, decoding.best_paths(*given), np.array(asked))
+    assert [*whole, *marginals] == pytest.approx([*highest, *torch.stack(expected).tolist()], abs=1e-5)
 
 
 def test_the_partial_loss_matches_enumeration(case):

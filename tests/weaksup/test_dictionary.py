@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,7 +12,8 @@ from weaksup.dictionary.rules import Rule, rule_spans
 from weaksup.dictionary.tagging import tag_plainly, tag_with_repairs
 from weaksup.errors import WeaksupError
 from weaksup.spans import Entry
-from weaksup.tokens import tokenize
+from weaksup.tokenized import Tokenized
+from weaksup.tokens import fold, tokenize
 
 
 def dictionary(*rows, rules=()):
@@ -31,6 +34,21 @@ def test_all_matches_are_found(names, text):
     found = dictionary(*((name, "x") for name in names)).matches(tokenize(text))
     expected = [(a, b) for a in range(len(text)) for b in range(a + 1, len(text) + 1) if text[a:b] in names]
     assert [(match.first, match.stop) for match in found] == expected
+
+
+WORDY = st.text("aAß1１甲乙 \n\x1e\x1fe\u0301é👍🏽", max_size=6)
+
+
+@given(st.lists(WORDY), st.lists(WORDY))
+def test_many_texts_at_once_match_as_folded_tokens_do(names, texts):
+    def words(text):
+        return [fold(token.text) for token in tokenize(text)]
+
+    listed = list(map(words, names))
+    found = dictionary(*((name, "x") for name in names)).matches_in(Tokenized(texts))
+    for some, matches in zip(map(words, texts), found, strict=True):
+        ranges = combinations(range(len(some) + 1), 2)
+        assert [match[:2] for match in matches] == [(a, b) for a, b in ranges if some[a:b] in listed]
 
 
 def test_maximum_matching_takes_the_direction_with_fewer_pieces_then_the_more_frequent():
@@ -84,8 +102,7 @@ def test_the_dictionary_stands_within_the_margin_and_the_crf_picks_among_its_typ
     text, entries = "ramen near soho", dictionary(("ramen", "merchant"), ("ramen", "place"))
     [reading] = tagger.read([text])
     ratios = {
-        label: reading.log_ratios([(0, record(f"[ramen|{label}] near [soho|place]").spans)])[0]
-        for label in ("merchant", "place")
+        label: reading.log_ratios([(0, record(f"[ramen|{label}]").spans[0])])[0] for label in ("merchant", "place")
     }
     best = max(ratios, key=ratios.get)
     within, beyond = (annotate(tagger, [text], entries, margin=margin - ratios[best])[0] for margin in (0.1, -0.1))

@@ -3,17 +3,18 @@ import sys
 
 import pytest
 import torch
-import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
 from tests import toy
 from weaksup.errors import WeaksupError
-from weaksup.inference import precision
+from weaksup.examples import Example
+from weaksup.inference.batching import Windows
+from weaksup.inference.pieces import Splitter
 from weaksup.metrics import score
 from weaksup.spans import Span
 from weaksup.taggers import ARCHITECTURES, load_tagger, tagger_class
 from weaksup.taggers.dropout import ByteDropout
-from weaksup.taggers.pieces import Splitter
+from weaksup.tokenized import Tokenized, edges_of
 from weaksup.tokens import tokenize
 from weaksup.training.material import Material
 from weaksup.training.recipes import train_seed
@@ -46,12 +47,14 @@ def test_an_entity_far_beyond_the_encoders_positions_is_found(tagger):
     assert Span(len(text) - 4, len(text), "place") in tagger.predict([text])[0]
 
 
-def test_windows_speak_for_each_token_once_and_fit(tagger):
-    tokens = tokenize(" ".join(["ramen", "abcdefghij", "烧", "q" * 50] * 40))
-    windows = list(tagger.splitter.windows(tokens))
-    spoken = [window.ids[first:stop] for window in windows for first, stop in window.ranges]
-    assert spoken == [tagger.splitter.pieces(token.text) for token in tokens]
-    assert max(len(window.ids) for window in windows) <= 62
+@pytest.mark.parametrize("padding", [0, 160])
+def test_windows_speak_for_each_piece_once_and_fit(tagger, padding):
+    text = Tokenized(["joes", "", " ".join(["ramen", "abcdefghij", "烧", "q" * 50] * 40), "a b"])
+    batches = Windows(tagger.splitter, 64, text.words, text.edges).batches(budget=200, padding=padding)
+    spoken = sorted(pair for batch in batches for pair in zip(batch.pieces, batch.ids.take(batch.cells), strict=True))
+    assert spoken == list(enumerate(piece for word in text.words for piece in tagger.splitter.pieces(word)))
+    assert max(batch.ids.shape[1] for batch in batches) == 62
+    assert all(batch.mask.all() for batch in batches) == (padding == 0)
 
 
 def test_a_sentencepiece_word_mark_does_not_stand_for_its_word():
@@ -59,16 +62,16 @@ def test_a_sentencepiece_word_mark_does_not_stand_for_its_word():
     core.pre_tokenizer = pre_tokenizers.Metaspace()
     core.decoder = decoders.Metaspace()
     core.post_processor = processors.TemplateProcessing(single="<s> $A </s>", special_tokens=[("<s>", 1), ("</s>", 2)])
-    splitter = Splitter(transformers.PreTrainedTokenizerFast(tokenizer_object=core, unk_token="<unk>"), 64)
-    assert [window.ids for window in splitter.windows(tokenize("烧A"))] == [[1, 5, 4, 2]]
+    [batch] = Windows(Splitter(core, {"unk_token": "<unk>"}), 64, ["烧", "A"], edges_of([2])).batches(budget=64)
+    assert batch.ids.tolist() == [[1, 5, 4, 2]]
 
 
 def test_growing_the_tag_set_keeps_what_was_learned(tagger):
-    rows = [tokenize("ramen near soho")]
-    before, transitions = tagger.emissions(rows)[0], tagger.crf.weights.transitions.clone()
+    rows = [Example(tokenize("ramen near soho"), ())]
+    before, transitions = tagger.emissions(rows), tagger.crf.weights.transitions.clone()
     tagger.grow(["dish", "brand"])
     assert tagger.labels == ("dish", "merchant", "place", "brand")
-    torch.testing.assert_close(tagger.emissions(rows)[0][..., :7], before)
+    torch.testing.assert_close(tagger.emissions(rows)[..., :7], before)
     torch.testing.assert_close(tagger.crf.weights.transitions[:7, :7], transitions)
 
 
@@ -84,21 +87,6 @@ def test_an_encoder_can_be_cut_to_its_first_layers(encoder, tmp_path):
 def test_an_encoder_that_cannot_be_had_says_what_to_do(tmp_path):
     with pytest.raises(WeaksupError, match="Check its name"):
         Transformer.create(["dish"], encoder=str(tmp_path))
-
-
-def test_bfloat16_is_used_only_while_it_agrees_with_float32(tagger, monkeypatch):
-    texts = [record.text for record in toy.gold()] * 6
-    monkeypatch.setattr(precision, "has_bfloat16", lambda device: True)
-    precision.hasten(tagger, texts)
-    assert tagger.reads_in_bfloat16
-    vectors = tagger._vectors
-    monkeypatch.setattr(
-        tagger,
-        "_vectors",
-        lambda *given: vectors(*given) if not torch.is_autocast_enabled("cpu") else -99 * vectors(*given),
-    )
-    precision.hasten(tagger, texts)
-    assert not tagger.reads_in_bfloat16
 
 
 def test_byte_dropout_drops_its_share_and_keeps_the_mean():

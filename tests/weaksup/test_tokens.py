@@ -33,7 +33,8 @@ def test_tokens_cover_all_that_is_not_white_space_in_order(text):
 def test_a_span_that_cuts_a_token_survives_as_tags():
     spans = (Span(0, 3, "brand"), Span(3, 8, "product"))
     tokens, tagset = tokenize("abcphone 5", spans), TagSet(("brand", "product"))
-    assert tagset.decode(tokens, tagset.encode(tokens, spans)) == spans
+    assert [token.text for token in tokens] == ["abc", "phone", "5"]
+    assert tagset.encode(tokens, spans) == [1, 3, 0]
 
 
 def test_folding_ignores_case_width_and_spacing():

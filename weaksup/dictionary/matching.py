@@ -1,17 +1,16 @@
 """Finding a dictionary's entries in a text: on token boundaries, whatever their case, width and spacing."""
 
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
-from typing import NamedTuple
-
-from ahocorasick_rs import AhoCorasick, Implementation
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
 
 from weaksup.dictionary.rules import Rule
 from weaksup.spans import Entry, Span
-from weaksup.tokens import Token, fold, tokenize
+from weaksup.tokens import Token
 
-# Between the tokens of a pattern and of a text, so that a match cannot begin or end inside one. No token holds it.
-_EDGE = "\x1f"
+if TYPE_CHECKING:
+    from weaksup.dictionary.automaton import Found
+    from weaksup.tokenized import Tokenized
 
 
 class Match(NamedTuple):
@@ -32,32 +31,39 @@ class Match(NamedTuple):
 
 class Dictionary:
     def __init__(self, entries: Iterable[Entry], rules: Sequence[Rule] = ()) -> None:
+        import numpy as np  # here, so that commands which match nothing start without it
+
+        from weaksup.dictionary.automaton import Automaton
+
         self.rules = rules
-        known: dict[str, tuple[tuple[str, ...], int]] = {}
-        shared: dict[tuple[str, ...], tuple[str, ...]] = {}  # millions of entries have a handful of type lists
-        for entry in sorted(entries, key=lambda entry: -entry.frequency):
-            pattern = _joined(_words(tokenize(entry.text)))
-            types, frequency = known.get(pattern, ((), 0))
-            types = types if entry.type in types else (*types, entry.type)
-            known[pattern] = shared.setdefault(types, types), frequency + entry.frequency
-        known.pop(_joined([]), None)
-        self._facts = list(known.values())
-        self._automaton = AhoCorasick(known, store_patterns=False, implementation=Implementation.ContiguousNFA)
+        texts, self._types, self._frequencies = [], [], []
+        for entry in entries:
+            texts.append(entry.text)
+            self._types.append(entry.type)
+            self._frequencies.append(entry.frequency)
+        self.automaton = Automaton(texts)
+        self._by_pattern = np.lexsort((-np.array(self._frequencies, np.int64), self.automaton.pattern_of))
+        self._pattern_edges = self.automaton.pattern_of[self._by_pattern].searchsorted(np.arange(len(self) + 1))
+        self.facts = lru_cache(maxsize=100_000)(self._facts)
 
     def __len__(self) -> int:
-        return len(self._facts)
+        return self.automaton.size
+
+    def _facts(self, pattern: int) -> tuple[tuple[str, ...], int]:
+        """A pattern's types, most frequent first, and its frequency."""
+        entries = self._by_pattern[self._pattern_edges[pattern] : self._pattern_edges[pattern + 1]].tolist()
+        return tuple(dict.fromkeys(self._types[at] for at in entries)), sum(self._frequencies[at] for at in entries)
 
     def matches(self, tokens: Sequence[Token]) -> list[Match]:
         """All of them, overlapping ones too, by start and then by length."""
-        words = _words(tokens)
-        edges = {at: index for index, at in enumerate(accumulate((len(word) + 1 for word in words), initial=0))}
-        found = self._automaton.find_matches_as_indexes(_joined(words), overlapping=True)
-        return sorted(Match(edges[start], edges[end - 1], *self._facts[pattern]) for pattern, start, end in found)
+        return self._by_row(self.automaton.find_in_words([token.text for token in tokens]), 1)[0]
 
+    def matches_in(self, tokenized: "Tokenized") -> list[list[Match]]:
+        """The same for each of many texts."""
+        return self._by_row(self.automaton.find(tokenized), len(tokenized.texts))
 
-def _words(tokens: Sequence[Token]) -> list[str]:
-    return [fold(token.text) for token in tokens]
-
-
-def _joined(words: Sequence[str]) -> str:
-    return f"{_EDGE}{_EDGE.join(words)}{_EDGE}"
+    def _by_row(self, found: "Found", count: int) -> list[list[Match]]:
+        rows: list[list[Match]] = [[] for _ in range(count)]
+        for row, first, stop, pattern in sorted(zip(*(column.tolist() for column in found), strict=True)):
+            rows[row].append(Match(first, stop, *self.facts(pattern)))
+        return rows

@@ -44,5 +44,8 @@ def rule_spans(rules: Iterable[Rule], text: str) -> list[Span]:
 
 def overlaid(spans: Iterable[Span], winners: Sequence[Span]) -> list[Span]:
     """The winners, with those of `spans` that touch none of them."""
+    if len(winners) == 1:
+        [(start, end, _)] = winners
+        return sorted([*winners, *(span for span in spans if span.end <= start or span.start >= end)])
     taken = {position for span in winners for position in range(span.start, span.end)}
     return sorted([*winners, *(span for span in spans if taken.isdisjoint(range(span.start, span.end)))])

@@ -6,24 +6,31 @@ from typing import TYPE_CHECKING
 from weaksup.dictionary.fusion import Finding, Prediction, ruled
 from weaksup.dictionary.matching import Dictionary, Match
 from weaksup.dictionary.paths import plain_path, repaired_path
-from weaksup.tokens import Token, token_range, tokenize
+from weaksup.tokens import Token, token_range
 
 if TYPE_CHECKING:
-    from weaksup.taggers.base import Tagger
+    from weaksup.inference.engine import Engine
 
 
-def tag_plainly(dictionary: Dictionary, texts: Iterable[str]) -> list[Prediction]:
+def tag_plainly(dictionary: Dictionary, texts: Sequence[str]) -> list[Prediction]:
     """Bidirectional maximum matching. An ambiguous entry takes its most frequent type."""
-    return [Prediction(_findings(plain_path(dictionary.matches(tokens)), tokens)) for tokens in map(tokenize, texts)]
+    from weaksup.tokenized import Tokenized
+
+    text = Tokenized(texts)
+    return [
+        Prediction(_findings(plain_path(matches), text.tokens(row)) if matches else ())
+        for row, matches in enumerate(dictionary.matches_in(text))
+    ]
 
 
-def tag_with_repairs(dictionary: Dictionary, texts: Sequence[str], segmenter: "Tagger") -> list[Prediction]:
+def tag_with_repairs(dictionary: Dictionary, texts: Sequence[str], segmenter: "Engine") -> list[Prediction]:
     """Matching that respects the boundaries which the segmenter's CRF finds, and then the rules."""
     tagged = []
-    for text, segments in zip(texts, segmenter.predict(texts), strict=True):
-        tokens = tokenize(text)
-        path = repaired_path(dictionary.matches(tokens), (token_range(tokens, span) for span in segments), tokens)
-        tagged.append(Prediction(ruled(_findings(path, tokens), dictionary, text)))
+    for reading in segmenter.read(texts):
+        for row, matches in enumerate(dictionary.matches_in(reading.text)):
+            tokens = reading.text.tokens(row)
+            path = repaired_path(matches, (token_range(tokens, span) for span in reading.predictions[row]), tokens)
+            tagged.append(Prediction(ruled(_findings(path, tokens), dictionary, reading.text.texts[row])))
     return tagged
 
 

@@ -1,28 +1,83 @@
-"""Batches of similar length, so that little work goes into padding."""
+"""Cutting texts into the windows that an encoder takes, and grouping those by length so that little is padding."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-TOKENS_PER_BATCH = 2048
-# Splitting a batch costs about as much as this many padded positions: the weights are read once more.
-_WORTH_A_SPLIT = 160
+import numpy as np
+
+from weaksup.inference.pieces import Splitter
+from weaksup.tokenized import Integers
+
+MAX_WINDOW = 256
 
 
-def batches_by_length(lengths: Sequence[int], *, budget: int) -> Iterator[list[int]]:
-    """Positions in `lengths`, shortest first, in groups that fill at most `budget` positions when padded.
+class Batch(NamedTuple):
+    """`ids`, `owners` and `mask` are (windows, length): each piece, its token or else -1, and whether it is no padding.
 
-    An item longer than the budget goes alone, and empty items are left out.
+    The batch speaks for the pieces numbered `pieces`, which lie at `cells` of it when it is flattened.
     """
-    batch: list[int] = []
-    filled = 0
-    for position in sorted(range(len(lengths)), key=lengths.__getitem__):
-        length = lengths[position]
-        if length == 0:
-            continue
-        padded = length * (len(batch) + 1)
-        if batch and (padded > budget or padded - filled - length > _WORTH_A_SPLIT):
-            yield batch
-            batch, filled = [], 0
-        batch.append(position)
+
+    ids: Integers
+    owners: Integers
+    mask: np.ndarray
+    cells: Integers
+    pieces: Integers
+
+
+class Windows:
+    """Overlapping windows that speak for each piece once and give it context on both sides."""
+
+    def __init__(self, splitter: Splitter, positions: int | None, words: Sequence[str], edges: Integers) -> None:
+        self._splitter = splitter
+        self._ids, self.token_edges = splitter.split(words)
+        self.piece_counts = np.diff(self.token_edges)
+        self._owners = np.arange(len(words)).repeat(self.piece_counts)
+        self._markers = len(splitter.prefix) + len(splitter.suffix)
+        # RoBERTa spends two of its positions on padding.
+        room = min(MAX_WINDOW, positions - 2 if positions else MAX_WINDOW) - self._markers
+        firsts, stops = self.token_edges[edges[:-1]], self.token_edges[edges[1:]]
+        # Each row: the pieces that a window holds, and those that it speaks for.
+        table = np.stack([firsts, stops, firsts, stops], axis=1)
+        is_long = stops - firsts > room
+        cut = [window for first, stop, _, _ in table[is_long].tolist() for window in _cut(first, stop, room)]
+        table = np.concatenate([table[~is_long & (stops > firsts)], np.array(cut, np.int64).reshape(-1, 4)])
+        self._table = table[(table[:, 1] - table[:, 0]).argsort(kind="stable")]
+
+    def batches(self, *, budget: int, padding: int = 0) -> list[Batch]:
+        """Each has at most `budget` positions, or one window, and at most `padding` of them are padding."""
+        lengths = (self._table[:, 1] - self._table[:, 0] + self._markers).tolist()
+        return [self._batch(self._table[first:stop]) for first, stop in _groups(lengths, budget, padding)]
+
+    def _batch(self, table: Integers) -> Batch:
+        prefix, suffix = self._splitter.prefix, self._splitter.suffix
+        first, stop, spoken_first, spoken_stop = table.T[:, :, None]
+        places = first + np.arange(-len(prefix), (stop - first).max() + len(suffix))
+        is_piece = (places >= first) & (places < stop)
+        ids = np.where(is_piece, self._ids.take(places, mode="clip"), self._splitter.padding)
+        ids[:, : len(prefix)] = prefix
+        for offset, marker in enumerate(suffix):
+            ids[places == stop + offset] = marker
+        owners = np.where(is_piece, self._owners.take(places, mode="clip"), -1)
+        cells = np.flatnonzero((places >= spoken_first) & (places < spoken_stop))
+        return Batch(ids, owners, places < stop + len(suffix), cells, places.take(cells))
+
+
+def _cut(first: int, stop: int, room: int) -> Iterator[tuple[int, int, int, int]]:
+    spoken, margin = first, room // 4
+    while spoken < stop:
+        start = max(first, min(spoken - margin, stop - room))
+        limit = stop if start + room == stop else start + room - margin
+        yield start, start + room, spoken, limit
+        spoken = limit
+
+
+def _groups(lengths: Sequence[int], budget: int, padding: int) -> Iterator[tuple[int, int]]:
+    """Of lengths in ascending order."""
+    first = filled = 0
+    for position, length in enumerate(lengths):
+        padded = length * (position - first + 1)
+        if position > first and (padded > budget or padded - filled - length > padding):
+            yield first, position
+            first, filled = position, 0
         filled += length
-    if batch:
-        yield batch
+    yield first, len(lengths)

@@ -1,36 +1,97 @@
-"""Inference in bfloat16, which is allowed only where it agrees with float32."""
+"""Opening a saved tagger in its fastest form, and the check that a faster form must pass first."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+import json
+import random
+import shutil
+from collections.abc import Iterable, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import torch
+import safetensors.numpy
+
+from weaksup.inference.engine import Engine
+from weaksup.taggers import COMPILED, DESCRIPTION_FILE, described, load_tagger, named_class
 
 if TYPE_CHECKING:
-    from weaksup.taggers.base import Tagger
+    from weaksup.dictionary.matching import Dictionary
+    from weaksup.inference.compiled import Compiled
+    from weaksup.inference.reading import Reading
 
-TEXTS_CHECKED = 100
-MIN_AGREEMENT = 0.99
-
-
-def has_bfloat16(device: torch.device) -> bool:
-    """In hardware: emulated, it is slower than float32."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    capabilities = torch.cpu.get_capabilities()
-    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+RANGES_FILE = "ranges.safetensors"
+TEXTS_MEASURED = 100
+TEXTS_CHECKED = 300
+# With fewer texts the ranges would be too narrow, and the check would prove little.
+MIN_TEXTS = 100
+MAX_F1_LOSS = 0.003
 
 
-def hasten(tagger: "Tagger", texts: Sequence[str]) -> bool:
-    """Have the tagger read in bfloat16 from now on, if that changes almost none of its readings of these texts.
+def load_engine(folder: str | Path, *, exact: bool = False) -> Engine:
+    """In the form that passed the check in `hasten`; in float32 if none did, or if it must be `exact`."""
+    folder = Path(folder)
+    description = described(folder)
+    passed = None if exact else description.get("precision")
+    if compiled := _compiled_class(folder, description):
+        ranges = safetensors.numpy.load_file(folder / RANGES_FILE) if passed == "int8" else None
+        return compiled(folder, description, ranges=ranges)
+    tagger = load_tagger(folder)
+    if passed == "float16" and tagger.device.type == "cuda":
+        tagger.precision = passed
+    return tagger
 
-    Returns whether there were enough texts to make the check worth its time.
+
+def hasten(folder: str | Path, texts: Iterable[str], dictionary: "Dictionary | None" = None) -> Engine:
+    """Try a saved tagger on these texts in int8, or in float16 on a GPU, and note in its folder if that may be used.
+
+    Returns it in the form that it now has.
     """
-    if len(texts) < 4 * TEXTS_CHECKED or not has_bfloat16(tagger.device):
-        return False
-    checked = texts[:: len(texts) // TEXTS_CHECKED][:TEXTS_CHECKED]
-    tagger.reads_in_bfloat16 = False
-    exact = tagger.predict(checked)
-    tagger.reads_in_bfloat16 = True
-    same = sum(quick == slow for quick, slow in zip(tagger.predict(checked), exact, strict=True))
-    tagger.reads_in_bfloat16 = same >= MIN_AGREEMENT * len(checked)
-    return True
+    folder = Path(folder)
+    description = described(folder) | {"precision": "float32"}
+    texts = sorted({text[:500] for text in texts if text.strip()})
+    random.Random(0).shuffle(texts)
+    if len(texts) < MIN_TEXTS:
+        return load_engine(folder, exact=True)
+    cut = min(TEXTS_MEASURED, len(texts) // 2)
+    measured, checked = texts[:cut], texts[cut : cut + TEXTS_CHECKED]
+    quick: Engine
+    if compiled := _compiled_class(folder, description):
+        exact = compiled(folder, description, measures=True)
+        list(exact.read(measured, dictionary))
+        ranges, readings = exact.ranges(), list(exact.read(checked, dictionary))
+        del exact
+        safetensors.numpy.save_file(ranges, folder / RANGES_FILE)
+        quick = compiled(folder, description, ranges=ranges)
+    else:
+        quick = tagger = load_tagger(folder)
+        if tagger.device.type != "cuda":
+            return tagger
+        readings = list(tagger.read(checked, dictionary))
+        tagger.precision = "float16"
+    loss = expected_f1_loss(readings, quick.read(checked, dictionary))
+    if loss <= MAX_F1_LOSS:
+        description["precision"] = quick.precision
+    (folder / DESCRIPTION_FILE).write_text(json.dumps(description, ensure_ascii=False), encoding="utf-8")
+    return quick if loss <= MAX_F1_LOSS else load_engine(folder)
+
+
+def expected_f1_loss(exact: Sequence["Reading"], quick: Iterable["Reading"]) -> float:
+    """The F1 that the quick readings lose, if each span is right with the probability that the exact model gives it.
+
+    So it needs no labels, and a coin toss that falls the other way costs nothing.
+    """
+    chances: tuple[list[Any], list[Any]] = [], []
+    for reference, other in zip(exact, quick, strict=True):
+        for found, reading in zip(chances, (reference, other), strict=True):
+            found += [chance for row in reference.probabilities(reading.predictions)[1] for chance in row]
+    exact_f1, quick_f1 = (2 * sum(found) / max(1, len(found) + len(chances[0])) for found in chances)
+    return float(exact_f1 - quick_f1)
+
+
+def _compiled_class(folder: Path, description: dict[str, Any]) -> "type[Compiled] | None":
+    """None where it runs on torch: on a GPU, or for want of a graph."""
+    # Asking torch takes seconds, so only where there is a driver.
+    has_gpu = shutil.which("nvidia-smi") and import_module("torch").cuda.is_available()
+    if has_gpu or description["architecture"] not in COMPILED:
+        return None
+    compiled: type[Compiled] = named_class(COMPILED[description["architecture"]])
+    return compiled if compiled.suits(folder) else None

@@ -3,16 +3,26 @@
 import json
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from weaksup.errors import WeaksupError
 
 if TYPE_CHECKING:
     from weaksup.taggers.base import Tagger
 
-ARCHITECTURES = {"transformer": "weaksup.taggers.transformer:TransformerTagger"}
+ARCHITECTURES = {
+    "transformer": "weaksup.taggers.transformer:TransformerTagger",
+    "idcnn": "weaksup.taggers.idcnn:IdcnnTagger",
+}
+# Those that can also run on ONNX Runtime.
+COMPILED = {"transformer": "weaksup.inference.bert:CompiledBert", "idcnn": "weaksup.inference.idcnn:CompiledIdcnn"}
 DEFAULT_ARCHITECTURE = "transformer"
 DESCRIPTION_FILE = "tagger.json"
+WEIGHTS_FILE = "weights.safetensors"
+ENCODER_FOLDER = "encoder"
+# A downloaded version that fuses has these too.
+DICTIONARY_FILE = "dictionary.jsonl"
+RULES_FILE = "rules.jsonl"
 FORMAT_VERSION = 1
 
 
@@ -25,22 +35,30 @@ def check_architecture(architecture: str) -> None:
         )
 
 
+def named_class(path: str) -> Any:
+    module, name = path.split(":")
+    return getattr(import_module(module), name)
+
+
 def tagger_class(architecture: str) -> "type[Tagger]":
     check_architecture(architecture)
-    module, name = ARCHITECTURES[architecture].split(":")
-    found: type[Tagger] = getattr(import_module(module), name)
+    found: type[Tagger] = named_class(ARCHITECTURES[architecture])
     return found
 
 
 def load_tagger(folder: str | Path) -> "Tagger":
-    """Open a folder written by `Tagger.save`, on a GPU if there is one."""
-    folder = Path(folder)
+    """Open a folder written by `Tagger.save` for further training, on a GPU if there is one."""
+    description = described(Path(folder))
+    return tagger_class(description["architecture"]).load(Path(folder), description)
+
+
+def described(folder: Path) -> dict[str, Any]:
     try:
-        description = json.loads((folder / DESCRIPTION_FILE).read_text(encoding="utf-8"))
+        description: dict[str, Any] = json.loads((folder / DESCRIPTION_FILE).read_text(encoding="utf-8"))
     except FileNotFoundError:
         raise WeaksupError(
             "{folder} is not a model folder: it has no {file}.", folder=folder, file=DESCRIPTION_FILE
         ) from None
     if description["format"] > FORMAT_VERSION:
         raise WeaksupError("{folder} was written by a newer Weaksup; upgrade to open it.", folder=folder)
-    return tagger_class(description["architecture"]).load(folder, description)
+    return description

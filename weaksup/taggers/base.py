@@ -1,38 +1,36 @@
 """What every tagger shares: an architecture gives one vector a token, and a head and a CRF do the rest."""
 
 import json
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from weaksup.crf import FORBIDDEN, Crf
-from weaksup.dictionary.matching import Dictionary, Match
+from weaksup.crf import Crf
 from weaksup.examples import Example
-from weaksup.inference.batching import TOKENS_PER_BATCH, batches_by_length
-from weaksup.spans import Span
-from weaksup.taggers import DESCRIPTION_FILE, FORMAT_VERSION
+from weaksup.inference.engine import Engine
+from weaksup.inference.hints import Features, features_of
+from weaksup.taggers import DESCRIPTION_FILE, FORMAT_VERSION, WEIGHTS_FILE
 from weaksup.taggers.hints import Hints
-from weaksup.taggers.reading import Reading
-from weaksup.tags import OUTSIDE, TagSet
-from weaksup.tokens import Token, tokenize
+from weaksup.tags import FORBIDDEN, OUTSIDE, TagSet
+from weaksup.tokenized import Floats, Integers, edges_of
 
-WEIGHTS_FILE = "weights.safetensors"
 # What an entity tag costs at a token whose label is unknown. With no cost, nothing would teach the outside tag.
 UNKNOWN_ENTITY_COST = 0.3
-# Above this probability, a reading leads its runner-up by more than bfloat16 can blur.
-CLOSE_CALL = 0.56
 
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-class Tagger(nn.Module, ABC):
+class Tagger(nn.Module, Engine):
+    """A model that can be trained. It reads with torch; `precision.load_engine` opens a saved one in a faster form."""
+
     architecture: ClassVar[str]
 
     def __init__(self, labels: Sequence[str], width: int) -> None:
@@ -41,10 +39,7 @@ class Tagger(nn.Module, ABC):
         self.dropout = nn.Dropout(0.1)
         self.head = nn.Linear(width, len(self.tagset))
         self.crf = Crf(self.tagset)
-        self.reads_in_bfloat16 = False
         self.hints: Hints | None = None
-        # None for a model that is meant to be used without the dictionary.
-        self.fusion_margin: float | None = None
 
     @classmethod
     @abstractmethod
@@ -61,8 +56,8 @@ class Tagger(nn.Module, ABC):
         """Write what `_rebuild` needs."""
 
     @abstractmethod
-    def _vectors(self, rows: Sequence[Sequence[Token]], added: Tensor | None) -> Tensor:
-        """One vector a token, (batch, length, width). `added` (batch, length, input width) joins their embeddings."""
+    def _vectors(self, words: Sequence[str], edges: Integers, added: Tensor | None) -> Tensor:
+        """Shape (tokens, width), for texts that lie end to end. `added` (tokens, input width) joins the embeddings."""
 
     @property
     @abstractmethod
@@ -75,69 +70,58 @@ class Tagger(nn.Module, ABC):
         """The peak rate for everything below the head."""
 
     @property
-    def labels(self) -> tuple[str, ...]:
-        return self.tagset.labels
-
-    @property
     def device(self) -> torch.device:
         return self.head.weight.device
 
-    def predict(self, texts: Sequence[str]) -> list[tuple[Span, ...]]:
-        """The bare model's spans for each text, in order; a blank text has none. `fusion.annotate` gives more."""
-        predictions: list[tuple[Span, ...]] = [()] * len(texts)
-        for batch in self.read(texts):
-            for position, spans in zip(batch.positions, batch.predictions, strict=True):
-                predictions[position] = spans
-        return predictions
+    @property
+    def moves(self) -> Floats:
+        crf = self.crf.weights
+        parts = crf.start_transitions, crf.transitions, crf.end_transitions
+        return self.tagset.moves(*(part.numpy(force=True) for part in parts))
+
+    @property
+    def bonus(self) -> Floats | None:
+        return self.hints.bonuses().numpy(force=True) if self.hints else None
 
     @torch.inference_mode()
-    def read(self, texts: Sequence[str], dictionary: Dictionary | None = None) -> Iterator[Reading]:
-        """Decode the texts that are not blank, in batches of similar length."""
+    def token_scores(self, words: Sequence[str], edges: Integers, features: Features | None) -> Floats:
         if self.training:
             self.eval()
-        tokenized = [tokenize(text) for text in texts]
-        for positions in batches_by_length([len(tokens) for tokens in tokenized], budget=TOKENS_PER_BATCH):
-            rows = [tokenized[position] for position in positions]
-            matches = [dictionary.matches(tokens) if dictionary else [] for tokens in rows]
-            emissions, mask = (self._quick_emissions if self.reads_in_bfloat16 else self.emissions)(rows, matches)
-            paths = self.crf.best_paths(emissions, mask)
-            predictions = list(map(self.tagset.decode, rows, paths.tolist()))
-            yield Reading(self, positions, rows, matches, predictions, emissions, mask, paths)
+        with torch.autocast(self.device.type, torch.float16, enabled=self.precision == "float16"):
+            return self._scores(words, edges, None if features is None else self._tensor(features).float()).numpy(
+                force=True
+            )
 
-    def emissions(
-        self, rows: Sequence[Sequence[Token]], matches: Sequence[Sequence[Match]] = ()
-    ) -> tuple[Tensor, Tensor]:
-        """Tag scores (batch, length, tags) and their mask (batch, length)."""
-        lengths = [len(tokens) for tokens in rows]
-        added = bonuses = None
-        if self.hints and any(matches):
-            features = self.hints.features(matches, self.labels, max(lengths))
-            added, bonuses = self.hints.vectors(features), self.hints.bonuses(features)
-        vectors = self._vectors(rows, added)
+    def _scores(self, words: Sequence[str], edges: Integers, features: Tensor | None) -> Tensor:
+        vectors = self._vectors(
+            words, edges, self.hints.vectors(features) if self.hints and features is not None else None
+        )
         with torch.autocast(self.device.type, enabled=False):
-            emissions = self.head(self.dropout(vectors.float()))
-        for unused, used in self.tagset.twins:
-            emissions[..., used] = emissions[..., [unused, used]].logsumexp(2)
-            emissions[..., unused] = FORBIDDEN
-        mask = torch.arange(max(lengths)) < torch.tensor(lengths).unsqueeze(1)
-        return emissions if bonuses is None else emissions + bonuses, mask.to(self.device)
+            scores: Tensor = self.head(self.dropout(vectors.float()))
+        return scores
 
-    def _quick_emissions(
-        self, rows: Sequence[Sequence[Token]], matches: Sequence[Sequence[Match]]
-    ) -> tuple[Tensor, Tensor]:
-        """In bfloat16, but close calls again in float32, so that rounding does not decide a reading."""
-        with torch.autocast(self.device.type, torch.bfloat16):
-            emissions, mask = self.emissions(rows, matches)
-        probabilities = (-self.crf.loss(emissions, self.crf.best_paths(emissions, mask), mask)).exp()
-        if close := (probabilities < CLOSE_CALL).nonzero().flatten().tolist():
-            exact, _ = self.emissions([rows[row] for row in close], [matches[row] for row in close])
-            emissions[close, : exact.size(1)] = exact
-        return emissions, mask
+    def _tensor(self, values: np.ndarray) -> Tensor:
+        return torch.from_numpy(values).to(self.device)
+
+    def emissions(self, examples: Sequence[Example]) -> Tensor:
+        """The tag scores of the examples' tokens, end to end; shape (tokens, tags)."""
+        edges = edges_of([len(item.tokens) for item in examples])
+        features = None
+        if self.hints and any(item.matches for item in examples):
+            features = self._tensor(features_of([item.matches for item in examples], edges, self.labels)).float()
+        scores = self._scores([token.text for item in examples for token in item.tokens], edges, features)
+        scores = self._with_twins_joined(scores, torch.logaddexp)
+        with torch.autocast(self.device.type, enabled=False):
+            return scores + features @ self.hints.bonuses() if self.hints and features is not None else scores
 
     def loss(self, examples: Sequence[Example]) -> Tensor:
         """The mean negative log-likelihood of the examples' labels."""
-        emissions, mask = self.emissions([item.tokens for item in examples], [item.matches for item in examples])
-        tags = self.tag_tensor(((item.tokens, item.spans) for item in examples), mask.size(1))
+        lengths = np.array([len(item.tokens) for item in examples])
+        mask = self._tensor(np.arange(lengths.max()) < lengths[:, None])  # (batch, length)
+        flat = self.emissions(examples)
+        emissions = flat.new_zeros(*mask.shape, len(self.tagset)).index_put((mask,), flat)
+        tags = torch.zeros_like(mask, dtype=torch.long)
+        tags[mask] = self._tensor(np.concatenate([self.tagset.encode(item.tokens, item.spans) for item in examples]))
         if not any(item.unknown for item in examples):
             return self.crf.loss(emissions, tags, mask).mean()
         log_weights = torch.full_like(emissions, FORBIDDEN).scatter(2, tags.unsqueeze(2), 0)
@@ -147,10 +131,6 @@ class Tagger(nn.Module, ABC):
             # A labelled span's end is known, so the token after it cannot continue it.
             log_weights[row, [at for at in unknown if at - 1 not in unknown], OUTSIDE + 2 :: 2] = FORBIDDEN
         return self.crf.partial_loss(emissions, log_weights, mask).mean()
-
-    def tag_tensor(self, labelled: Iterable[tuple[Sequence[Token], Iterable[Span]]], length: int) -> Tensor:
-        padded = [self.tagset.encode(tokens, spans) + [OUTSIDE] * (length - len(tokens)) for tokens, spans in labelled]
-        return torch.tensor(padded, device=self.device)
 
     @torch.no_grad()
     def grow(self, labels: Iterable[str]) -> None:
@@ -164,10 +144,6 @@ class Tagger(nn.Module, ABC):
     def take_hints(self) -> None:
         """From now on, use a dictionary's matches where they are given. The tag set can then grow no more."""
         self.hints = Hints(len(self.labels), self.input_width).to(self.device)
-
-    def rename(self, labels: Sequence[str]) -> None:
-        """Give the labels new names, in the order of `self.labels`. Those that get one name become one label."""
-        self.tagset = TagSet(tuple(labels))
 
     def top_parameters(self) -> list[nn.Parameter]:
         """The head's and the CRF's, which start from nothing and so learn faster."""

@@ -1,32 +1,34 @@
 """A Hugging Face encoder under the shared head and CRF."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import accumulate
 from pathlib import Path
 from typing import Any, Self
 
 import huggingface_hub.utils
+import numpy as np
 import torch
 import transformers
 from torch import Tensor, nn
 from transformers.initialization import no_init_weights
 
 from weaksup.errors import WeaksupError
-from weaksup.inference.batching import TOKENS_PER_BATCH, batches_by_length
+from weaksup.inference.batching import Batch, Windows
+from weaksup.inference.pieces import SPECIAL_TOKENS, Splitter
+from weaksup.taggers import ENCODER_FOLDER
 from weaksup.taggers.base import Tagger, best_device
 from weaksup.taggers.dropout import speed_up_dropout
-from weaksup.taggers.pieces import Splitter, Window
-from weaksup.tokens import Token
+from weaksup.tokenized import Integers
 
-ENCODER_FOLDER = "encoder"
-MAX_WINDOW = 256
+PIECES_PER_BATCH = 4096
+# Splitting a batch costs about as much as this many padded positions: the weights are read once more.
+WORTH_A_SPLIT = 160
 
 
 class TransformerTagger(Tagger):
     architecture = "transformer"
 
-    def __init__(self, labels: Sequence[str], encoder: Any, tokenizer: Any) -> None:
+    def __init__(self, labels: Sequence[str], encoder: Any, splitter: Splitter) -> None:
         super().__init__(labels, encoder.config.hidden_size)
         if getattr(encoder, "pooler", None) is not None:
             encoder.pooler = None
@@ -35,9 +37,7 @@ class TransformerTagger(Tagger):
         self.encoder = encoder
         self._attention = encoder.config._attn_implementation
         speed_up_dropout(self)
-        # RoBERTa spends two of its positions on padding.
-        positions = getattr(encoder.config, "max_position_embeddings", MAX_WINDOW + 2) - 2
-        self.splitter = Splitter(tokenizer, min(MAX_WINDOW, positions))
+        self.splitter = splitter
 
     @classmethod
     def create(cls, labels: Sequence[str], *, encoder: str, layers: int | None = None) -> Self:
@@ -62,26 +62,25 @@ class TransformerTagger(Tagger):
                 model = transformers.AutoModel.from_pretrained(
                     encoder, config=config, dtype=torch.float32, trust_remote_code=False
                 )
-                tokenizer = _load_tokenizer(encoder)
+                splitter = _splitter(encoder)
         except (OSError, ValueError) as error:
             raise WeaksupError(
                 "The encoder {encoder!r} could not be loaded. Check its name and the connection to huggingface.co, "
                 "or download it elsewhere and give its folder as the encoder.",
                 encoder=encoder,
             ) from error
-        return cls(labels, model, tokenizer).to(best_device())
+        return cls(labels, model, splitter).to(best_device())
 
     @classmethod
     def _rebuild(cls, folder: Path, labels: Sequence[str]) -> Self:
         with _quietly(), no_init_weights():
             config = transformers.AutoConfig.from_pretrained(folder / ENCODER_FOLDER, trust_remote_code=False)
             model = transformers.AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False)
-            tokenizer = _load_tokenizer(folder / ENCODER_FOLDER)
-        return cls(labels, model, tokenizer)
+        return cls(labels, model, Splitter.load(folder / ENCODER_FOLDER))
 
     def _save_shape(self, folder: Path) -> None:
         self.encoder.config.save_pretrained(folder / ENCODER_FOLDER)
-        self.splitter.tokenizer.save_pretrained(folder / ENCODER_FOLDER)
+        self.splitter.save(folder / ENCODER_FOLDER)
 
     @property
     def learning_rate(self) -> float:
@@ -99,53 +98,30 @@ class TransformerTagger(Tagger):
             self.encoder.set_attn_implementation("eager" if mode and self.device.type == "cpu" else self._attention)
         return super().train(mode)
 
-    def _vectors(self, rows: Sequence[Sequence[Token]], added: Tensor | None) -> Tensor:
+    def _vectors(self, words: Sequence[str], edges: Integers, added: Tensor | None) -> Tensor:
         """A token's vector is the mean of its pieces'."""
-        row_of, windows = zip(
-            *((row, window) for row, tokens in enumerate(rows) for window in self.splitter.windows(tokens)), strict=True
-        )
-        states = []
-        offsets = [0] * len(windows)  # where each window's pieces begin among all the states
-        total = 0
-        for group in batches_by_length([len(window.ids) for window in windows], budget=2 * TOKENS_PER_BATCH):
-            encoded = self._encode([windows[index] for index in group], [row_of[index] for index in group], added)
-            for index in group:
-                offsets[index] = total
-                total += encoded.size(1)
-            states.append(encoded.flatten(0, 1))
-        bags = [
-            range(offset + first, offset + stop)
-            for window, offset in zip(windows, offsets, strict=True)
-            for first, stop in window.ranges
-        ]
-        vectors = nn.functional.embedding_bag(  # (all tokens, width)
-            torch.tensor([piece for bag in bags for piece in bag], device=self.device),
-            torch.cat(states).float(),
-            torch.tensor([0, *accumulate(map(len, bags[:-1]))], device=self.device),
-        )
-        return nn.utils.rnn.pad_sequence(list(vectors.split([len(tokens) for tokens in rows])), batch_first=True)
+        windows = Windows(self.splitter, getattr(self.encoder.config, "max_position_embeddings", None), words, edges)
+        batches = windows.batches(budget=PIECES_PER_BATCH, padding=WORTH_A_SPLIT)
+        states = torch.cat([self._encode(batch, added) for batch in batches]).float()
+        in_order = np.concatenate([batch.pieces for batch in batches]).argsort()
+        return nn.functional.embedding_bag(self._tensor(in_order), states, self._tensor(windows.token_edges[:-1]))
 
-    def _encode(self, windows: Sequence[Window], rows: Sequence[int], added: Tensor | None) -> Tensor:
-        """Shape (windows, pieces, width). `rows` says which row of `added` each window belongs to."""
-        lengths = [len(window.ids) for window in windows]
-
-        def padded(lists: Iterable[list[int]], filler: int) -> Tensor:
-            return torch.tensor([some + [filler] * (max(lengths) - len(some)) for some in lists], device=self.device)
-
-        embedded = self.encoder.get_input_embeddings()(
-            padded((window.ids for window in windows), self.splitter.padding)
-        )
+    def _encode(self, batch: Batch, added: Tensor | None) -> Tensor:
+        """The states of the pieces that the batch speaks for."""
+        embedded = self.encoder.get_input_embeddings()(self._tensor(batch.ids))  # (windows, length, width)
         if added is not None:
-            owners = padded((window.owners for window in windows), -1)  # (windows, pieces)
-            embedded = embedded + added[torch.tensor(rows).unsqueeze(1), owners] * (owners >= 0).unsqueeze(2)
-        mask = torch.arange(max(lengths)) < torch.tensor(lengths).unsqueeze(1)
-        states: Tensor = self.encoder(inputs_embeds=embedded, attention_mask=mask.to(self.device)).last_hidden_state
-        return states
+            owners = self._tensor(batch.owners)
+            embedded = embedded + added[owners] * (owners >= 0).unsqueeze(2)
+        states: Tensor = self.encoder(inputs_embeds=embedded, attention_mask=self._tensor(batch.mask)).last_hidden_state
+        return states.flatten(0, 1).index_select(0, self._tensor(batch.cells))
 
 
-def _load_tokenizer(source: str | Path) -> Any:
+def _splitter(encoder: str) -> Splitter:
     # RoBERTa takes a word with no space before it for the middle of a word.
-    return transformers.AutoTokenizer.from_pretrained(source, add_prefix_space=True, trust_remote_code=False)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(encoder, add_prefix_space=True, trust_remote_code=False)
+    if not hasattr(tokenizer, "backend_tokenizer"):
+        raise WeaksupError("{encoder} has no tokenizer.json; choose an encoder such as BERT.", encoder=encoder)
+    return Splitter(tokenizer.backend_tokenizer, {role: getattr(tokenizer, role) for role in SPECIAL_TOKENS})
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """New examples from old ones: dictionary hints with gaps in them, masked tokens, and entries swapped in."""
 
 import random
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 
 from weaksup.dictionary.matching import Dictionary
@@ -36,13 +37,19 @@ class Augmenter:
         return self.hinted(self.swap(record))
 
     def swap(self, record: Record) -> Record:
-        """The record with some of its names replaced by entries of the same type."""
-        text, spans, position = "", [], 0
-        for start, end, label in record.spans:
-            is_swapped = label in self._names and self._draw.random() < SWAPPED_SHARE
-            name = self._draw.choice(self._names[label]) if is_swapped else record.text[start:end]
-            text += record.text[position:start] + name
-            spans.append(Span(len(text) - len(name), len(text), label))
-            position = end
-        text += record.text[position:]
-        return record if text_key(text) in self._barred_keys else Record(text, tuple(spans))
+        return swapped_names(record, self._names, self._draw, self._barred_keys)
+
+
+def swapped_names(
+    record: Record, names: Mapping[str, Sequence[str]], draw: random.Random, barred_keys: Container[int]
+) -> Record:
+    """The record with some of its names replaced by others of the same type."""
+    text, spans, position = "", [], 0
+    for start, end, label in record.spans:
+        is_swapped = label in names and draw.random() < SWAPPED_SHARE
+        name = draw.choice(names[label]) if is_swapped else record.text[start:end]
+        text += record.text[position:start] + name
+        spans.append(Span(len(text) - len(name), len(text), label))
+        position = end
+    text += record.text[position:]
+    return record if text_key(text) in barred_keys else Record(text, tuple(spans))

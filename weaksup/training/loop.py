@@ -1,12 +1,11 @@
 """The one training loop."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 
 import torch
 
 from weaksup.examples import Example
-from weaksup.inference.precision import has_bfloat16
 from weaksup.taggers.base import Tagger
 from weaksup.training.master_weights import MasterWeights
 
@@ -14,7 +13,20 @@ TOP_LEARNING_RATE = 5e-3
 WARM_UP_SHARE = 0.1
 
 
-def fit(tagger: Tagger, batches: Sequence[Sequence[Example]], *, rate_scale: float = 1.0) -> Iterator[float]:
+Loss = Callable[[Sequence[Example]], torch.Tensor]
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """In hardware: emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    capabilities = torch.cpu.get_capabilities()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+def fit(
+    tagger: Tagger, batches: Sequence[Sequence[Example]], loss_of: Loss, *, rate_scale: float = 1.0
+) -> Iterator[float]:
     """Take one AdamW step a batch, with warm-up and linear decay, and yield each step's loss."""
     top = tagger.top_parameters()
     frozen_or_top = {*top, *(parameter for parameter in tagger.parameters() if not parameter.requires_grad)}
@@ -36,7 +48,7 @@ def fit(tagger: Tagger, batches: Sequence[Sequence[Example]], *, rate_scale: flo
     with below.halved(tagger) if halve else nullcontext():
         for batch in batches:
             with torch.autocast(tagger.device.type, torch.bfloat16, enabled=halve):
-                loss = tagger.loss(batch)
+                loss = loss_of(batch)
             loss.backward()
             below.take_gradients()
             torch.nn.utils.clip_grad_norm_([*below.weights, *top], 1.0, foreach=True)

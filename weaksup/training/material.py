@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from weaksup.dictionary.matching import Dictionary
 from weaksup.examples import Example
@@ -41,9 +42,9 @@ class Material:
 class Source:
     """`share` records go into each batch, each through `prepare` anew. Of a `complete` source, none goes unseen."""
 
-    records: Sequence[Record]
+    records: Sequence[Any]
     share: int
-    prepare: Callable[[Record], Example] = Example.of
+    prepare: Callable[[Any], Example] = Example.of
     complete: bool = True
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
 from math import ceil
+from tempfile import TemporaryDirectory
 
 import torch
 
@@ -13,9 +14,10 @@ from weaksup.dictionary.matching import Dictionary
 from weaksup.examples import Example
 from weaksup.inference.precision import hasten
 from weaksup.metrics import score
+from weaksup.phrases import Phrase
 from weaksup.spans import Record
 from weaksup.taggers.base import Tagger
-from weaksup.training.loop import fit
+from weaksup.training.loop import Loss, fit
 from weaksup.training.material import Source
 
 TEXTS_PER_REPORT = 1_000
@@ -27,6 +29,7 @@ class Step:
     done: int
     total: int
     loss: float | None = None
+    unit: str = Phrase("steps")
 
 
 @dataclass(frozen=True)
@@ -60,12 +63,19 @@ class Trainer:
         self._total += steps
 
     def run(
-        self, name: str, tagger: Tagger, steps: int, *sources: Source, rate_scale: float = 1.0, retreat: float = 0.0
+        self,
+        name: str,
+        tagger: Tagger,
+        steps: int,
+        *sources: Source,
+        rate_scale: float = 1.0,
+        retreat: float = 0.0,
+        loss_of: Loss | None = None,
     ) -> None:
         """Afterwards the weights `retreat` by that share of the way they came, which averages two models in one."""
         starts = [(weights, weights.detach().clone()) for weights in tagger.parameters() if retreat]
         self._total = max(self._total, self._done + steps)
-        for loss in fit(tagger, self.batches(steps, *sources), rate_scale=rate_scale):
+        for loss in fit(tagger, self.batches(steps, *sources), loss_of or tagger.loss, rate_scale=rate_scale):
             self._done += 1
             self._on_step(Step(name, self._done, self._total, loss))
         for weights, start in starts:
@@ -80,13 +90,19 @@ class Trainer:
         predictions = annotate(tagger, [record.text for record in self._dev], dictionary)
         return score(self._dev, (prediction.spans for prediction in predictions)).f1 if self._dev else None
 
+    def count(self, name: str, done: int, total: int) -> None:
+        """Report on a stretch of reading."""
+        self._on_step(Step(name, done, total, unit=Phrase("texts")))
+
     def label(self, name: str, tagger: Tagger, texts: Sequence[str], dictionary: Dictionary | None) -> list[Prediction]:
-        self._on_step(Step(name, self._done, self._total))
-        hasten(tagger, texts)
+        self.count(name, 0, len(texts))
+        with TemporaryDirectory() as folder:
+            tagger.save(folder)
+            engine = hasten(folder, texts, dictionary)
         predictions: list[Prediction] = []
         for first in range(0, len(texts), TEXTS_PER_REPORT):
-            predictions += annotate(tagger, texts[first : first + TEXTS_PER_REPORT], dictionary)
-            self._on_step(Step(name, self._done, self._total))
+            predictions += annotate(engine, texts[first : first + TEXTS_PER_REPORT], dictionary)
+            self.count(name, len(predictions), len(texts))
         return predictions
 
     def batches(self, steps: int, *sources: Source) -> list[list[Example]]:

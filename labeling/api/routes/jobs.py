@@ -12,12 +12,14 @@ from labeling.api.tokens import MANAGER
 from labeling.jobs import dispatch
 from labeling.jobs.models import Job
 from labeling.pipeline.correcting import order_correction
+from labeling.pipeline.distilling import DEFAULT_STUDENT, order_distillation
 from labeling.pipeline.labelling import DEFAULT_LIMIT, order_labelling
 from labeling.pipeline.left_out import report_of
 from labeling.pipeline.training import MAX_SEED, check_encoder, order_finetuning, order_training
 from labeling.projects.access import Request
 from weaksup.correction import Strategy
 from weaksup.taggers import DEFAULT_ARCHITECTURE
+from weaksup.training.distillation import Objective
 from weaksup.training.recipes import DEFAULT_RECIPE, RECIPES
 
 router = Router(tags=["Jobs"])
@@ -44,6 +46,12 @@ class FinetuneIn(Given):
     seed: int = Field(0, ge=0, le=MAX_SEED)
 
 
+class DistillIn(TrainIn):
+    tagger: Name = DEFAULT_STUDENT
+    objective: Objective | None = Field(None, description="Default: by how many queries there are.")
+    serve: bool = Field(False, description="Pin the student for serving.")
+
+
 @router.post("/train", response=answers(JobOut, 202), auth=MANAGER)
 def train(request: Request, project_id: Path[int], given: TrainIn) -> Any:
     check_encoder(given.encoder, request.user)
@@ -63,6 +71,12 @@ def label(request: Request, project_id: Path[int], given: LabelIn) -> Any:
 @router.post("/finetune", response=answers(JobOut, 202), auth=MANAGER)
 def finetune(request: Request, project_id: Path[int], given: FinetuneIn) -> Any:
     return started(request, order_finetuning(request.seat.project, **dict(given)))
+
+
+@router.post("/distill", response=answers(JobOut, 202), auth=MANAGER)
+def distill(request: Request, project_id: Path[int], given: DistillIn) -> Any:
+    check_encoder(given.encoder, request.user)
+    return started(request, order_distillation(request.seat.project, **dict(given)))
 
 
 def _job(request: Request, job_id: int) -> Job:

@@ -3,7 +3,8 @@
 from datetime import datetime
 from typing import Any
 
-from django.http import FileResponse, Http404
+import msgspec
+from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import get_object_or_404
 from ninja import Path, Query, Router, Schema, Status
 from pydantic import Field
@@ -27,6 +28,7 @@ class ModelOut(Schema):
     recipe: str
     encoder_name: str
     uses_dictionary: bool
+    precision: str
     verdict: str
     job_id: int | None
     created_at: datetime
@@ -37,6 +39,7 @@ class ModelDetail(Schema):
     is_active: bool
     is_serving: bool
     scores: dict[str, dict[str, Any]] = Field(description="On dev, test and unseen entries, from 0 to 1.")
+    queries_per_second: int | None = Field(description="In batches, on the machine that made it.")
     is_stale: bool = Field(description="The data has changed since; evaluate it again.")
 
 
@@ -88,6 +91,20 @@ def activate(request: Request, project_id: Path[int], number: int) -> Any:
     return Status(204, None)
 
 
+@router.put("/models/{int:number}/pin", response=answers(None, 204), auth=MANAGER)
+def pin(request: Request, project_id: Path[int], number: int) -> Any:
+    """It serves, whichever version is active."""
+    versions.pin(request.seat.project, get_object_or_404(request.seat.project.versions, number=number))
+    return Status(204, None)
+
+
+@router.delete("/models/{int:number}/pin", response=answers(None, 204), auth=MANAGER)
+def unpin(request: Request, project_id: Path[int], number: int) -> Any:
+    if versions.version_numbered(request.seat.project, None).number == number:
+        versions.pin(request.seat.project, None)
+    return Status(204, None)
+
+
 @router.get(
     "/models/{int:number}/download", response=answers(None), auth=MANAGER, openapi_extra=file_answer("application/zip")
 )
@@ -101,7 +118,7 @@ def download(request: Request, project_id: Path[int], number: int) -> Any:
 def predict(request: Request, project_id: Path[int], given: PredictIn) -> Any:
     project = request.seat.project
     version = None if given.matching == "plain" else versions.version_numbered(project, given.model)
-    found = predictor.predict(project, version, given.texts, matching=given.matching)
+    found = predictor.predict(request.types, version, given.texts, matching=given.matching)
     predictions = [
         {
             "text": text,
@@ -112,4 +129,6 @@ def predict(request: Request, project_id: Path[int], given: PredictIn) -> Any:
         }
         for text, findings in zip(given.texts, found, strict=True)
     ]
-    return {"model": version and version.number, "predictions": predictions}
+    # Checking the answer against its schema would take longer than finding it.
+    body = msgspec.json.encode({"model": version and version.number, "predictions": predictions})
+    return HttpResponse(body, content_type="application/json")

@@ -15,7 +15,7 @@ from labeling.projects.access import Request, project_view
 from labeling.projects.models import Project, Role
 from labeling.registry import versions
 from labeling.registry.download import packed_version
-from labeling.registry.report import Report, f1_chart, reports
+from labeling.registry.report import Report, f1_chart, reports, speed_chart
 from labeling.registry.tasks import order_scoring
 from labeling.wording import tell
 
@@ -40,6 +40,7 @@ def models(request: Request, project: Project) -> HttpResponse:
     context = {
         "reports": listed[::-1],
         "chart": f1_chart(listed),
+        "speed_chart": speed_chart(listed),
         "any_stale": any(report.is_stale for report in listed),
         "example": _example(project),
     }

@@ -26,11 +26,12 @@ def playground(request: Request, project: Project) -> HttpResponse:
     try:
         chosen = [versions.version_numbered(project, number) for number in numbers or [None]]
         readings = [
-            (str(version), predictor.predict(project, version, [checked_text(text)])[0], True) for version in chosen
+            (str(version), predictor.predict(request.types, version, [checked_text(text)])[0], True)
+            for version in chosen
         ]
         if reading.entries(project).exists() or project.rules.exists():
             readings += [
-                (name, predictor.predict(project, chosen[-1], [text], matching=matching)[0], False)
+                (name, predictor.predict(request.types, chosen[-1], [text], matching=matching)[0], False)
                 for matching, name in MATCHINGS.items()
             ]
     except WeaksupError as error:

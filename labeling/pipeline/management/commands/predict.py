@@ -5,11 +5,12 @@ from labeling.database import batched
 from labeling.jobs.command import ProjectCommand
 from labeling.jobs.dispatch import Order
 from labeling.projects.models import Project
-from labeling.registry.reader import Matching, Reader, tag
+from labeling.registry.reader import Matching, Reader, current_dictionary, tag
 from labeling.registry.versions import version_numbered
 from weaksup.dictionary.fusion import Prediction
 from weaksup.formats.objects import write_objects
 from weaksup.formats.reading import read_lines
+from weaksup.inference.threads import one_ahead
 
 
 class Command(ProjectCommand):
@@ -26,18 +27,22 @@ class Command(ProjectCommand):
         reader = None if matching == "plain" else Reader(version_numbered(project, options["model"]))
         texts = list(read_lines("/dev/stdin" if options["path"] == "-" else options["path"]))
         with self.running(Order(project, "predict", f"Predict with {reader.version if reader else 'matching'}")) as run:
-            done = 0
-            for batch in batched(texts):
+            engine, done = reader.engine() if reader else None, 0
+            dictionary = reader.dictionary() if reader and not matching else current_dictionary(project)
+
+            def tagged(batch: list[str]) -> list[str]:
+                return list(write_objects(map(_record, batch, tag(engine, dictionary, batch, matching=matching))))
+
+            for lines in one_ahead(tagged, batched(texts)):
+                self.stdout.write("".join(lines))
+                done += len(lines)
                 run.progress("Tagging", done, len(texts), "texts")
-                predictions = tag(project, reader, batch, matching=matching)
-                self.stdout.write("".join(write_objects(map(_record, batch, predictions))))
-                done += len(batch)
             run.finish(f"Tagged {done:,} texts.")
 
 
 def _record(text: str, prediction: Prediction) -> dict[str, Any]:
     spans = [
-        span._asdict() | {"source": source, "confidence": confidence and round(confidence, 3)}
-        for span, source, confidence in prediction.findings
+        {"start": start, "end": end, "label": label, "source": source, "confidence": sure and round(sure, 3)}
+        for (start, end, label), source, sure in prediction.findings
     ]
     return {"text": text, "spans": spans}

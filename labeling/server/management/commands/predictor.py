@@ -4,7 +4,6 @@ from typing import Any
 import waitress
 
 from labeling.jobs.command import ProductCommand
-from labeling.registry.predictor import application
 
 
 class Command(ProductCommand):
@@ -15,4 +14,7 @@ class Command(ProductCommand):
         parser.add_argument("--port", type=int, default=8001)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        waitress.serve(application, host=options["host"], port=options["port"])
+        from labeling.registry import serving
+
+        serving.warm_up()
+        waitress.serve(serving.application, threads=serving.THREADS, host=options["host"], port=options["port"])

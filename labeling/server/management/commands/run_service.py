@@ -35,9 +35,10 @@ class Command(BaseCommand):
                 web, sockets=[listener], threads=8, url_scheme=scheme, max_request_body_size=MAX_FILE_BYTES + 10**6
             )
         else:
-            from labeling.registry.predictor import application
+            from labeling.registry import serving
 
-            waitress.serve(application, sockets=[socket.socket(fileno=int(source))])
+            serving.warm_up()
+            waitress.serve(serving.application, threads=serving.THREADS, sockets=[socket.socket(fileno=int(source))])
 
 
 def _work(queue: str) -> None:

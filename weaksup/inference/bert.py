@@ -1,0 +1,92 @@
+"""BERT and its kin as an ONNX graph. Other encoders run on torch."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from weaksup.inference.batching import Batch, Windows
+from weaksup.inference.compiled import Compiled, Feed, Weights
+from weaksup.inference.graph import Graph
+from weaksup.inference.hints import Features
+from weaksup.taggers import ENCODER_FOLDER
+from weaksup.tokenized import Floats, Integers
+
+# A layer's values then stay in the processor's cache.
+PIECES_PER_BATCH = 512
+# These count positions from after their padding id.
+_ROBERTAS = ("roberta", "xlm-roberta", "camembert")
+
+
+def _config(folder: Path) -> Any:
+    return json.loads((folder / ENCODER_FOLDER / "config.json").read_bytes())
+
+
+class CompiledBert(Compiled):
+    @classmethod
+    def suits(cls, folder: Path) -> bool:
+        config = _config(folder)
+        return (
+            config["model_type"] in ("bert", *_ROBERTAS)
+            and config["hidden_act"] == "gelu"
+            and not config.get("is_decoder")
+        )
+
+    def _write(self, graph: Graph, folder: Path, weights: Weights) -> str:
+        config = _config(folder)
+        width, depth = config["hidden_size"], config["num_hidden_layers"]
+        self._positions = config["max_position_embeddings"]
+
+        def pair(name: str) -> tuple[Floats, Floats]:
+            return weights(f"encoder.{name}.weight"), weights(f"encoder.{name}.bias")
+
+        def normalised(values: str, name: str) -> str:
+            return graph("LayerNormalization", values, *pair(f"{name}.LayerNorm"), epsilon=config["layer_norm_eps"])
+
+        def dense(values: str, name: str, *, centred: bool = False) -> str:
+            return graph.linear(name, values, *pair(f"{name}.dense"), centred=centred)
+
+        self._words, places, segments = (
+            weights(f"encoder.embeddings.{kind}_embeddings.weight") for kind in ("word", "position", "token_type")
+        )
+        self._places = places[config["pad_token_id"] + 1 if config["model_type"] in _ROBERTAS else 0 :] + segments[0]
+        embedded = graph.input("embedded", np.float32, "windows", "length", width)
+        by_window = graph("Shape", embedded)
+        embedded = self._with_hints(graph, weights, embedded, "windows", "length")
+        states = graph("Reshape", normalised(embedded, "embeddings"), [-1, width])
+        for index in range(depth):
+            layer = f"encoder.layer.{index}"
+            three = zip(*(pair(f"{layer}.attention.self.{name}") for name in ("query", "key", "value")), strict=True)
+            projected = graph.linear(layer, states, *map(np.concatenate, three), centred=True)
+            parts = (
+                graph("Reshape", part, by_window) for part in graph.several("Split", 3, projected, [width] * 3, axis=1)
+            )
+            attended = graph.fused("MultiHeadAttention", *parts, num_heads=config["num_attention_heads"])
+            attended = graph("Reshape", attended, [-1, width])
+            if index == depth - 1:  # no one asks about the markers
+                cells = graph.input("cells", np.int64, "pieces")
+                attended, states = graph("Gather", attended, cells), graph("Gather", states, cells)
+            name = f"{layer}.attention.output"
+            states = normalised(graph("Add", states, dense(attended, name)), name)
+            inner = graph("Gelu", dense(states, f"{layer}.intermediate", centred=True))
+            states = normalised(graph("Add", states, dense(inner, f"{layer}.output")), f"{layer}.output")
+        return states
+
+    def token_scores(self, words: Sequence[str], edges: Integers, features: Features | None) -> Floats:
+        """A batch has windows of one length, so it needs no mask. A token's scores are the mean of its pieces'."""
+
+        def feed(batch: Batch) -> Feed:
+            given = {"embedded": self._words[batch.ids] + self._places[: batch.ids.shape[1]], "cells": batch.cells}
+            if features is not None:
+                given["features"] = (features[batch.owners] & (batch.owners >= 0)[..., None]).astype(np.float32)
+            return given
+
+        windows = Windows(self.splitter, self._positions, words, edges)
+        batches = windows.batches(budget=PIECES_PER_BATCH)[::-1]
+        scores = np.empty((windows.token_edges[-1], len(self.tagset)), np.float32)
+        scores[np.concatenate([batch.pieces for batch in batches])] = np.concatenate(self._run(feed, batches))
+        summed: Floats = np.add.reduceat(scores, windows.token_edges[:-1])
+        summed /= windows.piece_counts[:, None]
+        return summed

@@ -1,0 +1,89 @@
+"""A saved tagger on ONNX Runtime. Nothing here loads torch, and the graph is written afresh from the weights."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import safe_open
+
+from weaksup.inference.engine import Engine
+from weaksup.inference.graph import Graph, Ranges
+from weaksup.inference.hints import EMBEDDING_SCALE, bonus_layout
+from weaksup.inference.pieces import Splitter
+from weaksup.inference.threads import on_all_cores
+from weaksup.taggers import ENCODER_FOLDER, WEIGHTS_FILE
+from weaksup.tags import TagSet
+from weaksup.tokenized import Floats
+
+Weights = Callable[[str], Floats]
+Feed = Mapping[str, np.ndarray]
+
+
+class Compiled(Engine):
+    """With `ranges` it runs in int8. One that `measures` keeps, for each batch, the ranges that it saw."""
+
+    def __init__(
+        self, folder: Path, description: Mapping[str, Any], *, ranges: Ranges | None = None, measures: bool = False
+    ) -> None:
+        self.tagset = TagSet(tuple(description["labels"]))
+        self.fusion_margin = description.get("fusion_margin")
+        self.precision = "float32" if ranges is None else "int8"
+        self.splitter = Splitter.load(folder / ENCODER_FOLDER)
+        self._takes_hints = bool(description.get("hints"))
+        self._bonus: Floats | None = None
+        graph = Graph(ranges, measures=measures)
+        with safe_open(folder / WEIGHTS_FILE, "numpy") as file:
+            weights = file.get_tensor
+            crf = (weights(f"crf.weights.{name}transitions") for name in ("start_", "", "end_"))
+            self._moves = self.tagset.moves(*crf)
+            if self._takes_hints:
+                self._bonus = weights("hints.bonus").reshape(-1, 1) * bonus_layout(len(self.labels))
+            vectors = self._write(graph, folder, weights)
+            self._session = graph.session(
+                graph("Gemm", vectors, weights("head.weight"), weights("head.bias"), transB=1)
+            )
+        self._measured = list(graph.measured)
+        self._seen: list[list[Floats]] = []
+
+    @classmethod
+    def suits(cls, folder: Path) -> bool:
+        """Whether it knows how to write the tagger that is saved there."""
+        return True
+
+    @abstractmethod
+    def _write(self, graph: Graph, folder: Path, weights: Weights) -> str:
+        """Add all that lies below the head. Returns its output, which is (rows, width)."""
+
+    def _with_hints(self, graph: Graph, weights: Weights, embedded: str, *shape: str) -> str:
+        if not self._takes_hints:
+            return embedded
+        embedding = np.float32(EMBEDDING_SCALE) * weights("hints.embedding")
+        features = graph.input("features", np.float32, *shape, len(embedding))
+        return graph("Add", embedded, graph("MatMul", features, embedding))
+
+    @property
+    def moves(self) -> Floats:
+        return self._moves
+
+    @property
+    def bonus(self) -> Floats | None:
+        return self._bonus
+
+    def _run(self, feed: Callable[[Any], Feed], batches: Sequence[Any]) -> list[Floats]:
+        def run(batch: Any) -> Floats:
+            scores, *ranges = self._session.run(None, feed(batch))
+            if ranges:
+                self._seen.append([np.array([len(scores)], np.float32), *ranges])
+            return scores  # type: ignore[no-any-return]
+
+        return list(on_all_cores(run, batches))
+
+    def ranges(self) -> dict[str, Floats]:
+        """Over all that it has read."""
+        sizes, *layers = (np.stack(column) for column in zip(*self._seen, strict=True))
+        return {
+            name: np.stack([seen[:, 0].min(0), seen[:, 1].max(0), (seen[:, 2] * sizes).sum(0) / sizes.sum()])
+            for name, seen in zip(self._measured, layers, strict=True)
+        }

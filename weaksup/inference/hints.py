@@ -1,0 +1,54 @@
+"""Dictionary matches as features of tokens: for each type, the roles that a token has in its matches."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weaksup.dictionary.matching import Match
+from weaksup.tokenized import Floats, Integers
+
+Features = NDArray[np.bool_]
+
+# A token's place in a match. Short matches are kept apart, being so often accidental.
+ALONE, FIRST_OF_TWO, LAST_OF_TWO, FIRST, MIDDLE, LAST = range(6)
+PLACES = 6
+# The same again for a match that lies inside a longer one.
+ROLES = 2 * PLACES
+# The shared optimiser moves every weight at one pace; these make it gentle for one and brisk for the other.
+EMBEDDING_SCALE = 0.2
+BONUS_SCALE = 4.0
+
+
+def features_of(rows: Sequence[Sequence[Match]], edges: Integers, labels: Sequence[str]) -> Features:
+    """Shape (tokens, labels * roles)."""
+    width = len(labels) * ROLES
+    column_of = {label: index * ROLES for index, label in enumerate(labels)}
+    features = np.zeros((edges[-1], width), bool)
+    features.flat[
+        [
+            (first + position) * width + column_of[label] + role
+            for first, matches in zip(edges.tolist(), rows, strict=False)
+            if matches
+            for match, position, role in _roles(matches)
+            for label in match.types
+            if label in column_of
+        ]
+    ] = True
+    return features
+
+
+def bonus_layout(label_count: int) -> Floats:
+    """Shape (features, tags): the scale of a feature's bonus on the tag that it suggests, and 0 elsewhere."""
+    continues = [role % PLACES not in (ALONE, FIRST_OF_TWO, FIRST) for role in range(ROLES)]
+    tags = [2 * label + 1 + step for label in range(label_count) for step in continues]
+    return np.float32(BONUS_SCALE) * np.eye(2 * label_count + 1, dtype=np.float32)[tags]
+
+
+def _roles(matches: Sequence[Match]) -> Iterator[tuple[Match, int, int]]:
+    reach = 0
+    for match in sorted(matches, key=lambda match: (match.first, -match.stop)):
+        is_inside, reach = match.stop <= reach, max(reach, match.stop)
+        places = {1: [ALONE], 2: [FIRST_OF_TWO, LAST_OF_TWO]}.get(match.length)
+        for offset, place in enumerate(places or [FIRST, *[MIDDLE] * (match.length - 2), LAST]):
+            yield match, match.first + offset, place + PLACES * is_inside

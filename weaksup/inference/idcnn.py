@@ -1,0 +1,59 @@
+"""The IDCNN as an ONNX graph, and the shape that it shares with the one that torch trains."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from weaksup.inference.compiled import Compiled, Feed, Weights
+from weaksup.inference.graph import Graph
+from weaksup.inference.hints import Features
+from weaksup.tokenized import Floats, Integers
+
+DILATIONS = (1, 1, 2, 4, 1)
+TOKENS_PER_BATCH = 512
+_STEPS = np.array([[-dilation, 0, dilation] for dilation in DILATIONS])[:, None]
+
+
+def neighbours(edges: Integers) -> Integers:
+    """For each layer, the three tokens that each token reads, or -1 outside its text; shape (layers, tokens, 3).
+
+    With these, a convolution over texts that lie end to end is a look-up and a product, with no padding.
+    """
+    lengths = edges[1:] - edges[:-1]
+    places: Integers = np.arange(edges[-1])[:, None] + _STEPS
+    places[(places < edges[:-1].repeat(lengths)[:, None]) | (places >= edges[1:].repeat(lengths)[:, None])] = -1
+    return places
+
+
+class CompiledIdcnn(Compiled):
+    def _write(self, graph: Graph, folder: Path, weights: Weights) -> str:
+        pretrained, learned = weights("pretrained"), weights("learned")
+        table = pretrained + learned[np.arange(len(pretrained)) % len(learned)]
+        width = table.shape[1]
+        ends = (graph("Gather", table, graph.input(end, np.int32, "tokens")) for end in ("first", "last"))
+        states = self._with_hints(graph, weights, graph("Add", *ends), "tokens")
+        near = graph.input("near", np.int64, len(DILATIONS), "tokens", 3)
+        for index in range(len(DILATIONS)):
+            padded = graph("Concat", states, weights("border")[index : index + 1], axis=0)
+            read = graph("Reshape", graph("Gather", padded, graph("Gather", near, index)), [-1, 3 * width])
+            layer, norm = (
+                [weights(f"{kind}.{index}.{part}") for part in ("weight", "bias")] for kind in ("layers", "norms")
+            )
+            changed = graph("Relu", graph.linear(f"layers.{index}", read, *layer))
+            states = graph("LayerNormalization", graph("Add", states, changed), *norm)
+        return states
+
+    def token_scores(self, words: Sequence[str], edges: Integers, features: Features | None) -> Floats:
+        first_pieces, last_pieces = self.splitter.ends(words).T
+
+        def feed(rows: Integers) -> Feed:
+            tokens = slice(rows[0], rows[-1])
+            given = {"first": first_pieces[tokens], "last": last_pieces[tokens], "near": neighbours(rows - rows[0])}
+            return given if features is None else given | {"features": features[tokens].astype(np.float32)}
+
+        if len(words) <= TOKENS_PER_BATCH:
+            return self._run(feed, [edges])[0]
+        cuts = np.unique(edges.searchsorted([*range(0, len(words), TOKENS_PER_BATCH), len(words)]))
+        return np.concatenate(self._run(feed, [edges[first : last + 1] for first, last in pairwise(cuts.tolist())]))

@@ -1,0 +1,73 @@
+"""An iterated dilated convolutional network (Strubell et al. 2017): small, and the usual student."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+import torch
+from safetensors import safe_open
+from torch import Tensor, nn
+
+from weaksup.inference.idcnn import DILATIONS, neighbours
+from weaksup.inference.pieces import Splitter
+from weaksup.taggers import ENCODER_FOLDER, WEIGHTS_FILE
+from weaksup.taggers.base import Tagger, best_device
+from weaksup.taggers.dropout import ByteDropout
+from weaksup.taggers.transformer import TransformerTagger
+from weaksup.tokenized import Integers
+
+WIDTH = 128
+# Pieces share these rows, so a step costs the same whatever the vocabulary. It is a prime.
+LEARNED_ROWS = 8191
+
+
+class IdcnnTagger(Tagger):
+    """A token starts as the sum of its first and last piece: an encoder's embedding, narrowed, plus a learned one."""
+
+    architecture = "idcnn"
+    learning_rate = 3e-3
+    pretrained: Tensor
+
+    def __init__(self, labels: Sequence[str], splitter: Splitter, pretrained: Tensor) -> None:
+        width = pretrained.size(1)
+        super().__init__(labels, width)
+        self.splitter = splitter
+        self.dropout = ByteDropout(0.1)
+        self.register_buffer("pretrained", pretrained)
+        self.learned = nn.Parameter(torch.zeros(LEARNED_ROWS, width))
+        # What each layer reads beyond the ends of a text.
+        self.border = nn.Parameter(torch.zeros(len(DILATIONS), width))
+        self.layers = nn.ModuleList(nn.Linear(3 * width, width) for _ in DILATIONS)
+        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in DILATIONS)
+
+    @classmethod
+    def create(cls, labels: Sequence[str], *, encoder: str, layers: int | None = None) -> Self:
+        source = TransformerTagger.create(labels, encoder=encoder, layers=1)
+        table = source.encoder.get_input_embeddings().weight.detach().cpu()
+        table = nn.functional.normalize(table - table.mean(0), dim=1)
+        _, directions = torch.linalg.eigh(table.T @ table)  # the principal components come last
+        narrowed = nn.functional.normalize(table @ directions[:, -WIDTH:], dim=1)
+        return cls(labels, source.splitter, narrowed * narrowed.size(1) ** 0.5 / 2).to(best_device())
+
+    @classmethod
+    def _rebuild(cls, folder: Path, labels: Sequence[str]) -> Self:
+        with safe_open(folder / WEIGHTS_FILE, "pt") as file:
+            return cls(labels, Splitter.load(folder / ENCODER_FOLDER), file.get_tensor("pretrained"))
+
+    def _save_shape(self, folder: Path) -> None:
+        self.splitter.save(folder / ENCODER_FOLDER)
+
+    @property
+    def input_width(self) -> int:
+        return self.pretrained.size(1)
+
+    def _vectors(self, words: Sequence[str], edges: Integers, added: Tensor | None) -> Tensor:
+        ends = self._tensor(self.splitter.ends(words)).long()  # (tokens, 2)
+        states = (self.pretrained[ends] + nn.functional.embedding(ends % len(self.learned), self.learned)).sum(1)
+        if added is not None:
+            states = states + added
+        near = self._tensor(neighbours(edges) % (len(words) + 1)).flatten(1)  # (layers, tokens * 3)
+        for places, border, layer, norm in zip(near, self.border, self.layers, self.norms, strict=True):
+            read = torch.cat([self.dropout(states), border[None]]).index_select(0, places).view(len(words), -1)
+            states = norm(states + layer(read).relu())
+        return states
