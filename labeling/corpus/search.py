@@ -62,6 +62,7 @@ class Index:
                     insert_rows(Slice, [{"slot": slot, "bits": some} for slot, some in bits.items()], **about)
         if last.bit_length() > len(signed).bit_length():  # the table has doubled
             refresh_statistics(self.model)
+            refresh_statistics(Slice)
 
     def _sign(self, first: int) -> dict[int, bytes]:
         texts, vacant = [""] * SEGMENT, (1 << SEGMENT) - 1
