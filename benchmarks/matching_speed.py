@@ -6,6 +6,7 @@ Both start from plain strings and ignore case. spaCy gives tuples of token offse
 """
 
 import argparse
+import gc
 import json
 import time
 from collections.abc import Callable
@@ -20,11 +21,14 @@ from weaksup import formats
 from weaksup.dictionary.matching import Dictionary
 from weaksup.tokenized import Tokenized
 
+BATCH = 200
+
 
 def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
     """The least CPU time, and the result."""
     times = []
     for _ in range(repeats):
+        gc.freeze()  # or whichever side is running pays for collecting the other's objects
         began = time.process_time()
         result = work()
         times.append(time.process_time() - began)
@@ -38,10 +42,11 @@ def main() -> None:
     options = parser.parse_args()
     entries = enlarged(formats.read_entries(options.folder / "dictionary.tsv"), options.size)
     texts = (options.folder / "queries.txt").read_text(encoding="utf-8").splitlines()
+    batches = [texts[first : first + BATCH] for first in range(0, len(texts), BATCH)]
 
     build, dictionary = timed(lambda: Dictionary(entries))
-    match, found = timed(lambda: dictionary.automaton.find(Tokenized(texts)), 5)
-    listing, _ = timed(lambda: dictionary.matches_in(Tokenized(texts)), 5)
+    match, found = timed(lambda: [dictionary.automaton.find(t.words, t.edges) for t in map(Tokenized, batches)], 5)
+    listing, _ = timed(lambda: [dictionary.matches_in(Tokenized(batch)) for batch in batches], 5)
 
     nlp = spacy_blank(texts)
     matcher = PhraseMatcher(nlp.vocab, attr="LOWER")
@@ -54,7 +59,7 @@ def main() -> None:
         "queries_a_second": [round(len(texts) / match), round(len(texts) / their_match)],
         "match_ratio": round(their_match / match, 1),
         "match_ratio_as_objects": round(their_match / listing, 1),
-        "matches": [len(found.rows), sum(map(len, theirs))],
+        "matches": [sum(len(some.rows) for some in found), sum(map(len, theirs))],
     }
     print(json.dumps({"task": options.folder.name} | result))
 

@@ -6,6 +6,7 @@ FOLDER holds one task, as for accuracy.py. The models are made by the product's 
 """
 
 import argparse
+import gc
 import json
 import os
 import random
@@ -37,6 +38,7 @@ PEER_TEXTS = 1_280
 
 
 def seconds(work: Callable[[], object]) -> float:
+    gc.freeze()  # or whichever side is running pays for collecting the other's objects
     began = time.perf_counter()
     work()
     return time.perf_counter() - began

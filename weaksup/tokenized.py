@@ -1,7 +1,7 @@
 """The tokens of many texts at once, in flat arrays: the same as `tokenize` gives, with no Python step for each."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import TypeVar
@@ -14,6 +14,8 @@ from weaksup.tokens import Token, tokenize
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float32]
 Item = TypeVar("Item")
+
+WORDS_REMEMBERED = 200_000
 
 UNMET, SPACE, ALONE, LETTER, DIGIT, JOINING = range(6)
 _kinds = np.zeros(sys.maxunicode + 1, np.uint8)
@@ -41,43 +43,60 @@ def edges_of(lengths: Sequence[int] | Integers) -> Integers:
     return edges
 
 
+class _Memory(dict[str, Item]):
+    def __init__(self, work_out: Callable[[str], Item]) -> None:
+        self._work_out = work_out
+
+    def __missing__(self, word: str) -> Item:
+        if len(self) >= WORDS_REMEMBERED:
+            self.clear()
+        self[word] = found = self._work_out(word)
+        return found
+
+
+def remembered(work_out: Callable[[str], Item]) -> Callable[[str], Item]:
+    """For a function that is called on every word, where `lru_cache` would cost twice as much."""
+    return _Memory(work_out).__getitem__
+
+
 def split_at(items: Sequence[Item], edges: Integers) -> list[Sequence[Item]]:
     return [items[first:stop] for first, stop in pairwise(edges.tolist())]
 
 
 class Tokenized:
-    """Row i is `texts[i]`. It begins at `offsets[i]` in `joined`, and has tokens `edges[i]` up to `edges[i + 1]`.
+    """Row i is `texts[i]`. It has tokens `edges[i]` up to `edges[i + 1]`.
 
-    `starts` and `ends` are the tokens' places in `joined`.
+    `starts` and `ends` are the tokens' places in the texts joined by line ends, where row i begins at `offsets[i]`.
     """
 
     def __init__(self, texts: Sequence[str]) -> None:
         self.texts = texts
-        self.joined = "\n".join([*texts, ""])
         self.offsets = edges_of(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
-        self.codes = np.frombuffer(self.joined.encode("utf-32-le", "surrogatepass"), np.uint32)
-        kinds = _kinds_of(self.codes)
-        self.in_token = kinds != SPACE
-        self.continues = np.zeros(len(kinds) + 1, bool)  # whether a character is in the token of the one before it
-        self.continues[1:-1] = (kinds[1:] == kinds[:-1]) & (kinds[1:] >= LETTER)
+        self._codes = np.frombuffer("\n".join([*texts, ""]).encode("utf-32-le", "surrogatepass"), np.uint32)
+        kinds = _kinds_of(self._codes)
+        self._in_token = kinds != SPACE
+        self._continues = np.zeros(len(kinds) + 1, bool)  # whether a character is in the token of the one before it
+        self._continues[1:-1] = (kinds[1:] == kinds[:-1]) & (kinds[1:] >= LETTER)
         if kinds.max(initial=0) == JOINING:
             for row in np.unique(self.offsets.searchsorted(np.flatnonzero(kinds == JOINING), "right") - 1).tolist():
                 self._read_by_graphemes(row)
-        self.starts = (self.in_token > self.continues[:-1]).nonzero()[0]
-        self.ends = (self.in_token > self.continues[1:]).nonzero()[0] + 1
+        self.starts = (self._in_token > self._continues[:-1]).nonzero()[0]
+        self.ends = (self._in_token > self._continues[1:]).nonzero()[0] + 1
         self.edges = self.starts.searchsorted(self.offsets)
 
     def _read_by_graphemes(self, row: int) -> None:
         offset, stop = self.offsets[row : row + 2].tolist()
-        self.continues[offset:stop] = False
+        self._continues[offset:stop] = False
         for start, end, _ in tokenize(self.texts[row]):
-            self.in_token[offset + start : offset + end] = True
-            self.continues[offset + start + 1 : offset + end] = True
+            self._in_token[offset + start : offset + end] = True
+            self._continues[offset + start + 1 : offset + end] = True
 
     @cached_property
     def words(self) -> list[str]:
-        joined = self.joined
-        return [joined[start:end] for start, end in zip(self.starts.tolist(), self.ends.tolist(), strict=True)]
+        places = self._in_token.nonzero()[0]
+        apart = np.full(len(places) + len(self.starts), ord("\n"), np.uint32)  # no token holds a line end
+        apart[np.arange(len(places)) + (~self._continues.take(places)).cumsum()] = self._codes.take(places)
+        return apart.tobytes().decode("utf-32-le", "surrogatepass").split("\n")[1:]
 
     def tokens(self, row: int) -> list[Token]:
         """Of one text, with offsets in that text."""

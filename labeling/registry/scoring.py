@@ -8,6 +8,7 @@ from typing import Any
 
 from labeling.corpus import reading
 from labeling.corpus.models import Split
+from labeling.corpus.reading import EntryRow
 from labeling.database import batched
 from labeling.jobs.run import Run
 from labeling.projects.models import Project
@@ -81,14 +82,9 @@ def _gold_exam(project: Project, split: str, types: Types) -> Exam:
 
 
 def _unseen_exam(project: Project, types: Types) -> Exam:
-    rows = (
-        reading.entries(project)
-        .filter(key__lt=UNSEEN_KEY_LIMIT)
-        .order_by("key")
-        .only("text", "key", "type", "frequency")
-    )
-    groups = [group for _, group in sorted(reading.by_text(rows[:MAX_UNSEEN_ENTRIES]).items())]
-    stored = [(group[0].text, sorted({entry.type_id for entry in group})) for group in groups]
+    rows = reading.entries(project).filter(key__lt=UNSEEN_KEY_LIMIT).order_by("key").values_list(*EntryRow._fields)
+    groups = sorted(reading.by_text(map(EntryRow._make, rows[:MAX_UNSEEN_ENTRIES])).items())
+    stored = [(group[0].text, sorted({entry.type_id for entry in group})) for _, group in groups]
 
     def mark(predictions: Sequence[tuple[Span, ...]]) -> dict[str, Any]:
         expected = [[types.name(type_id) for type_id in type_ids] for _, type_ids in stored]

@@ -1,71 +1,74 @@
 """An Aho-Corasick automaton over tokens, which is built from many texts at once and searches many at once."""
 
-import unicodedata
 from collections.abc import Sequence
-from itertools import chain, count
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-from weaksup.tokenized import Integers, Tokenized
+from weaksup.tokenized import Integers, Tokenized, edges_of, remembered
+from weaksup.tokens import fold
 
-TEXTS_PER_BLOCK = 4_000
-# Around each token, so that a match cannot begin or end inside one, and after each text. No token holds either.
-_EDGE, _BREAK = "\x1f", "\x1e"
+TEXTS_PER_BLOCK = 2_000
+_NO_WORD = 0
 
 
 class Found(NamedTuple):
-    """For each match: its text's number, its tokens `first` up to `stop` in that text, and its pattern's number."""
+    """For each match: the row searched, its tokens `first` up to `stop`, and the number of the text that it is."""
 
     rows: Integers
     firsts: Integers
     stops: Integers
-    patterns: Integers
+    numbers: Integers
 
 
 class Automaton:
-    """Texts that differ only in case, width and spacing are one pattern; `pattern_of` has each text's, or -1."""
+    """A folded word is spelled as a number of a few bytes, which makes the trie a third as deep as letters would."""
 
     def __init__(self, texts: Sequence[str]) -> None:
-        blocks = (Tokenized(texts[first : first + TEXTS_PER_BLOCK]) for first in range(0, len(texts), TEXTS_PER_BLOCK))
-        spelled = list(chain.from_iterable(_folded(_marked(block)).split(_BREAK.encode())[:-1] for block in blocks))
-        # In order, neighbours share the start of their way through the trie, which keeps it in the cache.
-        patterns = sorted(set(spelled) - {_EDGE.encode()})
-        numbers = dict(zip(patterns, count())) | {_EDGE.encode(): -1}
-        self.pattern_of = np.fromiter(map(numbers.__getitem__, spelled), np.int64, len(spelled))
-        self.size = len(patterns)
+        known: dict[str, int] = {}
+        number_of = remembered(lambda word: known.setdefault(fold(word), len(known) + 1))
+        numbers, counts = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
+        for first in range(0, len(texts), TEXTS_PER_BLOCK):
+            block = Tokenized(texts[first : first + TEXTS_PER_BLOCK])
+            numbers.append(np.fromiter(map(number_of, block.words), np.int64, len(block.words)))
+            counts.append(np.diff(block.edges))
+        self._number_of = remembered(lambda word: known.get(fold(word), _NO_WORD))
+        self._width = max(1, -(-len(known).bit_length() // 7))
+        words, edges = np.concatenate(numbers), edges_of(np.concatenate(counts))
+        filled = np.flatnonzero(np.diff(edges))
+        # In descending order the trie builds twice as fast: neighbours share a path, and a new branch comes first.
+        leading = [words.take(edges[filled] + step, mode="clip") for step in range(3)]
+        self._texts = filled[((leading[0] << 42) + (leading[1] << 21) + leading[2]).argsort()[::-1]]
+        spelled = self._spelled(words)
+        starts, ends = ((self._width * edges[self._texts + side]).tolist() for side in (0, 1))
+        patterns = [spelled[start:end] for start, end in zip(starts, ends, strict=True)]
         self._automaton = BytesAhoCorasick(patterns, implementation=Implementation.ContiguousNFA)
 
-    def find(self, tokenized: Tokenized) -> Found:
-        return self._find(_marked(tokenized), tokenized.edges[:-1] + np.arange(len(tokenized.texts)))
+    def __len__(self) -> int:
+        return len(self._texts)
 
-    def find_in_words(self, words: Sequence[str]) -> Found:
-        return self._find(_EDGE.join(["", *words, ""]), np.zeros(1, np.int64))
+    def _spelled(self, words: Integers) -> bytes:
+        """Seven bits to a byte. The eighth marks a word's first, so that no match can begin inside one."""
+        spelled = np.empty((len(words), self._width), np.uint8)
+        for place in range(self._width):
+            spelled[:, place] = words >> 7 * (self._width - 1 - place) & 127 | (0 if place else 128)
+        return spelled.tobytes()
 
-    def _find(self, marked: str, row_firsts: Integers) -> Found:
-        """`row_firsts` counts a break as a token."""
-        folded = _folded(marked)
-        triples = self._automaton.find_matches_as_indexes(folded, overlapping=True)
+    def find(self, words: Sequence[str], edges: Integers | None = None) -> Found:
+        """In rows that lie end to end or, with no edges, in one."""
+        spelled = self._spelled(np.fromiter(map(self._number_of, words), np.int64, len(words)))
+        triples = self._automaton.find_matches_as_indexes(spelled, overlapping=True)
         patterns, starts, ends = np.fromiter(chain.from_iterable(triples), np.int64, 3 * len(triples)).reshape(-1, 3).T
-        edges = (np.frombuffer(folded, np.uint8) == ord(_EDGE)).nonzero()[0]
-        token_at = np.empty(len(folded), np.int32)
-        token_at[edges] = np.arange(len(edges))
-        firsts, stops = token_at[starts], token_at[ends - 1]
-        rows = row_firsts.searchsorted(firsts, "right") - 1
-        return Found(rows, firsts - row_firsts[rows], stops - row_firsts[rows], patterns)
-
-
-def _marked(tokenized: Tokenized) -> str:
-    """The tokens between edges, with a break as one more token after each text."""
-    codes, kept = tokenized.codes.copy(), tokenized.in_token.copy()
-    codes[tokenized.offsets[1:] - 1], kept[tokenized.offsets[1:] - 1] = ord(_BREAK), True
-    places = kept.nonzero()[0]
-    moved = np.arange(len(places)) + (~tokenized.continues.take(places)).cumsum()
-    marked = np.full(moved[-1] + 2 if len(moved) else 0, ord(_EDGE), np.uint32)
-    marked[moved] = codes.take(places)
-    return marked.tobytes().decode("utf-32-le", "surrogatepass")
-
-
-def _folded(marked: str) -> bytes:
-    return unicodedata.normalize("NFKC", marked).casefold().encode("utf-8", "surrogatepass")
+        found = Found(0 * patterns, starts // self._width, ends // self._width, self._texts[patterns])
+        if edges is None:
+            return found
+        rows = np.arange(len(edges) - 1).repeat(edges[1:] - edges[:-1])[found.firsts]
+        within = found.stops <= edges[rows + 1]
+        return Found(
+            rows[within],
+            (found.firsts - edges[rows])[within],
+            (found.stops - edges[rows])[within],
+            found.numbers[within],
+        )

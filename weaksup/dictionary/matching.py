@@ -1,7 +1,6 @@
 """Finding a dictionary's entries in a text: on token boundaries, whatever their case, width and spacing."""
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from weaksup.dictionary.rules import Rule
@@ -31,9 +30,7 @@ class Match(NamedTuple):
 
 class Dictionary:
     def __init__(self, entries: Iterable[Entry], rules: Sequence[Rule] = ()) -> None:
-        import numpy as np  # here, so that commands which match nothing start without it
-
-        from weaksup.dictionary.automaton import Automaton
+        from weaksup.dictionary.automaton import Automaton  # here, so that commands which match nothing need no numpy
 
         self.rules = rules
         texts, self._types, self._frequencies = [], [], []
@@ -42,28 +39,28 @@ class Dictionary:
             self._types.append(entry.type)
             self._frequencies.append(entry.frequency)
         self.automaton = Automaton(texts)
-        self._by_pattern = np.lexsort((-np.array(self._frequencies, np.int64), self.automaton.pattern_of))
-        self._pattern_edges = self.automaton.pattern_of[self._by_pattern].searchsorted(np.arange(len(self) + 1))
-        self.facts = lru_cache(maxsize=100_000)(self._facts)
 
     def __len__(self) -> int:
-        return self.automaton.size
-
-    def _facts(self, pattern: int) -> tuple[tuple[str, ...], int]:
-        """A pattern's types, most frequent first, and its frequency."""
-        entries = self._by_pattern[self._pattern_edges[pattern] : self._pattern_edges[pattern + 1]].tolist()
-        return tuple(dict.fromkeys(self._types[at] for at in entries)), sum(self._frequencies[at] for at in entries)
+        return len(self.automaton)
 
     def matches(self, tokens: Sequence[Token]) -> list[Match]:
         """All of them, overlapping ones too, by start and then by length."""
-        return self._by_row(self.automaton.find_in_words([token.text for token in tokens]), 1)[0]
+        return self._by_row(self.automaton.find([token.text for token in tokens]), 1)[0]
 
-    def matches_in(self, tokenized: "Tokenized") -> list[list[Match]]:
+    def matches_in(self, text: "Tokenized") -> list[list[Match]]:
         """The same for each of many texts."""
-        return self._by_row(self.automaton.find(tokenized), len(tokenized.texts))
+        return self._by_row(self.automaton.find(text.words, text.edges), len(text.texts))
 
     def _by_row(self, found: "Found", count: int) -> list[list[Match]]:
+        """Entries that differ only in type, case, width or spacing make one match."""
+        *places, entries = (column.tolist() for column in found)
+        rarities = [-self._frequencies[entry] for entry in entries]
         rows: list[list[Match]] = [[] for _ in range(count)]
-        for row, first, stop, pattern in sorted(zip(*(column.tolist() for column in found), strict=True)):
-            rows[row].append(Match(first, stop, *self.facts(pattern)))
+        for row, first, stop, rarity, entry in sorted(zip(*places, rarities, entries, strict=True)):
+            matches, label = rows[row], self._types[entry]
+            if matches and matches[-1][:2] == (first, stop):
+                _, _, types, frequency = matches.pop()
+                matches.append(Match(first, stop, types if label in types else (*types, label), frequency - rarity))
+            else:
+                matches.append(Match(first, stop, (label,), -rarity))
         return rows

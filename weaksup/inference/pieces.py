@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Self
@@ -11,11 +10,10 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from weaksup.examples import MASKED
-from weaksup.tokenized import Integers, edges_of
+from weaksup.tokenized import Integers, edges_of, remembered
 from weaksup.tokens import fold
 
 MAX_PIECES_PER_TOKEN = 12
-WORDS_REMEMBERED = 200_000
 SPECIAL_TOKENS = ("pad_token", "unk_token", "mask_token")
 _TOKENIZER_FILE, _SPECIALS_FILE = "tokenizer.json", "tokenizer_config.json"
 
@@ -36,8 +34,8 @@ class Splitter:
         ordinary = [index for index, special in enumerate(probe.special_tokens_mask) if not special]
         self.prefix: list[int] = probe.ids[: ordinary[0]]
         self.suffix: list[int] = probe.ids[ordinary[-1] + 1 :]
-        self.pieces = lru_cache(maxsize=WORDS_REMEMBERED)(self._pieces)
-        self._ends = lru_cache(maxsize=WORDS_REMEMBERED)(self._packed_ends)
+        self.pieces = remembered(self._pieces)
+        self._ends = remembered(self._packed_ends)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
