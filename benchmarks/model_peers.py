@@ -21,13 +21,19 @@ def _classifier(encoder: str, labels: Sequence[str]) -> tuple[Any, Any]:
     return model, transformers.AutoTokenizer.from_pretrained(encoder)
 
 
-def pipeline_rate(encoder: str, labels: Sequence[str], texts: Sequence[str]) -> float:
-    """Texts a second at batch 64, once it is loaded and warm."""
+def pipeline(encoder: str, labels: Sequence[str]) -> Any:
     import transformers
 
     model, tokenizer = _classifier(encoder, labels)
     model.classifier.bias.data[0] = 1e3  # it finds nothing, which is its quickest case
-    tag = transformers.pipeline("token-classification", model=model, tokenizer=tokenizer, aggregation_strategy="simple")
+    return transformers.pipeline(
+        "token-classification", model=model, tokenizer=tokenizer, aggregation_strategy="simple"
+    )
+
+
+def pipeline_rate(encoder: str, labels: Sequence[str], texts: Sequence[str]) -> float:
+    """Texts a second at batch 64, once it is loaded and warm."""
+    tag = pipeline(encoder, labels)
     tag(list(texts[:64]), batch_size=64)
     began = time.perf_counter()
     tag(list(texts), batch_size=64)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice, zip_longest
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from django.db.models import QuerySet
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from weaksup.inference.engine import Engine
 
 ENTRIES_PER_CHUNK = 2_000
+LONGEST_STRETCH = 128_000
 # An entry is short, so its two markers weigh more than a query's do.
 MARKER_CHARACTERS = 2
 # At a ratio of 1 the model is torn, but an entry has no context and so teaches less than a query does.
@@ -93,10 +95,15 @@ def _due(version: ModelVersion, strategy: str) -> QuerySet[DictionaryEntry]:
 def _keys_in_order(due: QuerySet[DictionaryEntry], limit: int | None) -> Iterator[int]:
     """The types take turns, each with its most frequent entry first. The hash breaks ties, not the file's order."""
     by_type = [
-        list(due.filter(type=type_id).order_by("-frequency", "key").values_list("key", flat=True)[:limit])
+        due.filter(type=type_id).order_by("-frequency", "key").values_list("key", "pk")[:limit]
         for type_id in sorted(due.values_list("type", flat=True).distinct())
     ]
-    return islice(dict.fromkeys(key for turn in zip_longest(*by_type) for key in turn if key is not None), limit)
+    ordered = islice(dict(pair for turn in zip_longest(*by_type) for pair in turn if pair).items(), limit)
+    # Ever longer stretches of that order go in the table's own, so that a chunk rewrites few of its pages.
+    size = ENTRIES_PER_CHUNK
+    while stretch := sorted(islice(ordered, size), key=itemgetter(1)):
+        yield from map(itemgetter(0), stretch)
+        size = min(2 * size, LONGEST_STRETCH)
 
 
 def version_for(run: Run) -> ModelVersion:

@@ -65,8 +65,10 @@ def as_objects(project: Project) -> Iterator[dict[str, Any]]:
 
 def standing_for(project: Project, origin: str, keys: Iterable[int]) -> dict[int, Sample]:
     """The texts' current samples, locked so that no decision can land before they are superseded."""
-    rows = project.samples.filter(key__in=among(keys), origin=origin, state__in=CURRENT).select_for_update(no_key=True)
-    return {sample.key: sample for sample in rows.only("key", "state", "bulk", "held_until", "version", "strategy")}
+    # By key alone: while the table grows, the planner would else walk the index of states.
+    rows = project.samples.filter(key__in=among(keys)).select_for_update(no_key=True)
+    found = rows.only("key", "origin", "state", "bulk", "held_until", "version", "strategy")
+    return {sample.key: sample for sample in found if sample.origin == origin and sample.state in CURRENT}
 
 
 def supersede(samples: Iterable[Sample]) -> None:
