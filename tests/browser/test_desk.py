@@ -85,7 +85,11 @@ def test_every_decision_has_a_key_and_undo_goes_back_across_samples_and_reloads(
 
 def test_decisions_made_offline_are_shown_as_unsaved_outlive_a_reload_and_arrive(samples, visit):
     page = visit("review/")
-    page.route("**/act/*", lambda route: route.abort())
+    # A route or the browser's offline mode would let a request slip through while the page unloads.
+    cut = "const send = fetch; window.fetch = (...all) => sessionStorage.offline ? Promise.reject() : send(...all)"
+    page.add_init_script(cut)
+    page.reload()
+    page.evaluate("sessionStorage.offline = 1")
     keys(page, "a x u 2 a")
     expect(page.locator(".recent .badge")).to_have_text(["Unsaved", "Unsaved"])
     page.reload()
@@ -93,7 +97,7 @@ def test_decisions_made_offline_are_shown_as_unsaved_outlive_a_reload_and_arrive
     expect(page.locator(".recent .badge")).to_have_text(["Unsaved", "Unsaved"])
     showing(page, "charlie")
     assert not samples[0].project.decisions.exists()
-    page.unroute("**/act/*")
+    page.evaluate("sessionStorage.clear()")
     assert [stored(page, sample) for sample in samples[:2]] == [toy.record("[alfa|dish]"), toy.record("[bravo|place]")]
     assert states(page, samples[:2]) == ["approved"] * 2
     expect(page.locator("#unsaved")).to_be_hidden()
