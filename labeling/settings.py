@@ -55,6 +55,7 @@ INSTALLED_APPS = [
     "labeling.corpus",
     "labeling.registry",
     "labeling.review",
+    "labeling.mining",
     "labeling.pipeline",
     "labeling.api",
     "labeling.server",

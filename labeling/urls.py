@@ -9,7 +9,7 @@ admin.site.site_header = admin.site.site_title = "Weaksup"
 
 handler400, handler404 = error_view(400, defaults.bad_request), error_view(404, defaults.page_not_found)
 
-_APPS = ("projects", "jobs", "corpus", "registry", "review", "pipeline")
+_APPS = ("projects", "jobs", "corpus", "registry", "review", "mining", "pipeline")
 
 urlpatterns = [
     *site_patterns,

@@ -7,9 +7,10 @@ import random
 import re
 import string
 import zipfile
+from collections import Counter
 
 from weaksup.formats.jsonl import write_records
-from weaksup.spans import Record, Span
+from weaksup.spans import Entry, Record, Span
 
 DISHES = ["ramen", "tacos", "pizza", "sushi", "curry", "烧烤", "火锅"]
 MERCHANTS = ["joes", "lunas", "marios", "rosas", "兄弟"]
@@ -77,3 +78,13 @@ def zipped(members):
         for name, content in members.items():
             archive.writestr(name, content)
     return file.getvalue()
+
+
+def reviews():
+    """Texts with their counts, the entries that a dictionary has, and the ones that it lacks."""
+    draw = random.Random(0)
+    names = ["".join(draw.choices(string.ascii_lowercase, k=3)) for _ in range(100)]
+    entries = [Entry(f"{names[at]} {names[at + 50]}", ("dish", "merchant")[at % 2]) for at in range(50)]
+    frames = {"dish": ["best {} near {}", "a {} near {}"], "merchant": ["at {} in {}", "we met at {} in {} today"]}
+    texts = (draw.choice(frames[entry.type]).format(entry.text, draw.choice(PLACES)) for entry in entries * 8)
+    return Counter(texts), entries[:38], entries[38:]

@@ -7,18 +7,28 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 from django.db.models import QuerySet
 from ninja import Schema, Status
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from labeling.jobs import dispatch
 from labeling.jobs.models import Job
 from labeling.paging import Shortcut, first
 from labeling.projects.access import Request
 from weaksup import spans
+from weaksup.errors import WeaksupError, quoted
 
 Item = TypeVar("Item")
 
 Id = Annotated[int, Field(ge=0, le=2**53)]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
 Text = Annotated[str, StringConstraints(max_length=spans.MAX_TEXT_LENGTH, pattern=r"^[^\x00]*$")]
+# A form has no null: such a field is left out.
+Absent = SkipJsonSchema[None]
+
+
+def pairs(given: list[str]) -> dict[str, str]:
+    if faulty := [pair for pair in given if "=" not in pair]:
+        raise WeaksupError("{value} must look like A=B.", value=quoted(faulty[0]))
+    return dict(pair.split("=", 1) for pair in given)
 
 
 class Exact(BaseModel):

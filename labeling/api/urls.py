@@ -9,7 +9,7 @@ from django.urls import URLPattern, path
 from ninja import NinjaAPI, Swagger
 
 from labeling.api import views
-from labeling.api.routes import data, jobs, models, projects, review
+from labeling.api.routes import data, jobs, mining, models, projects, review
 from labeling.api.tokens import ANNOTATOR
 from weaksup.errors import WeaksupError
 
@@ -22,7 +22,7 @@ api = NinjaAPI(
     urls_namespace="api",
 )
 api.add_router("", projects.router)
-for _module in (data, jobs, models, review):
+for _module in (data, jobs, mining, models, review):
     api.add_router("/projects/{int:project_id}", _module.router)
 
 

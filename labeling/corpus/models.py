@@ -216,6 +216,18 @@ class PatternRule(models.Model):
         return self.pattern
 
 
+class DocumentField(models.Model):
+    """A field of the documents that queries search, and the type of the names in it."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="document_fields", db_index=False)
+    name = models.TextField()
+    type = models.ForeignKey(EntityType, models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_field_a_name")]
+
+
 class Discard(models.Model):
     """An entry, or a split's gold query, that a person deleted or changed into another. No file brings it back."""
 

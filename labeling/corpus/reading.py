@@ -60,6 +60,11 @@ def dictionary(project: Project, label_of: Callable[[int], str] = str) -> Dictio
     return Dictionary((Entry(text, label_of(type_id), frequency) for text, type_id, frequency in rows), rules)
 
 
+def field_types(types: Types) -> dict[str, str]:
+    """From each of the documents' fields that has a type to that type's name."""
+    return {name: types.name(pk) for name, pk in types.project.document_fields.values_list("name", "type") if pk}
+
+
 def as_records(rows: QuerySet[Query], types: Types, *, with_split: bool = False) -> Iterator[Record]:
     for text, spans, frequency, split in rows.values_list("text", "spans", "frequency", "split").iterator():
         yield Record(text, types.spans(spans), frequency, split if with_split else None)

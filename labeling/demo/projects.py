@@ -9,6 +9,7 @@ from labeling.jobs import dispatch
 from labeling.jobs.models import UNFINISHED, Job
 from labeling.jobs.run import in_foreground
 from labeling.pipeline.correcting import order_correction
+from labeling.pipeline.inputs import local
 from labeling.pipeline.labelling import order_labelling
 from labeling.pipeline.loading import Plan, load_file, order_load
 from labeling.pipeline.training import order_training
@@ -41,6 +42,6 @@ def set_up(*, encoder: str | None = None) -> None:
 def _loaded(name: str, folder: Path) -> Project:
     project = create_project(name)
     for kind, file in FILES.items():
-        with in_foreground(order_load(project, str(folder / file), Plan(kind))) as run:
+        with in_foreground(order_load(project, local(str(folder / file)), Plan(kind))) as run:
             load_file(run)
     return project

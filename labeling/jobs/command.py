@@ -92,6 +92,11 @@ def find_project(name: str) -> Project | None:
     return next((project for project in Project.objects.all() if project.name == name.strip()), None)
 
 
+def pair(argument: str) -> tuple[str, str]:
+    left, right = argument.split("=", 1)
+    return left, right
+
+
 def write_file(content: IO[bytes], path: str) -> None:
     try:
         with content, open(path, "wb") as file:

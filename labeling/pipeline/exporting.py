@@ -7,6 +7,7 @@ from typing import IO, Any
 from labeling.corpus import reading
 from labeling.corpus.models import Kind, splits_of
 from labeling.database import batched
+from labeling.mining import candidates
 from labeling.projects.models import Project
 from labeling.projects.types import Types
 from labeling.review import samples
@@ -18,7 +19,8 @@ from weaksup.formats.writing import Writer, writers_for
 from weaksup.spans import Record
 
 SAMPLES = "samples"
-KINDS = (*Kind.values, SAMPLES)
+CANDIDATES = "candidates"
+KINDS = (*Kind.values, SAMPLES, CANDIDATES)
 
 
 def writer_for(kind: str, format: str) -> Writer:
@@ -39,6 +41,8 @@ def _items(project: Project, kind: str, format: str) -> Iterator[Any]:
     types = Types(project)
     if kind == Kind.DICTIONARY:
         return reading.as_entries(reading.entries(project), types)
+    if kind == CANDIDATES:
+        return candidates.as_entries(project)
     if kind != SAMPLES:
         return reading.as_records(reading.queries(project, *splits_of(kind)), types, with_split=kind == Kind.GOLD)
     # These formats have no place for a state, and only Label Studio's has one for a labelling that awaits review.

@@ -1,13 +1,9 @@
 """Loading a file and undoing a load, with what that means for samples and types."""
 
-import uuid
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Any
 
-from django.core.files.storage import default_storage
-from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
@@ -16,9 +12,9 @@ from labeling.corpus.contents import Contents, contents_of, readers_for
 from labeling.corpus.models import GOLD_KINDS, DictionaryEntry, Kind, Load
 from labeling.database import batched
 from labeling.jobs.dispatch import Order
-from labeling.jobs.models import Job
 from labeling.jobs.run import Run
 from labeling.pipeline.dictionary import reopen
+from labeling.pipeline.inputs import Input, opened
 from labeling.pipeline.left_out import LeftOut
 from labeling.pipeline.types import drop_unused_types
 from labeling.projects.models import Project
@@ -28,9 +24,8 @@ from weaksup.errors import WeaksupError
 from weaksup.formats.options import Options
 from weaksup.formats.reading import choose
 from weaksup.formats.report import Report, refuse
-from weaksup.formats.source import check_size
 from weaksup.phrases import Phrase
-from weaksup.spans import UNSTORABLE, checked_label, is_storable
+from weaksup.spans import checked_label, is_storable
 
 
 @dataclass(frozen=True)
@@ -62,38 +57,13 @@ class Plan:
         return cls(**params["plan"] | {"options": Options(**params["plan"]["options"])})
 
 
-def order_load(project: Project, path: str, plan: Plan) -> Order:
-    """For a file on this machine."""
-    if UNSTORABLE.search(path):
-        raise WeaksupError("The file's name is not valid UTF-8; rename it.")
-    return _order(project, Path(path).name, plan, path=str(Path(path).absolute()))
-
-
-def store_upload(project: Project, upload: UploadedFile) -> str:
-    """Under a name of our own."""
-    check_size(upload.name or "", upload.size or 0)
-    return default_storage.save(f"{project.folder}/uploads/{uuid.uuid4().hex}", upload)
-
-
-def order_upload(project: Project, stored: str, name: str, plan: Plan) -> Order:
-    return _order(project, name, plan, upload=stored)
-
-
-def _order(project: Project, name: str, plan: Plan, **source: str) -> Order:
-    return Order(project, "load", Phrase("Load {name}", name=name), {"name": name, "plan": asdict(plan), **source})
+def order_load(project: Project, file: Input, plan: Plan) -> Order:
+    return Order(project, "load", Phrase("Load {name}", name=file["name"]), {"plan": asdict(plan), **file})
 
 
 def load_file(run: Run) -> None:
-    upload = run.params.get("upload")
-    try:
-        _load(run, default_storage.path(upload) if upload else run.params["path"], Plan.of(run.params))
-    except WeaksupError:
-        if upload:  # the same bytes would fail the same way
-            Job.objects.filter(pk=run.job.pk).update(retryable=False)
-            default_storage.delete(upload)
-        raise
-    if upload:
-        default_storage.delete(upload)
+    with opened(run, run.params) as [path]:
+        _load(run, path, Plan.of(run.params))
 
 
 def _load(run: Run, path: str, plan: Plan) -> None:

@@ -20,8 +20,9 @@ from labeling.database import batched
 from labeling.jobs import dispatch
 from labeling.jobs.models import Job
 from labeling.jobs.run import Run
+from labeling.pipeline.inputs import uploaded
 from labeling.pipeline.left_out import excerpt, printable
-from labeling.pipeline.loading import Plan, order_upload, store_upload
+from labeling.pipeline.loading import Plan, order_load
 from labeling.projects.models import Project
 from weaksup.errors import WeaksupError
 from weaksup.formats.options import Options
@@ -39,7 +40,8 @@ BYTES_READ_AT_ONCE = 2 * 10**6
 def receive(project: Project, file: UploadedFile, kind: str, *, by: User) -> Upload:
     for old in project.uploads.filter(created_at__lt=timezone.now() - KEPT_FOR):
         discard(old)
-    upload = project.uploads.create(file=store_upload(project, file), name=file.name or "upload", kind=kind)
+    stored = uploaded(project, file)
+    upload = project.uploads.create(file=stored["upload"], name=stored["name"], kind=kind)
     look(upload, Options(), by=by)
     return upload
 
@@ -129,7 +131,7 @@ def accept(upload: Upload, *, by: User, **choices: Any) -> Job:
     with transaction.atomic():
         if not Upload.objects.filter(pk=upload.pk).delete()[0]:
             raise WeaksupError("This file has just been loaded or discarded.")
-        return dispatch.start(order_upload(upload.project, upload.file, upload.name, plan), by=by)
+        return dispatch.start(order_load(upload.project, {"name": upload.name, "upload": upload.file}, plan), by=by)
 
 
 def discard(upload: Upload) -> None:

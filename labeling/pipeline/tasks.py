@@ -1,5 +1,5 @@
 from labeling.jobs.kinds import JobKind, register
-from labeling.pipeline import correcting, distilling, labelling, loading, preview, training
+from labeling.pipeline import correcting, distilling, labelling, loading, mining, preview, training
 
 register("load", JobKind("files", loading.load_file))
 register("preview", JobKind("files", preview.look_in_job))
@@ -9,4 +9,6 @@ register("distill", JobKind("models", distilling.distill_student, lane="training
 register(
     "correct", JobKind("models", correcting.correct_dictionary, lane="correction", assist=correcting.work_on_chunks)
 )
+register("mine", JobKind("models", mining.mine_text, lane="mining"))
+register("mine-clicks", JobKind("files", mining.mine_clicks, lane="clicks"))
 register("label", JobKind("models", labelling.label_queries, lane="labelling", assist=labelling.work_on_chunks))

@@ -1,12 +1,25 @@
 from django.urls import path
 
-from labeling.pipeline.views import correct, dictionary, distill, errors, files, label, overview, train, types, upload
+from labeling.pipeline.views import (
+    correct,
+    dictionary,
+    distill,
+    errors,
+    files,
+    label,
+    mine,
+    overview,
+    train,
+    types,
+    upload,
+)
 
 urlpatterns = [
     path("", overview.overview, name="overview"),
     path("train/", train.train, name="train"),
     path("distill/", distill.distill, name="distill"),
     path("correct/", correct.correct, name="correct"),
+    path("mine/", mine.mine, name="mine"),
     path("label/", label.label, name="label"),
     path("models/<int:number>/errors/", errors.errors, name="errors"),
     path("finetune/", overview.finetune, name="finetune"),

@@ -45,6 +45,11 @@ class Types:
     def name(self, type_id: int) -> str:
         return self.by_id[type_id].name
 
+    def id_of(self, name: str) -> int:
+        if name not in self.ids:
+            raise WeaksupError("The project has no type {name}. Reload the page.", name=quoted(name))
+        return self.ids[name]
+
     def spans(self, stored: StoredSpans) -> tuple[Span, ...]:
         try:
             return tuple(Span(start, end, self.by_id[type_id].name) for start, end, type_id in stored)
@@ -56,10 +61,7 @@ class Types:
         return self.store(self.spans(stored))
 
     def store(self, spans: Iterable[Span]) -> list[list[int]]:
-        try:
-            return [[start, end, self.ids[label]] for start, end, label in spans]
-        except KeyError as error:
-            raise WeaksupError("The project has no type {name}. Reload the page.", name=quoted(error.args[0])) from None
+        return [[start, end, self.id_of(label)] for start, end, label in spans]
 
 
 def twins_among(names: Sequence[str], new: Iterable[str]) -> dict[str, str]:

@@ -21,10 +21,10 @@ from tests import toy
 
 NEEDS = {
     Role.ANNOTATOR: "get_project list_queries list_entries list_jobs get_job list_models get_model predict "
-    "list_samples next_samples get_sample decide undo_decision skip list_approvals",
-    Role.REVIEWER: "approve_in_bulk undo_approval",
+    "list_samples next_samples get_sample decide undo_decision skip list_approvals list_candidates get_fields",
+    Role.REVIEWER: "approve_in_bulk undo_approval decide_candidates",
     Role.MANAGER: "load list_loads undo_load export train correct label finetune cancel_job retry_job left_out "
-    "evaluate activate download distill pin unpin",
+    "evaluate activate download distill pin unpin mine set_fields",
 }
 
 

@@ -9,6 +9,7 @@ from django.urls import get_resolver, reverse
 
 from labeling import paging
 from labeling.corpus import reading
+from labeling.mining import candidates, fields
 from labeling.pipeline import preview
 from labeling.pipeline.left_out import LeftOut
 from labeling.pipeline.steps import standing
@@ -19,16 +20,18 @@ from labeling.projects.types import Types
 from labeling.review import audits, bulk, decisions
 from labeling.review.groups import Group
 from tests import toy
+from weaksup import mining
 from weaksup.formats.report import Fault
+from weaksup.mining.clicks import ClickPhrase
 
 NEEDS = {
     Role.ANNOTATOR: "overview review sample history act samples approvals dictionary queries models version "
-    "playground errors jobs job",
+    "playground errors jobs job candidates",
     Role.REVIEWER: "approve-page bulk undo-bulk start-audit audit fix-entry "
-    "entry add-entry query add-query rules rule preview-rule",
+    "entry add-entry query add-query rules rule preview-rule decide-candidates undo-candidates",
     Role.MANAGER: "train correct label finetune load undo-load export activate pin rescore cancel-job retry-job "
     "types change-type delete-type members invite change-member reset-password merge-types settings team "
-    "upload left-out download distill",
+    "upload left-out download distill mine fields",
 }
 ROLE_FOR = {name: role for role, names in NEEDS.items() for name in names.split()}
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -52,6 +55,11 @@ def urls_of(project, user, *, project_id=None):
         bulk.approve_group(project, Group(text=sample.text))
         bulk.approve_group(project, Group())
         decisions.decide(seat, sample.pk, decisions.Verdict("flag", comment=MARKUP))
+        found = [
+            mining.Candidate(f"{MARKUP}{n}", str(project.types.last().pk), 0.5, 2, ((MARKUP, 1, 4),)) for n in "12"
+        ]
+        candidates.store(project, found, "text", MARKUP)
+        fields.keep_phrases(project, [ClickPhrase(MARKUP, 1, 1, {MARKUP: 1})], MARKUP)
     job = project.jobs.first()
     with LeftOut() as left_out:
         left_out.add(Fault("file", "line 1", "cause", "row"))

@@ -106,5 +106,11 @@ ENTRY_WRITERS = {
 
 
 def writers_for(kind: str) -> dict[str, Writer]:
-    """Anything but a dictionary, raw queries and samples is gold."""
-    return {"dictionary": ENTRY_WRITERS, "queries": QUERY_WRITERS, "samples": SAMPLE_WRITERS}.get(kind, GOLD_WRITERS)
+    """Anything but a dictionary, candidates, raw queries and samples is gold."""
+    kinds = {
+        "dictionary": ENTRY_WRITERS,
+        "candidates": ENTRY_WRITERS,
+        "queries": QUERY_WRITERS,
+        "samples": SAMPLE_WRITERS,
+    }
+    return kinds.get(kind, GOLD_WRITERS)

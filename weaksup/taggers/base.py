@@ -28,6 +28,14 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    """In hardware: emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    capabilities = torch.cpu.get_capabilities()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
 class Tagger(nn.Module, Engine):
     """A model that can be trained. It reads with torch; `precision.load_engine` opens a saved one in a faster form."""
 
@@ -91,6 +99,12 @@ class Tagger(nn.Module, Engine):
             return self._scores(words, edges, None if features is None else self._tensor(features).float()).numpy(
                 force=True
             )
+
+    @torch.inference_mode()
+    def token_vectors(self, words: Sequence[str], edges: Integers) -> Floats:
+        """What lies below the head, as features for a classifier, which needs no great precision."""
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=has_bfloat16(self.device)):
+            return self.eval()._vectors(words, edges, None).float().numpy(force=True)
 
     def _scores(self, words: Sequence[str], edges: Integers, features: Tensor | None) -> Tensor:
         vectors = self._vectors(

@@ -40,7 +40,10 @@ class TransformerTagger(Tagger):
         self.splitter = splitter
 
     @classmethod
-    def create(cls, labels: Sequence[str], *, encoder: str, layers: int | None = None) -> Self:
+    def create(
+        cls, labels: Sequence[str], *, encoder: str, layers: int | None = None, at_most: int | None = None
+    ) -> Self:
+        """It keeps exactly `layers` of the encoder's, or `at_most` so many."""
         try:
             with _quietly():
                 config = transformers.AutoConfig.from_pretrained(encoder, trust_remote_code=False)
@@ -48,6 +51,8 @@ class TransformerTagger(Tagger):
                     raise WeaksupError(
                         "{encoder} is an encoder-decoder model; choose an encoder such as BERT.", encoder=encoder
                     )
+                if at_most is not None:
+                    layers = min(at_most, config.num_hidden_layers)
                 if layers is not None:
                     if not 1 <= layers <= config.num_hidden_layers:
                         raise WeaksupError(

@@ -26,22 +26,29 @@ COMMON_COUNT = 20
 Words = tuple[str, ...]
 
 
-def train_on_matches(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
+def train_on_matches(tagger: "Tagger", material: Material, trainer: "Trainer", steps: int | None = None) -> None:
     augmenter = Augmenter(material, trainer.random)
     matched = trusted_matches(material.raw, material.entries, augmenter.dictionary)
+    phrases = Dictionary(Entry(text, "") for text in material.phrases) if material.phrases else None
     trainer.run(
         Phrase("Dictionary matches as partial labels"),
         tagger,
-        STEPS,
-        Source(matched, BATCH_SIZE // 2, partly_labelled, complete=False),
-        Source(matched, BATCH_SIZE // 2, lambda record: partly_labelled(augmenter.swap(record)), complete=False),
+        steps or STEPS,
+        Source(matched, BATCH_SIZE // 2, lambda record: partly_labelled(record, phrases), complete=False),
+        Source(
+            matched, BATCH_SIZE // 2, lambda record: partly_labelled(augmenter.swap(record), phrases), complete=False
+        ),
     )
 
 
-def partly_labelled(record: Record) -> Example:
+def partly_labelled(record: Record, phrases: Dictionary | None = None) -> Example:
+    """Whatever is in no span is unknown or, as in AutoNER (Shang et al. 2018), only what is in one of the `phrases`."""
     example = Example.of(record)
     known = {position for span in record.spans for position in range(*token_range(example.tokens, span))}
-    return replace(example, unknown=[position for position in range(len(example.tokens)) if position not in known])
+    stretches = (
+        [(0, len(example.tokens))] if phrases is None else [match[:2] for match in phrases.matches(example.tokens)]
+    )
+    return replace(example, unknown=sorted({at for stretch in stretches for at in range(*stretch)} - known))
 
 
 def trusted_matches(texts: Sequence[str], entries: Iterable[Entry], dictionary: Dictionary) -> list[Record]:

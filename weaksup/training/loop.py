@@ -6,7 +6,7 @@ from contextlib import nullcontext
 import torch
 
 from weaksup.examples import Example
-from weaksup.taggers.base import Tagger
+from weaksup.taggers.base import Tagger, has_bfloat16
 from weaksup.training.master_weights import MasterWeights
 
 TOP_LEARNING_RATE = 5e-3
@@ -14,14 +14,6 @@ WARM_UP_SHARE = 0.1
 
 
 Loss = Callable[[Sequence[Example]], torch.Tensor]
-
-
-def has_bfloat16(device: torch.device) -> bool:
-    """In hardware: emulated, it is slower than float32."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    capabilities = torch.cpu.get_capabilities()
-    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
 
 def fit(

@@ -17,6 +17,7 @@ class Material:
 
     `barred_keys` are those of the dev and test texts, which augmentation must not arrive at by chance.
     `new_gold` is by how many queries the gold has grown since the seed model was trained.
+    `phrases` are names of no known type. With no gold, whatever is neither one of them nor an entry is then outside.
     """
 
     gold: Sequence[Record]
@@ -26,6 +27,7 @@ class Material:
     dictionary: Dictionary | None = None
     barred_keys: frozenset[int] = frozenset()
     new_gold: int = 0
+    phrases: Sequence[str] = ()
 
     @property
     def has_gold_spans(self) -> bool:

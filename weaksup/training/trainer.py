@@ -12,6 +12,7 @@ import torch
 from weaksup.dictionary.fusion import Prediction, annotate
 from weaksup.dictionary.matching import Dictionary
 from weaksup.examples import Example
+from weaksup.inference.engine import Engine
 from weaksup.inference.precision import hasten
 from weaksup.metrics import score
 from weaksup.phrases import Phrase
@@ -94,11 +95,15 @@ class Trainer:
         """Report on a stretch of reading."""
         self._on_step(Step(name, done, total, unit=Phrase("texts")))
 
-    def label(self, name: str, tagger: Tagger, texts: Sequence[str], dictionary: Dictionary | None) -> list[Prediction]:
-        self.count(name, 0, len(texts))
+    def hastened(self, tagger: Tagger, texts: Sequence[str], dictionary: Dictionary | None = None) -> Engine:
+        """A copy in the fastest form that agrees with it on these texts."""
         with TemporaryDirectory() as folder:
             tagger.save(folder)
-            engine = hasten(folder, texts, dictionary)
+            return hasten(folder, texts, dictionary)
+
+    def label(self, name: str, tagger: Tagger, texts: Sequence[str], dictionary: Dictionary | None) -> list[Prediction]:
+        self.count(name, 0, len(texts))
+        engine = self.hastened(tagger, texts, dictionary)
         predictions: list[Prediction] = []
         for first in range(0, len(texts), TEXTS_PER_REPORT):
             predictions += annotate(engine, texts[first : first + TEXTS_PER_REPORT], dictionary)

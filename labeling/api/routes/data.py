@@ -9,15 +9,28 @@ from django.http import FileResponse
 from django.shortcuts import get_object_or_404
 from ninja import File, Form, Path, Query, Router, Schema, Status, UploadedFile
 from pydantic import Field
-from pydantic.json_schema import SkipJsonSchema
 
-from labeling.api.schemas import Cursor, JobOut, Name, Page, Span, answers, file_answer, page_of, shown_spans, started
+from labeling.api.schemas import (
+    Absent,
+    Cursor,
+    JobOut,
+    Name,
+    Page,
+    Span,
+    answers,
+    file_answer,
+    page_of,
+    pairs,
+    shown_spans,
+    started,
+)
 from labeling.api.tokens import MANAGER
 from labeling.corpus import reading
 from labeling.corpus.models import Kind, Load, Split
 from labeling.corpus.models import Query as StoredQuery
 from labeling.paging import Merge
 from labeling.pipeline import exporting, loading
+from labeling.pipeline.inputs import uploaded
 from labeling.projects.access import Request
 from weaksup.errors import WeaksupError, quoted
 from weaksup.formats.options import Empty, Offsets, Options
@@ -25,10 +38,6 @@ from weaksup.formats.reading import FORMATS
 from weaksup.formats.report import Report
 
 router = Router(tags=["Data"])
-
-
-# A form has no null: such a field is left out.
-Absent = SkipJsonSchema[None]
 
 
 class LoadIn(Schema):
@@ -75,12 +84,6 @@ class EntryOut(Schema):
     attributes: dict[str, Any]
 
 
-def _pairs(given: list[str]) -> dict[str, str]:
-    if faulty := [pair for pair in given if "=" not in pair]:
-        raise WeaksupError("{value} must look like A=B.", value=quoted(faulty[0]))
-    return dict(pair.split("=", 1) for pair in given)
-
-
 @router.post("/loads", response=answers(JobOut, 202), auth=MANAGER)
 def load(request: Request, project_id: Path[int], given: Form[LoadIn], file: File[UploadedFile]) -> Any:
     """The job's summary says what came of it."""
@@ -88,17 +91,12 @@ def load(request: Request, project_id: Path[int], given: Form[LoadIn], file: Fil
         raise WeaksupError("There is no option {name}.", name=quoted(min(strange)))
     tags = [name.strip() for name in given.tags.split(",") if name.strip()]
     options = Options(
-        columns=_pairs(given.column),
+        columns=pairs(given.column),
         tags=tags,
         **given.dict(exclude={"kind", "replace", "skip_bad", "rename", "column", "tags"}),
     )
-    plan, project = (
-        loading.Plan(given.kind, options, _pairs(given.rename), given.skip_bad, given.replace),
-        request.seat.project,
-    )
-    return started(
-        request, loading.order_upload(project, loading.store_upload(project, file), file.name or "upload", plan)
-    )
+    plan = loading.Plan(given.kind, options, pairs(given.rename), given.skip_bad, given.replace)
+    return started(request, loading.order_load(request.seat.project, uploaded(request.seat.project, file), plan))
 
 
 @router.get("/loads", response=answers(Page[LoadOut]), auth=MANAGER)
@@ -128,7 +126,9 @@ def list_entries(request: Request, project_id: Path[int], at: Query[Cursor]) -> 
 
 
 @router.get("/export", response=answers(None), auth=MANAGER, openapi_extra=file_answer("application/octet-stream"))
-def export(request: Request, project_id: Path[int], kind: Kind | Literal["samples"], format: Name = "jsonl") -> Any:
+def export(
+    request: Request, project_id: Path[int], kind: Kind | Literal["samples", "candidates"], format: Name = "jsonl"
+) -> Any:
     """The header `Weaksup-Notes` has a JSON list of what the format could not hold."""
     report, name = Report(), kind + exporting.writer_for(kind, format).suffix
     file = exporting.export_file(request.seat.project, kind, format, report)

@@ -9,8 +9,22 @@ from django.shortcuts import get_object_or_404
 from ninja import Path, Query, Router, Schema, Status
 from pydantic import Field
 
-from labeling.api.schemas import Cursor, Given, Id, JobOut, Page, Span, Text, answers, file_answer, page_of, started
+from labeling.api.schemas import (
+    Absent,
+    Cursor,
+    Given,
+    Id,
+    JobOut,
+    Page,
+    Span,
+    Text,
+    answers,
+    file_answer,
+    page_of,
+    started,
+)
 from labeling.api.tokens import MANAGER
+from labeling.corpus import reading
 from labeling.projects.access import Request
 from labeling.registry import predictor, versions
 from labeling.registry.download import packed_version
@@ -18,6 +32,7 @@ from labeling.registry.reader import Matching
 from labeling.registry.report import reports, with_type_names
 from labeling.registry.tasks import order_scoring
 from weaksup.dictionary.fusion import Source
+from weaksup.mining.structured import structured_query
 
 router = Router(tags=["Models"])
 MAX_TEXTS = 1_000
@@ -54,9 +69,21 @@ class FoundSpan(Span):
     confidence: float | None
 
 
+class Clause(Schema):
+    text: str
+    label: str
+    fields: list[str]
+
+
+class StructuredQuery(Schema):
+    clauses: list[Clause]
+    rest: str = Field(description="What no clause took.")
+
+
 class Prediction(Schema):
     text: str
     spans: list[FoundSpan]
+    query: StructuredQuery | Absent = Field(None, description="Once a field has a type: which span searches where.")
 
 
 class PredictOut(Schema):
@@ -119,7 +146,7 @@ def predict(request: Request, project_id: Path[int], given: PredictIn) -> Any:
     project = request.seat.project
     version = None if given.matching == "plain" else versions.version_numbered(project, given.model)
     found = predictor.predict(request.types, version, given.texts, matching=given.matching)
-    predictions = [
+    predictions: list[dict[str, Any]] = [
         {
             "text": text,
             "spans": [
@@ -129,6 +156,9 @@ def predict(request: Request, project_id: Path[int], given: PredictIn) -> Any:
         }
         for text, findings in zip(given.texts, found, strict=True)
     ]
+    if types := reading.field_types(request.types):
+        for prediction, text, findings in zip(predictions, given.texts, found, strict=True):
+            prediction["query"] = structured_query(text, request.types.spans([one[:3] for one in findings]), types)
     # Checking the answer against its schema would take longer than finding it.
     body = msgspec.json.encode({"model": version and version.number, "predictions": predictions})
     return HttpResponse(body, content_type="application/json")

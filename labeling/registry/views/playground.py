@@ -9,6 +9,7 @@ from labeling.registry import predictor, versions
 from labeling.registry.reader import Matching
 from labeling.wording import said
 from weaksup.errors import WeaksupError
+from weaksup.mining.structured import structured_query
 from weaksup.phrases import Phrase
 from weaksup.spans import checked_text
 
@@ -36,4 +37,9 @@ def playground(request: Request, project: Project) -> HttpResponse:
             ]
     except WeaksupError as error:
         return render(request, "registry/_readings.html", {"error": said(error.phrase)})
-    return render(request, "registry/_readings.html", {"text": text, "readings": readings})
+    spans, types = (
+        request.types.spans([one[:3] for one in readings[len(chosen) - 1][1]]),
+        reading.field_types(request.types),
+    )
+    query = structured_query(text, spans, types) if types else None
+    return render(request, "registry/_readings.html", {"text": text, "readings": readings, "query": query})

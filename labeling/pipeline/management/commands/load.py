@@ -3,17 +3,13 @@ from dataclasses import fields
 from typing import Any, get_args
 
 from labeling.corpus.models import Kind
-from labeling.jobs.command import ProductCommand, find_project
+from labeling.jobs.command import ProductCommand, find_project, pair
+from labeling.pipeline.inputs import local
 from labeling.pipeline.left_out import report_of
 from labeling.pipeline.loading import Plan, load_file, order_load
 from labeling.projects.members import create_project
 from weaksup.formats.options import Empty, Offsets, Options
 from weaksup.formats.reading import FORMATS
-
-
-def pair(argument: str) -> tuple[str, str]:
-    left, right = argument.split("=", 1)
-    return left, right
 
 
 class Command(ProductCommand):
@@ -59,7 +55,7 @@ class Command(ProductCommand):
         existing = find_project(given["project"])
         project = existing or create_project(given["project"])
         try:
-            with self.running(order_load(project, given["path"], plan)) as run:
+            with self.running(order_load(project, local(given["path"]), plan)) as run:
                 load_file(run)
         finally:
             if existing is None and not project.loads.exists():

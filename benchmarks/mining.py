@@ -1,0 +1,205 @@
+"""How well and how fast mining works, through the product's commands.
+
+    python benchmarks/mining.py DATA [--rows takeaway shop restaurant ...]
+
+DATA holds the folders that docs/benchmarks.md lists. Each result is printed as a line of JSON when it is ready.
+"""
+
+import argparse
+import json
+import os
+import random
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import mining_data
+import numpy as np
+
+from weaksup import formats
+from weaksup.dictionary.fusion import annotate
+from weaksup.dictionary.matching import Dictionary
+from weaksup.dictionary.tagging import tag_plainly
+from weaksup.formats.jsonl import write_entries
+from weaksup.metrics import score
+from weaksup.mining.features import compactness
+from weaksup.mining.sequences import Sequences
+from weaksup.spans import Entry
+from weaksup.taggers import encoders
+from weaksup.tokenized import Tokenized, split_at
+from weaksup.tokens import fold
+
+HIDDEN_SHARE = 0.3
+ROWS = ("takeaway", "shop", "restaurant", "beijing", "home_depot", "scale", "bc5cdr")
+
+
+def spelled(text: str) -> str:
+    return "".join(fold(text).split())
+
+
+def average_precision(ranked: Iterable[str], hidden: set[str]) -> float:
+    """A hidden entry that a method never offers counts against it."""
+    hits = np.array([text in hidden for text in dict.fromkeys(map(spelled, ranked))])
+    return round(float((hits.cumsum() / np.arange(1, len(hits) + 1))[hits].sum() / len(hidden)), 4)
+
+
+def gensim_ranking(texts: Sequence[str], scoring: str, threshold: float) -> list[str]:
+    """Three passes, for phrases of up to eight tokens."""
+    from gensim.models.phrases import Phrases
+
+    text, scores = Tokenized(list(map(fold, texts))), dict[str, float]()
+    sentences = split_at(text.words, text.edges)
+    for _ in range(3):
+        phrases = Phrases(sentences, min_count=2, threshold=threshold, scoring=scoring, delimiter=" ")
+        scores = phrases.export_phrases() | scores
+        sentences = [phrases[sentence] for sentence in sentences]
+    return sorted((phrase for phrase in scores if spelled(phrase).isalnum()), key=lambda phrase: -scores[phrase])
+
+
+class Trial:
+    def __init__(self, data: Path, scratch: Path) -> None:
+        self.data, self.scratch = data, scratch
+
+    def weaksup(self, *arguments: object) -> str:
+        command = [sys.executable, "-m", "labeling", *map(str, arguments)]
+        return subprocess.check_output(command, env=os.environ | {"WEAKSUP_HOME": str(self.scratch)}, text=True)
+
+    def load(self, project: str, entries: Iterable[Entry]) -> None:
+        (path := self.scratch / "entries.jsonl").write_text("".join(write_entries(entries)), encoding="utf-8")
+        self.weaksup("load", project, "dictionary", path)
+
+    def mined(self, project: str, *options: object) -> tuple[list[dict[str, Any]], int]:
+        began = time.monotonic()
+        self.weaksup("mine", project, *options)
+        seconds = round(time.monotonic() - began)
+        return list(map(json.loads, self.weaksup("export", project, "candidates").splitlines())), seconds
+
+    def hiding(self, project: str, path: Path, entries: Sequence[Entry]) -> dict[str, Any]:
+        texts = Counter(record.text for record in formats.read_queries(path))
+        text = Tokenized(list(texts))
+        numbers = Dictionary(entries).automaton.find(text.words, text.edges).numbers
+        occurring = sorted({spelled(entries[number].text) for number in numbers})
+        hidden = set(random.Random(0).sample(occurring, round(HIDDEN_SHARE * len(occurring))))
+        self.load(project, (entry for entry in entries if spelled(entry.text) not in hidden))
+        found, seconds = self.mined(project, path)
+        sequences, known = Sequences(texts), set(occurring) - hidden
+        rows = np.flatnonzero(sequences.could_be_names)
+        phrases = np.array([sequences.usages(row)[0].phrase for row in rows])
+        rankings = {
+            "weaksup": [candidate["text"] for candidate in found],
+            "frequency": phrases[np.argsort(-sequences.counts[rows])],
+            "pmi": phrases[np.argsort(-next(compactness(sequences))[rows])],
+            "gensim": gensim_ranking(list(texts), "default", 1),
+            "gensim-npmi": gensim_ranking(list(texts), "npmi", 0.2),
+        }
+        precisions = {
+            name: average_precision((one for one in ranked if spelled(one) not in known), hidden)
+            for name, ranked in rankings.items()
+        }
+        return {"hidden": len(hidden), "seconds": seconds, "average_precision": precisions}
+
+    def takeaway(self) -> dict[str, Any]:
+        entries = formats.read_entries(self.data / "mining/THUOCL_food.txt", type="food")
+        return self.hiding("takeaway", self.data / "mining/takeaway_reviews.csv", entries)
+
+    def shop(self) -> dict[str, Any]:
+        entries = formats.read_entries(self.data / "tasks/ecommerce/dictionary.tsv")
+        return self.hiding("shop", self.data / "mining/ecommerce_search_log.tsv", entries)
+
+    def restaurant(self) -> dict[str, Any]:
+        """Of the first 100: those that are labelled somewhere in the queries, and those with their commonest type."""
+        folder, truth = self.data / "tasks/restaurant", defaultdict[str, Counter[str]](Counter)
+        for record in formats.read_gold(folder / "answers.jsonl"):
+            for start, end, label in record.spans:
+                truth[fold(record.text[start:end])][label] += 1
+
+        def first_hundred() -> dict[str, int]:
+            found, seconds = self.mined("restaurant")
+            true = [one for one in found[:100] if fold(one["text"]) in truth]
+            typed = sum(truth[fold(one["text"])].most_common(1)[0][0] == one["type"] for one in true)
+            return {"true": len(true), "right_type": typed, "seconds": seconds}
+
+        for kind, name in (("dictionary", "dictionary.tsv"), ("queries", "queries.txt"), ("train", "train.jsonl")):
+            self.weaksup("load", "restaurant", kind, folder / name)
+        without = first_hundred()
+        self.weaksup("train", "restaurant")
+        return {"no_model": without, "seed_model": first_hundred()}
+
+    def beijing(self) -> dict[str, Any]:
+        log, documents = self.scratch / "simulated.csv", self.scratch / "documents.jsonl"
+        used = mining_data.simulated_clicks(self.data / "mining/beijing_restaurants.json", log, documents)
+        self.load("beijing", [Entry("烤鸭", "dish")])
+        fields = [f"--field={name}={label}" for name, label in mining_data.BEIJING_TYPES.items()]
+        found, seconds = self.mined("beijing", log, "--documents", documents, *fields)
+        used = {(spelled(text), label) for text, label in used}
+        right = [(spelled(one["text"]), one["type"]) in used for one in found]
+        shares = {
+            "first_1000": sum(right[:1_000]) / 1_000,
+            "precision": np.mean(right),
+            "recall": sum(right) / len(used),
+        }
+        return {"candidates": len(found), "seconds": seconds} | {name: round(one, 3) for name, one in shares.items()}
+
+    def home_depot(self) -> dict[str, Any]:
+        """Ratings stand in for clicks. There is no truth to score against."""
+        self.load("depot", [Entry("hammer", "product")])
+        found, seconds = self.mined(
+            "depot", self.data / "mining/home_depot_relevance.csv.zip", "--field=product_title=product"
+        )
+        return {"candidates": len(found), "seconds": seconds, "first": [one["text"] for one in found[:20]]}
+
+    def scale(self) -> dict[str, Any]:
+        """Memory is the highest of any command so far, so the sizes rise."""
+        texts = [record.text for record in formats.read_queries(self.data / "mining/ecommerce_search_log.tsv")]
+        self.load("scale", formats.read_entries(self.data / "tasks/ecommerce/dictionary.tsv"))
+        results = {}
+        for size in (100_000, 1_000_000):
+            (path := self.scratch / "texts.txt").write_text("\n".join(mining_data.recombined(texts, size)), "utf-8")
+            _, seconds = self.mined("scale", path)
+            results[str(size)] = {
+                "seconds": seconds,
+                "megabytes": resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10,
+            }
+        return results
+
+    def bc5cdr(self) -> dict[str, Any]:
+        """Through the library, since a project has no place for untyped phrases. Dev and test are not learned from."""
+        from weaksup.taggers import tagger_class
+        from weaksup.training.cold_start import train_on_matches
+        from weaksup.training.material import Material
+        from weaksup.training.trainer import Trainer
+
+        folder = self.data / "bc5cdr"
+        dev, test = (mining_data.tied_or_broken(folder / f"truth_{split}.ck") for split in ("dev", "test"))
+        barred, texts = {record.text for record in dev + test}, [record.text for record in test]
+        raw = [text for text in mining_data.sentences(folder / "raw_text.txt") if text not in barred]
+        entries, phrases = (
+            mining_data.typed_lines(folder / "dict_core.txt"),
+            (folder / "dict_full.txt").read_text("utf-8"),
+        )
+        material, trainer = Material([], entries=entries, raw=raw, phrases=phrases.splitlines()), Trainer()
+        tagger = tagger_class("transformer").create(material.labels, encoder=encoders.ACCURATE["english"].name)
+        train_on_matches(tagger, material, trainer)
+        dictionary, engine = Dictionary(entries), trainer.hastened(tagger, raw)
+        ways = {"matching": tag_plainly(dictionary, texts), "weaksup": annotate(engine, texts, dictionary, margin=10)}
+        return {name: round(100 * score(test, (one.spans for one in found)).f1, 2) for name, found in ways.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS)
+    options = parser.parse_args()
+    for row in options.rows:
+        with tempfile.TemporaryDirectory() as scratch:
+            print(json.dumps({"row": row} | getattr(Trial(options.data, Path(scratch)), row)()), flush=True)
+
+
+if __name__ == "__main__":
+    main()

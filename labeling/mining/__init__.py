@@ -1,0 +1,1 @@
+"""Mined phrases on their way into the dictionary."""

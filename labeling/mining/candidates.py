@@ -1,0 +1,123 @@
+"""Storing what mining found, and people's decisions on it."""
+
+from collections.abc import Iterable, Iterator
+
+from django.contrib.auth.models import User
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from labeling.corpus import reading
+from labeling.corpus.models import DictionaryEntry, text_fields
+from labeling.corpus.staging import editing
+from labeling.database import among, batched, id_among, insert_rows
+from labeling.mining.models import Candidate, Origin, State
+from labeling.projects.models import Project
+from labeling.projects.types import Types
+from labeling.review import models as review
+from labeling.review.samples import retire
+from weaksup import mining
+from weaksup.errors import WeaksupError
+from weaksup.spans import MAX_FREQUENCY, Entry
+from weaksup.splits import text_key
+
+# The attribute by which an entry says where it was mined.
+MINED_FROM = "mined from"
+
+
+def waiting(project: Project) -> QuerySet[Candidate]:
+    """Best first, and without those that have reached the dictionary by another way."""
+    is_listed = Exists(reading.entries(project).filter(key=OuterRef("key")))
+    return project.candidates.filter(~is_listed, state=State.PENDING, type__isnull=False).order_by("-score", "key")
+
+
+def listed(project: Project, state: str) -> QuerySet[Candidate]:
+    if state == State.PENDING:
+        return waiting(project)
+    return project.candidates.filter(state=state).order_by("-decided_at", "-score", "key")
+
+
+def barred_texts(project: Project) -> list[str]:
+    """What a person has decided on, or has deleted from the dictionary."""
+    decided = project.candidates.exclude(state=State.PENDING).values_list("text", flat=True)
+    return [*decided, *project.discards.exclude(type=None).values_list("text", flat=True)]
+
+
+def store(project: Project, found: Iterable[mining.Candidate], origin: Origin, source: str) -> int:
+    """In place of what waits from the same source. Of two sources that find one phrase, the surer stands.
+
+    The candidates' types are ids. Call this with the project locked; it returns how many it stored.
+    """
+    pending = project.candidates.filter(state=State.PENDING)
+    pending.filter(origin=origin, **{} if origin == Origin.CLICKS else {"source": source}).delete()
+    barred = set(map(text_key, barred_texts(project)))
+    scores = dict(pending.exclude(type=None).values_list("key", "score"))
+    rows: dict[int, dict] = {}
+    for text, type_id, score, frequency, usages in found:
+        if (key := text_key(text)) not in barred and score > scores.get(key, -1):
+            row = {"text": text, "key": key, "type_id": int(type_id), "score": score, "usages": usages}
+            rows.setdefault(key, row | {"frequency": min(frequency, MAX_FREQUENCY)})
+    for keys in batched(list(rows)):
+        pending.filter(key__in=among(keys)).delete()
+        for key in reading.entries(project).filter(key__in=among(keys)).order_by().values_list("key", flat=True):
+            rows.pop(key, None)
+    insert_rows(Candidate, list(rows.values()), project_id=project.pk, origin=origin, source=source)
+    return len(rows)
+
+
+def accept(project: Project, ids: Iterable[int], *, type_id: int | None = None, by: User | None = None) -> int:
+    """Each becomes an entry, of the given type or else its own. Those that no longer wait are passed over."""
+    with editing(project):
+        types = Types(project)
+        if type_id is not None and type_id not in types.by_id:
+            raise WeaksupError("One of these types has been deleted. Reload the page.")
+        chosen = list(waiting(project).filter(id_among(ids)))
+        entries = [
+            text_fields(candidate.text)
+            | {
+                "type_id": types.by_id[type_id or candidate.type_id or 0].pk,
+                "frequency": candidate.frequency,
+                "attributes": {MINED_FROM: candidate.source or "queries"},
+            }
+            for candidate in chosen
+        ]
+        if entries:
+            insert_rows(DictionaryEntry, entries, project_id=project.pk)
+            project.dictionary_changed()
+        retyped = {} if type_id is None else {"type": type_id}
+        rows = project.candidates.filter(id_among(candidate.pk for candidate in chosen))
+        return rows.update(state=State.ACCEPTED, decided_by=by, decided_at=timezone.now(), **retyped)
+
+
+def reject(project: Project, ids: Iterable[int], *, by: User | None = None) -> int:
+    with project.locked():
+        rows = project.candidates.filter(id_among(ids), state=State.PENDING)
+        return rows.update(state=State.REJECTED, decided_by=by, decided_at=timezone.now())
+
+
+def undo(project: Project, ids: Iterable[int]) -> int:
+    """They wait again, and the entries that they became are removed."""
+    with editing(project):
+        rows = project.candidates.filter(id_among(ids)).exclude(state=State.PENDING)
+        keys = among(rows.filter(state=State.ACCEPTED).values_list("key", flat=True))
+
+        made = reading.entries(project).order_by().filter(key__in=keys, load=None, attributes__has_key=MINED_FROM)
+        retire(project.samples.filter(origin=review.Origin.ENTRY, entry__in=made.values("pk")))
+        if made.delete()[0]:
+            project.dictionary_changed()
+        return rows.update(state=State.PENDING, decided_by=None, decided_at=None)
+
+
+def last_decided(project: Project, user: User) -> list[int]:
+    """What the user's latest decision was about."""
+    own = project.candidates.filter(decided_by=user)
+    return list(
+        own.filter(decided_at=own.order_by("-decided_at").values("decided_at")[:1]).values_list("pk", flat=True)
+    )
+
+
+def as_entries(project: Project) -> Iterator[Entry]:
+    types = Types(project)
+    for text, type_id, frequency, score in (
+        waiting(project).values_list("text", "type", "frequency", "score").iterator()
+    ):
+        yield Entry(text, types.name(type_id), frequency, {"score": round(score, 4)})

@@ -1,0 +1,73 @@
+from django import forms
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from labeling.mining import candidates as operations
+from labeling.mining.models import State
+from labeling.paging import number_in
+from labeling.projects.access import Request, project_view
+from labeling.projects.forms import IdField, IdsField, cleaned
+from labeling.projects.models import Project, Role
+from labeling.wording import said, tell
+from weaksup.errors import WeaksupError
+
+ROWS = 20
+MAX_SKIPPED = 10**6
+
+
+class DecisionForm(forms.Form):
+    action = forms.ChoiceField(choices={"accept": "accept", "reject": "reject"})
+    ids = IdsField()
+    type = IdField(required=False)
+
+
+class UndoForm(forms.Form):
+    ids = IdsField(required=False)
+    query = forms.RegexField(r"^[\w=&]*\Z", required=False)
+
+
+@project_view(Role.ANNOTATOR)
+def candidates(request: Request, project: Project) -> HttpResponse:
+    state = request.GET.get("state", "")
+    state = state if state in State.values else State.PENDING
+    rows, type_id = operations.listed(project, state), number_in(request, "type")
+    if type_id:
+        rows = rows.filter(type__in=request.types.every_id_of(type_id))
+    skipped = min(number_in(request, "skip") or 0, MAX_SKIPPED)
+    shown = list(rows[skipped : skipped + ROWS + 1])
+    context = {
+        "rows": shown[:ROWS],
+        "state": state,
+        "type_id": type_id,
+        "states": [(one, operations.listed(project, one).count()) for one in State],
+        "previous": max(0, skipped - ROWS) if skipped else None,
+        "next": skipped + ROWS if len(shown) > ROWS else None,
+        "may_decide": request.seat.is_reviewer and state == State.PENDING,
+    }
+    return render(request, "mining/candidates.html", context)
+
+
+@require_POST
+@project_view(Role.REVIEWER)
+def decide(request: Request, project: Project) -> HttpResponse:
+    try:
+        values = cleaned(DecisionForm(request.POST))
+        if values["action"] == "accept":
+            operations.accept(project, values["ids"], type_id=values["type"], by=request.user)
+        else:
+            operations.reject(project, values["ids"], by=request.user)
+    except WeaksupError as error:
+        return JsonResponse({"refusal": said(error.phrase)})
+    return JsonResponse({})
+
+
+@require_POST
+@project_view(Role.REVIEWER)
+def undo(request: Request, project: Project) -> HttpResponse:
+    """The chosen ones, or else the user's latest decision."""
+    values = cleaned(UndoForm(request.POST))
+    count = operations.undo(project, values["ids"] or operations.last_decided(project, request.user))
+    tell(request, "Phrases that wait again: {count:,}.", count=count)
+    return redirect(f"{reverse('candidates', args=[project.pk])}?{values['query']}")

@@ -1,0 +1,87 @@
+// The candidates' keys. A decision shows at once, and is taken back if the server does not store it.
+import { element } from "./drawing.js";
+import { keyName } from "./keys.js";
+import { offerTypes } from "./type-finder.js";
+
+const find = (selector) => document.querySelector(selector);
+const table = find("#candidates");
+const rows = [...table.tBodies[0].rows];
+const open = () => rows.filter((row) => !row.dataset.decided);
+const wholePage = find("[data-action=select-page]");
+let current = rows[0];
+let sending = Promise.resolve();
+let unanswered = 0;
+
+function select(row, isPage = false) {
+  current = row ?? current;
+  wholePage.ariaPressed = isPage;
+  for (const one of rows) one.classList.toggle("selected", !one.dataset.decided && (isPage || one === current));
+  current.scrollIntoView({ block: "nearest" });
+}
+
+async function refusalOf(body) {
+  try {
+    const response = await fetch(table.dataset.decide, { method: "POST", body, redirect: "error" });
+    return (await response.json()).refusal;
+  } catch {
+    return find("#connection").textContent;
+  }
+}
+
+function decide(action, chosen, type) {
+  if (!chosen.length) return;
+  const token = find("[name=csrfmiddlewaretoken]").value;
+  const body = new URLSearchParams({ action, type: type?.type ?? "", csrfmiddlewaretoken: token });
+  const chips = chosen.map((row) => row.querySelector(".chip"));
+  for (const row of chosen) {
+    row.dataset.decided = action;
+    body.append("ids", row.dataset.id);
+    if (type) row.querySelector("[data-chip]").replaceChildren(element("span", `chip ${type.colour}`, type.name));
+  }
+  select(open().find((row) => row.rowIndex >= current.rowIndex) ?? open()[0]);
+  unanswered += 1;
+  sending = sending.then(async () => {
+    const refusal = await refusalOf(body);
+    unanswered -= 1;
+    if (refusal) {
+      Object.assign(find("#refusal"), { textContent: refusal, hidden: false });
+      chosen.forEach((row, at) => {
+        delete row.dataset.decided;
+        row.querySelector("[data-chip]").replaceChildren(chips[at]);
+      });
+      select(chosen[0]);
+    } else if (!unanswered && !open().length) location.reload();
+  });
+}
+
+document.addEventListener("click", ({ target }) => {
+  const [button, row] = [target.closest("[data-action], [data-type]"), target.closest("[data-id]")];
+  const selected = rows.filter((one) => one.classList.contains("selected"));
+  if (target.matches("[rel=next]")) {
+    // Decided rows have left the list, so the next page begins sooner.
+    const address = new URL(target.href);
+    address.searchParams.set("skip", address.searchParams.get("skip") - rows.length + open().length);
+    target.href = address;
+  }
+  if (row && !row.dataset.decided) select(row);
+  if (button === wholePage) select(null, wholePage.ariaPressed !== "true");
+  else if (button?.dataset.type) decide("accept", selected, button.dataset);
+  else if (button) decide(button.dataset.action, row ? [row] : "page" in button.dataset ? open() : selected);
+});
+
+document.addEventListener("keydown", (event) => {
+  const step = { ArrowUp: -1, ArrowDown: 1 }[keyName(event)];
+  if (!step) return;
+  event.preventDefault();
+  select(open()[open().indexOf(current) + step]);
+});
+
+// It undoes the latest decision, so that one must have arrived.
+find("#undo").addEventListener("submit", (event) => {
+  event.preventDefault();
+  sending.then(() => event.target.submit());
+});
+
+addEventListener("beforeunload", (event) => unanswered && event.preventDefault());
+offerTypes(find("#type-finder"));
+select(current);

@@ -1,0 +1,51 @@
+import pytest
+from playwright.sync_api import expect
+
+from labeling.corpus import reading
+from labeling.mining import candidates
+from labeling.projects.models import Role
+from labeling.projects.types import create_types
+from tests.browser.steps import keys
+from weaksup.mining import Candidate
+
+pytestmark = pytest.mark.browser
+
+
+@pytest.fixture
+def page(project, visit):
+    dish, _ = create_types(project, ["dish", "place"])
+    candidates.store(project, [Candidate(f"name {at}", str(dish.pk), 1 - at / 100, 2) for at in range(65)], "text", "")
+    return visit("candidates/", Role.REVIEWER)
+
+
+def first_is(page, text):
+    expect(page.locator(".selected th")).to_have_text(text)
+    page.wait_for_load_state()
+
+
+def test_one_key_accepts_retypes_or_rejects_a_phrase_or_a_page(project, page):
+    keys(page, "a x ArrowDown 2 r")
+    first_is(page, "name 20")
+    assert list(reading.entries(project).values_list("text", "type__name")) == [("name 0", "dish"), ("name 3", "place")]
+    keys(page, "w 2")
+    first_is(page, "name 40")
+    keys(page, "p")
+    first_is(page, "name 60")
+    keys(page, "u")
+    first_is(page, "name 40")
+    assert [reading.entries(project).filter(type__name=name).count() for name in ("dish", "place")] == [1, 21]
+    assert project.candidates.filter(state="rejected").count() == 18
+
+
+def test_a_decision_that_is_not_stored_is_taken_back_with_a_word(project, page):
+    page.route("**/decide/", lambda route: route.abort())
+    keys(page, "2")
+    expect(page.locator("#refusal")).to_contain_text("not saved")
+    expect(page.locator(".selected")).to_contain_text("name 0 dish", use_inner_text=True)
+
+
+def test_the_next_page_skips_only_what_was_left_undecided(page):
+    with page.expect_response("**/decide/"):
+        keys(page, "a")
+    page.get_by_role("link", name="Next").click()
+    first_is(page, "name 20")

@@ -1,0 +1,66 @@
+"""Many texts as one array of word numbers, with a break wherever no phrase can go on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weaksup.tokenized import Tokenized, remembered
+from weaksup.tokens import CJK_CHARACTER, fold
+
+Numbers = NDArray[np.int32]
+
+BREAK = 0
+# The marks that can stand inside a name, though not at its edge. They have the numbers after BREAK.
+JOINERS = "'’-&./+·"
+TEXTS_PER_BLOCK = 20_000
+
+
+class Vocabulary:
+    def __init__(self) -> None:
+        self._numbers = {word: number for number, word in enumerate(["", *JOINERS])}
+        self.number_of = remembered(self._number_of)
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def _number_of(self, word: str) -> int:
+        word = fold(word)
+        if word not in self._numbers and not any(map(str.isalnum, word)):
+            return BREAK
+        return self._numbers.setdefault(word, len(self._numbers))
+
+
+_is_unspaced = remembered(lambda word: bool(CJK_CHARACTER.match(word)))
+
+
+class Words:
+    """Text i is `numbers[edges[i] : edges[i + 1]]`. A break comes first, and ends each text.
+
+    `starts` and `ends` are each word's place in its own text.
+    """
+
+    def __init__(self, texts: Sequence[str], vocabulary: Vocabulary) -> None:
+        self.texts = texts
+        columns, edges = [np.zeros((3, 1), np.int32)], [np.ones(1, np.int64)]
+        for first in range(0, len(texts), TEXTS_PER_BLOCK):
+            block, stops = _numbered(Tokenized(texts[first : first + TEXTS_PER_BLOCK]), vocabulary)
+            columns.append(block)
+            edges.append(edges[-1][-1] + stops)
+        self.numbers, self.starts, self.ends = np.concatenate(columns, axis=1)
+        self.edges = np.concatenate(edges)
+        self.rows = np.arange(-1, len(texts), dtype=np.int32).repeat(np.diff(self.edges, prepend=0))
+
+
+def _numbered(text: Tokenized, vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:
+    count, offsets = len(text.words), text.offsets[:-1].repeat(np.diff(text.edges))
+    numbers = np.fromiter(map(vocabulary.number_of, text.words), np.int32, count)
+    # In a script that needs no spaces, one is the writer's own cut.
+    unspaced = np.fromiter(map(_is_unspaced, text.words), bool, count)
+    is_cut = unspaced[:-1] & unspaced[1:] & (text.ends[:-1] < text.starts[1:]) & (offsets[:-1] == offsets[1:])
+    cuts, stops = np.flatnonzero(is_cut) + 1, text.edges[1:]
+    block = np.stack([numbers, text.starts - offsets, text.ends - offsets]).astype(np.int32)
+    return (
+        np.insert(block, np.concatenate([cuts, stops]), BREAK, axis=1),
+        stops + cuts.searchsorted(stops) + np.arange(1, len(stops) + 1),
+    )
