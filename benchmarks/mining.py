@@ -90,8 +90,8 @@ class Trial:
         found, seconds = self.mined(project, path)
         sequences, known = Sequences(texts), set(occurring) - hidden
         rows = np.flatnonzero(sequences.could_be_names)
-        phrases = np.array([sequences.usages(row)[0].phrase for row in rows])
-        rankings = {
+        phrases = np.array([sequences.usages(row)[0].phrase for row in rows.tolist()])
+        rankings: dict[str, Iterable[str]] = {
             "weaksup": [candidate["text"] for candidate in found],
             "frequency": phrases[np.argsort(-sequences.counts[rows])],
             "pmi": phrases[np.argsort(-next(compactness(sequences))[rows])],
@@ -141,7 +141,7 @@ class Trial:
         right = [(spelled(one["text"]), one["type"]) in used for one in found]
         shares = {
             "first_1000": sum(right[:1_000]) / 1_000,
-            "precision": np.mean(right),
+            "precision": sum(right) / len(right),
             "recall": sum(right) / len(used),
         }
         return {"candidates": len(found), "seconds": seconds} | {name: round(one, 3) for name, one in shares.items()}
@@ -187,7 +187,7 @@ class Trial:
         tagger = tagger_class("transformer").create(material.labels, encoder=encoders.ACCURATE["english"].name)
         train_on_matches(tagger, material, trainer)
         dictionary, engine = Dictionary(entries), trainer.hastened(tagger, raw)
-        ways = {"matching": tag_plainly(dictionary, texts), "weaksup": annotate(engine, texts, dictionary, margin=10)}
+        ways = {"matching": tag_plainly(dictionary, texts), "weaksup": annotate(engine, texts, dictionary)}
         return {name: round(100 * score(test, (one.spans for one in found)).f1, 2) for name, found in ways.items()}
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 from labeling.database import batched
 
@@ -49,32 +49,42 @@ def dots(labels: Sequence[str], series: Mapping[str, Sequence[float | None]]) ->
     }
 
 
-def scatter(points: Sequence[tuple[str, float, float]]) -> dict[str, Any] | None:
-    """Each (label, rate, share), with the rates on an axis of powers of ten."""
+class Point(NamedTuple):
+    label: str
+    rate: float
+    share: float
+    interval: Sequence[float] | None = None
+
+
+def scatter(points: Sequence[Point]) -> dict[str, Any] | None:
+    """With the rates on an axis of powers of ten."""
     if not points:
         return None
-    low, high = _axis([100 * share for _, _, share in points])
-    powers = [math.log10(max(rate, 1)) for _, rate, _ in points]
+    low, high = _axis([100 * share for point in points for share in (point.share, *(point.interval or ()))])
+    powers = [math.log10(max(point.rate, 1)) for point in points]
     first, last = math.floor(min(powers)), math.floor(max(powers)) + 1
 
     def across(power: float) -> float:
         return 4 + 90 * (power - first) / (last - first)
 
-    placed = [
-        (across(power), 100 * (high - 100 * point[2]) / (high - low))
-        for power, point in zip(powers, points, strict=True)
-    ]
+    def down(share: float) -> float:
+        return 100 * (high - 100 * share) / (high - low)
+
+    placed = [(across(power), down(point.share)) for power, point in zip(powers, points, strict=True)]
     return {
         "ticks": _ticks(low, high),
         "decades": [{"x": f"{across(power):.1f}", "value": 10**power} for power in range(first, last + 1)],
         "points": [
             {
-                "label": label,
+                "label": point.label,
                 "x": f"{x:.1f}",
                 "y": f"{y:.1f}",
-                "is_crowded": any(0 < other_x - x < 7 and abs(other_y - y) < 8 for other_x, other_y in placed),
+                "reach": [f"{down(share):.1f}" for share in point.interval or ()],
+                "is_crowded": any(
+                    0 < other_x - x < 6 + len(point.label) / 2 and abs(other_y - y) < 8 for other_x, other_y in placed
+                ),
             }
-            for (label, _, _), (x, y) in zip(points, placed, strict=True)
+            for point, (x, y) in zip(points, placed, strict=True)
         ],
     }
 

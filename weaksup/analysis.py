@@ -46,19 +46,33 @@ def score_where(gold: Sequence[Record], predictions: Predictions, counts: Callab
     return score([replace(record, spans=kept(record, record.spans)) for record in gold], map(kept, gold, predictions))
 
 
+def f1_interval(gold: Sequence[Record], predictions: Predictions) -> tuple[float, float]:
+    """The 95% interval of F1, by a bootstrap over queries (Efron 1979)."""
+    return _middle(_resampled_f1(gold, predictions)[:, 0])
+
+
 def f1_difference_interval(gold: Sequence[Record], before: Predictions, after: Predictions) -> tuple[float, float]:
-    """The 95% interval of F1(after) - F1(before), by a paired bootstrap over queries (Efron 1979)."""
+    """The same of F1(after) - F1(before), on paired resamples."""
+    f1 = _resampled_f1(gold, before, after)
+    return _middle(f1[:, 1] - f1[:, 0])
+
+
+def _resampled_f1(gold: Sequence[Record], *models: Predictions) -> np.ndarray:
+    """Shape (resamples, models)."""
     counts = np.array(  # (models, queries, twice the correct spans and all the spans)
         [
             [
                 (2 * len(set(spans) & set(record.spans)), len(spans) + len(record.spans))
                 for record, spans in zip(gold, some, strict=True)
             ]
-            for some in (before, after)
+            for some in models
         ]
     )
     generator, chances = np.random.default_rng(0), np.full(len(gold), 1 / len(gold))
     totals = np.stack([generator.multinomial(len(gold), chances) @ counts for _ in range(RESAMPLES)])
-    f1 = totals[..., 0] / np.maximum(totals[..., 1], 1)  # (resamples, models)
-    low, high = np.percentile(f1[:, 1] - f1[:, 0], [2.5, 97.5])
+    return np.asarray(totals[..., 0] / np.maximum(totals[..., 1], 1))
+
+
+def _middle(values: np.ndarray) -> tuple[float, float]:
+    low, high = np.percentile(values, [2.5, 97.5])
     return float(low), float(high)

@@ -53,6 +53,8 @@ def correct(
             strategy=strategy,
             choices=", ".join(STRATEGIES),
         )
+    if not engine.scores_paths:
+        raise WeaksupError("This tagger cannot score a reading, so it cannot correct one.")
     corrections: list[Correction] = []
     for reading in engine.read(list(entries)):
         corrections += _corrections(reading, [entries[text] for text in reading.text.texts], strategy)

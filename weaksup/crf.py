@@ -8,34 +8,36 @@ import torch
 import torchcrf
 from torch import Tensor, nn
 
-from weaksup.tags import OUTSIDE, TagSet
+from weaksup.tags import TagSet, bordered
 from weaksup.tokenized import Floats
 
 
 class Crf(nn.Module):
-    start_penalty: Tensor
-    transition_penalty: Tensor
+    penalties: Tensor
 
     def __init__(self, tagset: TagSet) -> None:
         super().__init__()
         self.weights = torchcrf.CRF(len(tagset), batch_first=True)
-        penalty = torch.from_numpy(tagset.penalties())
-        self.register_buffer("transition_penalty", penalty, persistent=False)
-        self.register_buffer("start_penalty", penalty[OUTSIDE].clone(), persistent=False)
+        self.register_buffer("penalties", torch.from_numpy(tagset.penalties()), persistent=False)
+
+    @property
+    def moves(self) -> Floats:
+        """As `decoding` takes them."""
+        return bordered(*(part.numpy(force=True) for part in self._scores()))
 
     @torch.no_grad()
     def adopt(self, moves: Floats) -> None:
-        """Take over another CRF's weights, given as `TagSet.moves` gives them."""
-        given = torch.from_numpy(moves).to(self.start_penalty.device)
-        self.weights.start_transitions.copy_(given[-1, :-1] - self.start_penalty)
-        self.weights.transitions.copy_(given[:-1, :-1] - self.transition_penalty)
+        """Take over another CRF's `moves`."""
+        given = torch.from_numpy(moves).to(self.penalties.device) - self.penalties
+        self.weights.start_transitions.copy_(given[-1, :-1])
+        self.weights.transitions.copy_(given[:-1, :-1])
         self.weights.end_transitions.copy_(given[:-1, -1])
 
     def _scores(self) -> tuple[Tensor, Tensor, Tensor]:
         return (
-            self.weights.start_transitions + self.start_penalty,
-            self.weights.transitions + self.transition_penalty,
-            self.weights.end_transitions,
+            self.weights.start_transitions + self.penalties[-1, :-1],
+            self.weights.transitions + self.penalties[:-1, :-1],
+            self.weights.end_transitions + self.penalties[:-1, -1],
         )
 
     def path_scores(self, emissions: Tensor, tags: Tensor, mask: Tensor) -> Tensor:
@@ -63,3 +65,15 @@ class Crf(nn.Module):
     def partial_loss(self, emissions: Tensor, log_weights: Tensor, mask: Tensor) -> Tensor:
         """For partial labels: `log_weights`, shaped as the emissions, is FORBIDDEN where a tag is ruled out."""
         return self.log_partition(emissions, mask) - self.log_partition(emissions + log_weights, mask)
+
+
+class Softmax(Crf):
+    """It learns no transitions, and each token's tags compete alone. Decoding still keeps to the penalties."""
+
+    def __init__(self, tagset: TagSet) -> None:
+        super().__init__(tagset)
+        for parameter in self.requires_grad_(False).parameters():
+            parameter.zero_()
+
+    def log_partition(self, emissions: Tensor, mask: Tensor) -> Tensor:
+        return (emissions.logsumexp(2) * mask).sum(1)

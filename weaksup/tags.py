@@ -1,4 +1,4 @@
-"""BIO tags: between spans on characters and one tag index a token."""
+"""BIO and BIOES tags: between spans on characters and one tag index a token."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -7,55 +7,71 @@ from functools import cached_property
 import numpy as np
 
 from weaksup.spans import Span
-from weaksup.tokenized import Floats
+from weaksup.tokenized import Floats, Integers
 from weaksup.tokens import Token, token_range
 
 OUTSIDE = 0
 # Finite, so that gradients stay defined, and kept outside the learned weights, so that it never decays.
 FORBIDDEN = -10_000.0
+DECIDED = 100.0
 
 
 @dataclass(frozen=True)
 class TagSet:
-    """Tag 0 is outside; label i begins with tag 2i + 1 and continues with 2i + 2.
+    """Tag 0 is outside. Then each label has B and I and, in BIOES, S and E; so an odd tag always begins a span.
 
     New labels go at the end, so a grown tag set keeps the meaning of every learned weight.
     """
 
     labels: tuple[str, ...]
+    scheme: str = "bio"
 
     def __len__(self) -> int:
-        return 1 + 2 * len(self.labels)
+        return 1 + self.stride * len(self.labels)
+
+    @cached_property
+    def closing(self) -> int:
+        """What a span's last token adds to its tag."""
+        return 2 if self.scheme == "bioes" else 0
+
+    @cached_property
+    def stride(self) -> int:
+        return 2 + self.closing
+
+    def step(self, is_first: bool, is_last: bool) -> int:
+        """From a span's begin tag to that of one of its tokens."""
+        return (not is_first) + self.closing * is_last
 
     @cached_property
     def begin_tags(self) -> dict[str, int]:
-        return {label: 2 * index + 1 for index, label in enumerate(self.labels)}
+        return {label: self.stride * index + 1 for index, label in enumerate(self.labels)}
 
     @cached_property
     def twins(self) -> list[tuple[int, int]]:
         """Where labels were given one name: each tag that is no longer used, with the one that stands for it."""
-        begins = [(2 * index + 1, self.begin_tags[label]) for index, label in enumerate(self.labels)]
-        return [(own + step, used + step) for own, used in begins if own != used for step in (0, 1)]
+        begins = [(self.stride * index + 1, self.begin_tags[label]) for index, label in enumerate(self.labels)]
+        return [(own + step, used + step) for own, used in begins if own != used for step in range(self.stride)]
 
     def grown(self, labels: Iterable[str]) -> "TagSet":
-        return TagSet((*self.labels, *sorted(set(labels) - set(self.labels))))
+        return TagSet((*self.labels, *sorted(set(labels) - set(self.labels))), self.scheme)
 
     def may_follow(self, previous: int, tag: int) -> bool:
-        """Whether `tag` can come after `previous`. The start of a text counts as outside."""
-        return tag == OUTSIDE or tag % 2 == 1 or previous in (tag - 1, tag)
+        """Whether `tag` can come after `previous`. The start and the end of a text count as outside."""
+        is_open = previous != OUTSIDE and (previous - 1) % self.stride < 2
+        if tag == OUTSIDE or tag % 2 == 1:
+            return not (is_open and self.closing)
+        return is_open and (previous - 1) // self.stride == (tag - 1) // self.stride
 
     def penalties(self) -> Floats:
-        """Shape (previous tag, tag)."""
-        tags = range(len(self))
+        """From a tag (row) to the next (column). A further row is a text's start, and a further column its end."""
+        tags = [*range(len(self)), OUTSIDE]
         return np.array(
             [[0 if self.may_follow(before, tag) else FORBIDDEN for tag in tags] for before in tags], np.float32
         )
 
-    def moves(self, start: Floats, transitions: Floats, end: Floats) -> Floats:
-        """A CRF's weights and the penalties in one matrix, whose last row is a text's start and last column its end."""
-        penalties, moves = self.penalties(), np.zeros((len(self) + 1, len(self) + 1), np.float32)
-        moves[:-1, :-1], moves[-1, :-1], moves[:-1, -1] = transitions + penalties, start + penalties[OUTSIDE], end
-        return moves
+    def decided(self, path: Integers) -> Floats:
+        """Emissions that decode to this path, for a tagger that has settled on it by itself."""
+        return np.where(np.arange(len(self)) == path[:, None], DECIDED, 0).astype(np.float32)
 
     def encode(self, tokens: Sequence[Token], spans: Iterable[Span]) -> list[int]:
         """The tag of each token. `tokens` must be cut at the spans' edges."""
@@ -64,5 +80,10 @@ class TagSet:
             first, stop = token_range(tokens, span)
             begin = self.begin_tags[span.label]
             for position in range(first, stop):
-                tags[position] = begin if position == first else begin + 1
+                tags[position] = begin + self.step(position == first, position == stop - 1)
         return tags
+
+
+def bordered(start: Floats, transitions: Floats, end: Floats) -> Floats:
+    """A CRF's weights in one matrix, laid out as `TagSet.penalties` are."""
+    return np.block([[transitions, end[:, None]], [start, np.float32(0)]])

@@ -77,7 +77,9 @@ def estimate(version: ModelVersion, *, strategy: str = "closest", limit: int | N
 
 
 def unread_count(version: ModelVersion) -> int:
-    """How many entries the version has read under no strategy at all."""
+    """How many entries the version has read under no strategy at all, if it can read any."""
+    if version.design.architecture.no_paths:
+        return 0
     marks = [_mark(version, strategy) for strategy in STRATEGIES]
     return counts.teachable_entries(version.project, not_corrected_with=marks)
 
@@ -117,6 +119,8 @@ def version_for(run: Run) -> ModelVersion:
 def correct_dictionary(run: Run) -> None:
     run.stage(Phrase("Choosing entries"))
     version = version_for(run)
+    if reason := version.design.architecture.no_paths:
+        raise WeaksupError("{version} cannot correct the dictionary: {reason}.", version=version, reason=reason)
     chunks.split(
         run, _keys_in_order(_due(version, run.params["strategy"]), run.params["limit"]), size=ENTRIES_PER_CHUNK
     )

@@ -4,7 +4,7 @@ from labeling.jobs.dispatch import Order
 from labeling.jobs.run import Run
 from labeling.pipeline import material
 from labeling.pipeline.entering import enter
-from labeling.pipeline.training import check_seed, gold_script, machine_to_ourselves, resolved, trainer_for
+from labeling.pipeline.training import check_seed, designed, gold_script, machine_to_ourselves, trainer_for
 from labeling.projects.models import Project
 from labeling.projects.types import Types
 from labeling.registry import versions
@@ -12,7 +12,8 @@ from labeling.registry.models import STUDENT_RECIPE, ModelVersion
 from labeling.registry.reader import Reader
 from weaksup.errors import WeaksupError
 from weaksup.phrases import Phrase
-from weaksup.taggers import check_architecture, encoders, tagger_class
+from weaksup.taggers import encoders
+from weaksup.taggers.design import Design, architecture_named
 from weaksup.training.distillation import OBJECTIVES, RAW_BUDGET, distill
 
 DEFAULT_STUDENT = "idcnn"
@@ -28,18 +29,21 @@ def order_distillation(
     serve: bool = False,
     seed: int = 0,
 ) -> Order:
-    """By default an IDCNN takes its pieces from the teacher's encoder, and a transformer is the quick one."""
+    """By default a transformer is the quick one, and any other takes its pieces from the teacher's encoder."""
     teacher = versions.active_version(project)
     check_seed(seed)
-    check_architecture(tagger)
     if objective not in (None, *OBJECTIVES):
         raise WeaksupError(
             "There is no objective {name!r}; choose from {choices}.", name=objective, choices=", ".join(OBJECTIVES)
         )
     if not material.learnable_queries(project).exists() and not material.training_gold(project).exists():
         raise WeaksupError("A student learns from raw queries. Load some with `weaksup load PROJECT queries FILE`.")
-    usual = teacher.settings["encoder"] if tagger == DEFAULT_STUDENT else encoders.QUICK[gold_script(project)].name
-    settings = {"tagger": tagger, "encoder": resolved(encoder or usual), "layers": layers}
+    usual = (
+        encoders.QUICK[gold_script(project)].name
+        if "layers" in architecture_named(tagger).options
+        else teacher.design.encoder
+    )
+    settings = designed(encoder or usual, tagger=tagger, layers=layers).settings
     params = {"settings": settings, "teacher": teacher.number, "objective": objective, "serve": serve, "seed": seed}
     return Order(project, "distill", Phrase("Distill {version}", version=teacher), params)
 
@@ -53,9 +57,7 @@ def distill_student(run: Run) -> None:
             project, types, with_samples=False, with_dictionary=True, seed=seed, raw=RAW_BUDGET
         )
         engine, trainer = Reader(teacher).engine(types), trainer_for(run, types)
-        student = tagger_class(chosen["tagger"]).create(
-            engine.labels, encoder=chosen["encoder"], layers=chosen["layers"]
-        )
+        student = Design(**chosen).create(engine.labels, assembly.material, trainer)
         distill(engine, student, assembly.material, trainer, run.params["objective"])
         version = ModelVersion(
             project=project,

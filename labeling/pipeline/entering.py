@@ -39,6 +39,7 @@ def enter(run: Run, version: ModelVersion, tagger: "Tagger", trainer: "Trainer",
         queries, entries = _own_texts(project, assembly)
         reader = Reader(version, hasten(folder, queries + entries, Reader(version).dictionary()))
         version.precision, version.seconds_per_character = reader.engine().precision, _pace(reader, queries)
+        version.size = sum(path.stat().st_size for path in folder.rglob("*") if path.name != versions.MANIFEST_FILE)
         exams = scoring.exams(project).values()
         evaluations = [scoring.sit(run, reader, exam) for exam in exams]
         if not version.is_student and (appointed := versions.appointment(project)):
@@ -48,6 +49,8 @@ def enter(run: Run, version: ModelVersion, tagger: "Tagger", trainer: "Trainer",
         if version.is_student and version.rival and rivals is not None:
             speed = version.rival.seconds_per_character / version.seconds_per_character
             verdict = promotion.describe_student(scores, rivals, teacher_name=str(version.rival), speed=speed)
+        elif version.is_trial and version.rival and rivals is not None:
+            verdict = promotion.describe_trial(scores, rivals, active_name=str(version.rival))
         else:
             verdict = promotion.judge(scores, rivals, active_name=str(version.rival))
         version.promoted, version.evaluated, version.verdict = verdict.promoted, verdict.evaluated, verdict.verdict

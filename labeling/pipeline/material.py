@@ -1,7 +1,7 @@
 """Assembling training data. Whatever the job, a text that equals a dev or test query is left out."""
 
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -53,6 +53,8 @@ class Assembly:
     approved: int
     dictionary: Dictionary | None
     barred_keys: frozenset[int]
+    clicked: dict[str, dict[str, float]]
+    generated: Sequence[Record] = ()
 
     @cached_property
     def material(self) -> Material:
@@ -64,12 +66,13 @@ class Assembly:
             [record.text for record in raw],
             self.dictionary,
             self.barred_keys,
+            clicked=self.clicked,
         )
 
     @property
     def counts(self) -> dict[str, int]:
         counts = {source: len(records) for source, records in self.sources.items()}
-        return counts | {"entries": len(self.entries), "approved": self.approved}
+        return counts | {"entries": len(self.entries), "approved": self.approved, "generated": len(self.generated)}
 
     def manifest(self) -> Iterator[dict[str, Any]]:
         for source, records in self.sources.items():
@@ -77,6 +80,8 @@ class Assembly:
                 yield {"text": record.text, "spans": span_objects(record.spans), "source": source, "id": pk}
         for pk, entry in self.entries.items():
             yield {"text": entry.text, "type": entry.type, "source": "entry", "id": pk}
+        for record in self.generated:
+            yield {"text": record.text, "spans": span_objects(record.spans), "source": "generated"}
 
 
 def _bulk_drawn(*, reviewed: int, bulk: int) -> int:
@@ -143,6 +148,6 @@ def assemble(
         rows = learnable_entries(project).values_list("pk", "text", "type_id", "frequency").iterator()
         entries = {pk: Entry(text, types.name(type_id), frequency) for pk, text, type_id, frequency in rows}
     dictionary = current_dictionary(project) if with_dictionary else None
-    return Assembly(
-        sources, entries, len(sources["reviewed"]) + len(in_bulk), dictionary, frozenset(reading.scoring_keys(project))
-    )
+    clicked = dict(project.clicked_phrases.values_list("text", "fields")) if with_dictionary else {}
+    approved_count, barred_keys = len(sources["reviewed"]) + len(in_bulk), frozenset(reading.scoring_keys(project))
+    return Assembly(sources, entries, approved_count, dictionary, barred_keys, clicked)

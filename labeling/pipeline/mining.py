@@ -86,7 +86,7 @@ def mine_text(run: Run) -> None:
             [Entry(text, str(type_id)) for text, type_id in entries],
             encoder=run.params["encoder"] or usual or encoders.ACCURATE[script_of(list(texts)[:1_000])].name,
             searches=[text for text, _ in raw.order_by("-frequency")[:SEARCHES_READ]] if file else list(texts),
-            model=Reader(active).engine_on_ids() if active else None,
+            model=Reader(active).engine_on_ids() if active and not active.design.architecture.no_paths else None,
             barred=candidates.barred_texts(project),
             limit=run.params["limit"],
             progress=lambda stage, done, total: run.progress(stage, done, total, ""),

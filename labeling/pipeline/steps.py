@@ -34,7 +34,9 @@ class Standing:
 
     @property
     def latest(self) -> Report | None:
-        return next((r for r in reversed(self.reports) if not r.version.is_student), None)
+        return next(
+            (r for r in reversed(self.reports) if r.is_active or not (r.version.is_student or r.version.is_trial)), None
+        )
 
     @property
     def seed(self) -> Report | None:

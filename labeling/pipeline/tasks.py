@@ -4,6 +4,7 @@ from labeling.pipeline import correcting, distilling, labelling, loading, mining
 register("load", JobKind("files", loading.load_file))
 register("preview", JobKind("files", preview.look_in_job))
 register("train", JobKind("models", training.train, lane="training"))
+register("compare", JobKind("models", training.train))
 register("finetune", JobKind("models", training.finetune, lane="training"))
 register("distill", JobKind("models", distilling.distill_student, lane="training"))
 register(

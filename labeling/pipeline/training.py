@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -21,12 +21,13 @@ from labeling.pipeline.entering import enter
 from labeling.projects.models import Project
 from labeling.projects.types import Types
 from labeling.registry import versions
-from labeling.registry.models import SEED_RECIPE, ModelVersion
+from labeling.registry.models import SEED_RECIPE, TRIAL_RECIPE, ModelVersion
 from weaksup.errors import WeaksupError
 from weaksup.phrases import Phrase
-from weaksup.taggers import DEFAULT_ARCHITECTURE, check_architecture, encoders, load_tagger, tagger_class
+from weaksup.taggers import encoders, load_tagger
+from weaksup.taggers.design import VECTOR_SOURCES, Design, check_installed
 from weaksup.tokens import Script, script_of
-from weaksup.training.recipes import DEFAULT_RECIPE, SEED, Recipe, recipe_named
+from weaksup.training.recipes import DEFAULT_RECIPE, SEED, Recipe, augment, recipe_named
 
 if TYPE_CHECKING:
     from weaksup.training.trainer import Step, Trainer
@@ -44,37 +45,46 @@ def gold_script(project: Project) -> Script:
     return script_of(next(filter(None, texts), ()))
 
 
-def check_encoder(encoder: str | None, user: User) -> None:
-    if encoder and not user.is_superuser and (not _HUB_NAME.fullmatch(encoder) or Path(encoder).exists()):
+def check_places(user: User, choices: Mapping[str, Any]) -> None:
+    encoder, vectors = choices.get("encoder"), choices.get("vectors")
+    is_local = encoder and (not _HUB_NAME.fullmatch(encoder) or Path(encoder).exists())
+    if not user.is_superuser and (is_local or choices.get("pipeline") or (vectors and vectors not in VECTOR_SOURCES)):
         raise WeaksupError("Give a Hugging Face name. Only an administrator can use a folder on the server.")
 
 
-def resolved(encoder: str) -> str:
+def resolved(place: str) -> str:
     """Workers, and later fine-tunes, run in other directories."""
-    return str(Path(encoder).resolve()) if os.path.isdir(encoder) else encoder
+    return str(Path(place).resolve()) if os.path.exists(place) else place
+
+
+def designed(encoder: str, **choices: Any) -> Design:
+    """Of those of `Design`'s options that are given."""
+    given = {name: value for name, value in choices.items() if value not in (None, "")}
+    places: dict[str, Any] = {
+        name: resolved(given[name])
+        for name in ("vectors", "pipeline")
+        if given.get(name, "learned") not in VECTOR_SOURCES
+    }
+    design = Design(resolved(encoder), **given | places)
+    check_installed(design.tagger)
+    return design
 
 
 def order_training(
-    project: Project,
-    *,
-    encoder: str | None = None,
-    layers: int | None = None,
-    tagger: str = DEFAULT_ARCHITECTURE,
-    seed: int = 0,
+    project: Project, *, encoder: str | None = None, seed: int = 0, augment: bool = False, **choices: Any
 ) -> Order:
     _check(project, seed)
-    check_architecture(tagger)
-    encoder = resolved(encoder or encoders.ACCURATE[gold_script(project)].name)
-    params = {"settings": {"tagger": tagger, "encoder": encoder, "layers": layers}, "seed": seed}
-    return Order(project, "train", Phrase("Train a seed model"), params)
+    design = designed(encoder or encoders.ACCURATE[gold_script(project)].name, **choices)
+    return Order(
+        project, "train", Phrase("Train a seed model"), {"settings": design.settings, "seed": seed, "augment": augment}
+    )
 
 
-def order_finetuning(project: Project, *, recipe: str = DEFAULT_RECIPE, seed: int = 0) -> Order:
+def order_finetuning(project: Project, *, recipe: str = DEFAULT_RECIPE, seed: int = 0, augment: bool = False) -> Order:
     versions.active_version(project)
     _check(project, seed, recipe_named(recipe))
-    return Order(
-        project, "finetune", Phrase("Fine-tune with {recipe}", recipe=recipe), {"recipe": recipe, "seed": seed}
-    )
+    params = {"recipe": recipe, "seed": seed, "augment": augment}
+    return Order(project, "finetune", Phrase("Fine-tune with {recipe}", recipe=recipe), params)
 
 
 def check_seed(seed: int) -> None:
@@ -104,7 +114,9 @@ def _can_start_cold(project: Project) -> bool:
 
 
 def train(run: Run) -> None:
-    _make_version(run, SEED_RECIPE, SEED, run.params["settings"], parent=None)
+    _make_version(
+        run, TRIAL_RECIPE if run.job.kind == TRIAL_RECIPE else SEED_RECIPE, SEED, run.params["settings"], parent=None
+    )
 
 
 def finetune(run: Run) -> None:
@@ -114,12 +126,12 @@ def finetune(run: Run) -> None:
 
 
 def _make_version(run: Run, name: str, recipe: Recipe, chosen: dict[str, Any], *, parent: ModelVersion | None) -> None:
-    project, seed = run.project, run.params["seed"]
+    project, seed, design = run.project, run.params["seed"], Design(**chosen)
     with machine_to_ourselves(run):
         run.stage(Phrase("Loading the seed model") if recipe.continues else Phrase("Loading the encoder"))
         _check(project, seed, recipe)
         types = Types(project)
-        with_dictionary = recipe.uses_dictionary or not _has_gold_spans(project)
+        with_dictionary = recipe.uses_dictionary or design.architecture.uses_dictionary or not _has_gold_spans(project)
         assembly = material.assemble(
             project, types, with_samples=bool(parent), with_dictionary=with_dictionary, seed=seed
         )
@@ -130,10 +142,10 @@ def _make_version(run: Run, name: str, recipe: Recipe, chosen: dict[str, Any], *
             tagger.rename(parent.labels(types))
             tagger.grow(data.labels)
         else:
-            tagger = tagger_class(chosen["tagger"]).create(
-                data.labels, encoder=chosen["encoder"], layers=chosen["layers"]
-            )
+            tagger = design.create(data.labels, data, trainer)
         type_ids = [types.ids[label] for label in tagger.labels]
+        if run.params.get("augment"):
+            assembly = replace(assembly, generated=augment(tagger, data, trainer))
         recipe.run(tagger, data, trainer)
         version = ModelVersion(
             project=project,

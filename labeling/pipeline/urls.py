@@ -1,6 +1,7 @@
 from django.urls import path
 
 from labeling.pipeline.views import (
+    compare,
     correct,
     dictionary,
     distill,
@@ -17,6 +18,7 @@ from labeling.pipeline.views import (
 urlpatterns = [
     path("", overview.overview, name="overview"),
     path("train/", train.train, name="train"),
+    path("compare/", compare.compare, name="compare"),
     path("distill/", distill.distill, name="distill"),
     path("correct/", correct.correct, name="correct"),
     path("mine/", mine.mine, name="mine"),

@@ -1,3 +1,6 @@
+import math
+from pathlib import PurePath
+
 from django.db import models
 
 from labeling.jobs.models import Job
@@ -5,9 +8,11 @@ from labeling.projects.models import Project
 from labeling.projects.types import Types
 from labeling.wording import PhraseField, said
 from weaksup.phrases import Phrase
+from weaksup.taggers.design import Design
 
 SEED_RECIPE = "seed"
 STUDENT_RECIPE = "distill"
+TRIAL_RECIPE = "compare"
 
 
 class ModelVersion(models.Model):
@@ -26,6 +31,7 @@ class ModelVersion(models.Model):
     stages = models.JSONField(default=list)
     seconds_per_character = models.FloatField(help_text="Of prediction, as measured when it was made.")
     precision = models.CharField(max_length=10, default="float32", help_text="The fastest that passed the check.")
+    size = models.PositiveBigIntegerField(default=0, help_text="Of its files, in bytes.")
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -49,6 +55,34 @@ class ModelVersion(models.Model):
     def is_student(self) -> bool:
         """Its `rival` is then its teacher."""
         return self.recipe == STUDENT_RECIPE
+
+    @property
+    def is_trial(self) -> bool:
+        return self.recipe == TRIAL_RECIPE
+
+    @property
+    def is_augmented(self) -> bool:
+        return bool(self.trained_on.get("generated"))
+
+    @property
+    def megabytes(self) -> int:
+        return math.ceil(self.size / 10**6)
+
+    @property
+    def design(self) -> Design:
+        return Design(**self.settings)
+
+    @property
+    def design_name(self) -> str:
+        """Its tagger, with whatever was chosen for it."""
+        design = self.design
+        options = {name: value for name, value in design.options.items() if name != "layers"}
+        parts = [
+            name if value is True else f"no {name}" if value is False else PurePath(value).name
+            for name, value in options.items()
+        ]
+        encoder = [self.encoder_name] if "layers" in design.architecture.options else []
+        return ", ".join([design.tagger, *encoder, *parts, *["DAGA"] * self.is_augmented])
 
     def labels(self, types: Types) -> list[str]:
         return list(map(types.name, self.type_ids))

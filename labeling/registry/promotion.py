@@ -59,3 +59,16 @@ def describe_student(new: ScoresBySubject, teacher: ScoresBySubject, *, teacher_
     return Verdict(
         False, True, Phrase("{pace}, with dev F1 {f1:.1f} against {before:.1f}.", pace=pace, f1=f1, before=before)
     )
+
+
+def describe_trial(new: ScoresBySubject, active: ScoresBySubject, *, active_name: str) -> Verdict:
+    """Speed and size count too, so a person chooses among the taggers that were compared."""
+    if "dev" not in new:
+        return Verdict(
+            False, False, Phrase("{pace}. There are no dev queries to judge it on.", pace=Phrase("For comparison"))
+        )
+    f1, before = 100 * new["dev"]["f1"], 100 * active["dev"]["f1"]
+    said = Phrase(
+        "For comparison: dev F1 {f1:.1f} against {before:.1f} for {active}.", f1=f1, before=before, active=active_name
+    )
+    return Verdict(False, True, said)

@@ -79,7 +79,7 @@ def f1_chart(listed: list[Report]) -> dict[str, Any] | None:
 def speed_chart(listed: list[Report]) -> dict[str, Any] | None:
     return charts.scatter(
         [
-            (str(report.version), report.queries_per_second, report.scores["dev"]["f1"])
+            charts.Point(str(report.version), report.queries_per_second, report.scores["dev"]["f1"])
             for report in listed
             if report.queries_per_second and "dev" in report.scores
         ]

@@ -74,9 +74,12 @@ def _gold_exam(project: Project, split: str, types: Types) -> Exam:
     ]
 
     def mark(predictions: Sequence[tuple[Span, ...]]) -> dict[str, Any]:
+        from weaksup.analysis import f1_interval
+
         gold = [Record(text, types.spans(spans), frequency) for text, spans, frequency in stored]
         scores = metrics.score(gold, predictions)
-        return asdict(replace(scores, by_type={str(types.ids[name]): some for name, some in scores.by_type.items()}))
+        marks = asdict(replace(scores, by_type={str(types.ids[name]): some for name, some in scores.by_type.items()}))
+        return marks | {"interval": f1_interval(gold, predictions)} if split == Split.DEV else marks
 
     return Exam(str(split), [text for text, _, _ in stored], _hash(stored), mark)
 

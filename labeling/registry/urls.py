@@ -8,6 +8,7 @@ urlpatterns = [
     path("models/playground/", playground.playground, name="playground"),
     path("models/<int:number>/", models.version, name="version"),
     path("models/<int:number>/activate/", models.activate, name="activate"),
+    path("models/<int:number>/generated/", models.generated, name="generated"),
     path("models/<int:number>/pin/", models.pin, name="pin"),
     path("models/<int:number>/download/", models.download, name="download"),
 ]

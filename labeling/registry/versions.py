@@ -3,6 +3,7 @@
 import json
 import shutil
 import uuid
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import takewhile
@@ -16,6 +17,7 @@ from labeling.registry.models import Appointment, ModelVersion
 from weaksup.errors import WeaksupError
 from weaksup.formats.objects import write_objects
 from weaksup.splits import text_key
+from weaksup.taggers import described
 
 if TYPE_CHECKING:
     from weaksup.taggers.base import Tagger
@@ -72,9 +74,22 @@ def folder_of(version: ModelVersion) -> Path:
 
 def labelled_keys(version: ModelVersion) -> set[int]:
     """Of the texts that a version learned with labels, which its manifest lists first."""
-    with Path(default_storage.path(version.folder), MANIFEST_FILE).open(encoding="utf-8") as manifest:
+    with default_storage.open(f"{version.folder}/{MANIFEST_FILE}") as manifest:
         items = takewhile(lambda item: item["source"] not in ("raw", "entry"), map(json.loads, manifest))
         return {text_key(item["text"]) for item in items}
+
+
+def generated(version: ModelVersion) -> list[tuple[str, list[list[int]]]]:
+    """The queries that were generated for a version, each with its spans by type id."""
+    if not version.is_augmented:
+        return []
+    ids = dict(zip(described(folder_of(version))["labels"], version.type_ids, strict=True))
+    with default_storage.open(f"{version.folder}/{MANIFEST_FILE}") as manifest:
+        items = deque(manifest, version.trained_on["generated"])  # they come last
+    return [
+        (item["text"], [[span["start"], span["end"], ids[span["label"]]] for span in item["spans"]])
+        for item in map(json.loads, items)
+    ]
 
 
 @contextmanager

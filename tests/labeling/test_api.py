@@ -24,7 +24,7 @@ NEEDS = {
     "list_samples next_samples get_sample decide undo_decision skip list_approvals list_candidates get_fields",
     Role.REVIEWER: "approve_in_bulk undo_approval decide_candidates",
     Role.MANAGER: "load list_loads undo_load export train correct label finetune cancel_job retry_job left_out "
-    "evaluate activate download distill pin unpin mine set_fields",
+    "evaluate activate download distill pin unpin mine set_fields compare",
 }
 
 

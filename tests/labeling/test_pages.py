@@ -26,12 +26,12 @@ from weaksup.mining.clicks import ClickPhrase
 
 NEEDS = {
     Role.ANNOTATOR: "overview review sample history act samples approvals dictionary queries models version "
-    "playground errors jobs job candidates",
+    "playground errors jobs job candidates generated",
     Role.REVIEWER: "approve-page bulk undo-bulk start-audit audit fix-entry "
     "entry add-entry query add-query rules rule preview-rule decide-candidates undo-candidates",
     Role.MANAGER: "train correct label finetune load undo-load export activate pin rescore cancel-job retry-job "
     "types change-type delete-type members invite change-member reset-password merge-types settings team "
-    "upload left-out download distill mine fields",
+    "upload left-out download distill mine fields compare",
 }
 ROLE_FOR = {name: role for role, names in NEEDS.items() for name in names.split()}
 MARKUP = "<img src=x onerror=alert(1)>"

@@ -5,7 +5,7 @@ import pytest
 import torch
 import torchcrf
 
-from weaksup.crf import Crf
+from weaksup.crf import Crf, Softmax
 from weaksup.inference import decoding
 from weaksup.tags import FORBIDDEN, OUTSIDE, TagSet
 from weaksup.tokenized import edges_of, split_at
@@ -15,25 +15,20 @@ LENGTHS = [4, 1, 3, 2]
 EDGES = edges_of(LENGTHS)
 
 
-@pytest.fixture(params=range(3))
+@pytest.fixture(params=range(4))
 def case(request):
     torch.manual_seed(request.param)
-    crf = Crf(TAGSET)
+    tagset = TagSet(TAGSET.labels, ("bio", "bioes")[request.param % 2])
+    crf = Crf(tagset)
+    crf.tagset = tagset
     for parameter in crf.parameters():
         torch.nn.init.normal_(parameter)
-    emissions = 2 * torch.randn(len(LENGTHS), max(LENGTHS), len(TAGSET))
+    emissions = 2 * torch.randn(len(LENGTHS), max(LENGTHS), len(tagset))
     return crf, emissions, torch.arange(max(LENGTHS)) < torch.tensor(LENGTHS).unsqueeze(1)
 
 
-def moves_of(crf):
-    weights = crf.weights
-    return TAGSET.moves(
-        *(w.numpy(force=True) for w in (weights.start_transitions, weights.transitions, weights.end_transitions))
-    )
-
-
 def lattice(crf, emissions, mask):
-    return emissions[mask].numpy(), EDGES, moves_of(crf)
+    return emissions[mask].numpy(), EDGES, crf.moves
 
 
 def best_paths(*case):
@@ -48,9 +43,33 @@ def enumerate_paths(crf, emissions, length):
         + sum(emissions[position, tag] for position, tag in enumerate(path))
         + sum(weights.transitions[pair] for pair in pairwise(path))
         + weights.end_transitions[path[-1]]
-        for path in product(range(len(TAGSET)), repeat=length)
-        if all(TAGSET.may_follow(*pair) for pair in pairwise((OUTSIDE, *path)))
+        for path in product(range(len(crf.tagset)), repeat=length)
+        if all(crf.tagset.may_follow(*pair) for pair in pairwise((OUTSIDE, *path, OUTSIDE)))
     }
+
+
+def span_tags(tagset, begin, length):
+    letters = (
+        "B" + "I" * (length - 1) if tagset.scheme == "bio" else "S" if length == 1 else "B" + "I" * (length - 2) + "E"
+    )
+    return tuple(begin + "BISE".index(letter) for letter in letters)
+
+
+def test_in_bioes_a_span_must_be_closed():
+    tagset = TagSet(("dish",), "bioes")
+    possible = {
+        "OBISE"[one] + "OBISE"[other] for one, other in product(range(5), repeat=2) if tagset.may_follow(one, other)
+    }
+    assert possible == {
+        one + other for ones, others in (("OSE", "OBS"), ("BI", "IE")) for one in ones for other in others
+    }
+
+
+def test_with_no_crf_the_loss_is_each_tokens_cross_entropy(case):
+    crf, emissions, mask = case
+    tags = torch.nn.utils.rnn.pad_sequence(list(map(torch.tensor, best_paths(*case))), batch_first=True)
+    expected = torch.nn.functional.cross_entropy(emissions[mask], tags[mask], reduction="sum")
+    torch.testing.assert_close(Softmax(crf.tagset).loss(emissions, tags, mask).sum(), expected)
 
 
 def test_a_span_can_only_be_continued_after_it_began():
@@ -73,43 +92,44 @@ def test_partition_best_path_and_its_score_match_enumeration(case):
 
 def test_loss_and_decoding_match_pytorch_crf(case):
     crf, emissions, mask = case
-    oracle = torchcrf.CRF(len(TAGSET), batch_first=True)
+    oracle = torchcrf.CRF(len(crf.tagset), batch_first=True)
     oracle.load_state_dict(crf.weights.state_dict())
-    oracle.transitions.data += crf.transition_penalty
-    oracle.start_transitions.data += crf.start_penalty
+    oracle.transitions.data += crf.penalties[:-1, :-1]
+    oracle.start_transitions.data += crf.penalties[-1, :-1]
+    oracle.end_transitions.data += crf.penalties[:-1, -1]
     tags = torch.tensor([[1, 2, 0, 3], [3, 0, 0, 0], [0, 3, 4, 0], [1, 1, 0, 0]])
     torch.testing.assert_close(crf.loss(emissions, tags, mask), -oracle(emissions, tags, mask, reduction="none"))
     assert best_paths(*case) == oracle.decode(emissions, mask)
 
 
 def test_an_impossible_sequence_is_not_decoded_however_much_the_emissions_want_it():
-    given = np.array([[0, 0, 0, 1, 900], [0, 0, 50, 0, 0]], np.float32), edges_of([0, 2, 0]), moves_of(Crf(TAGSET))
+    given = np.array([[0, 0, 0, 1, 900], [0, 0, 50, 0, 0]], np.float32), edges_of([0, 2, 0]), Crf(TAGSET).moves
     path = decoding.best_paths(*given)
     assert path.tolist() == [1, 2]
-    whole, [span] = decoding.probabilities(*given, path, np.array([[1, 0, 2, 1]]))
+    whole, [span] = decoding.probabilities(*given, path, np.array([[1, 0, 2, 1]]), 0)
     assert [*whole, span] == pytest.approx([1, 1, 1, 1])
 
 
 def test_a_crf_can_take_over_anothers_weights(case):
-    other = Crf(TAGSET)
-    other.adopt(moves_of(case[0]))
-    assert moves_of(other) == pytest.approx(moves_of(case[0]), abs=1e-3)
+    other = Crf(case[0].tagset)
+    other.adopt(case[0].moves)
+    assert other.moves == pytest.approx(case[0].moves, abs=1e-3)
 
 
 def test_the_ratio_of_a_span_laid_over_the_best_path_matches_enumeration(case):
     asked, expected = [], []
     for row, (length, best) in enumerate(zip(LENGTHS, best_paths(*case), strict=True)):
         scores = enumerate_paths(case[0], case[1][row], length)
-        for (first, stop), begin in product(combinations(range(length + 1), 2), (1, 3)):
+        for (first, stop), begin in product(combinations(range(length + 1), 2), case[0].tagset.begin_tags.values()):
             span_of = [tag and max(at for at in range(here + 1) if best[at] % 2) + 1 for here, tag in enumerate(best)]
             path = [OUTSIDE if span in span_of[first:stop] else tag for tag, span in zip(best, span_of, strict=True)]
-            path[first:stop] = [begin, *[begin + 1] * (stop - first - 1)]
+            path[first:stop] = span_tags(case[0].tagset, begin, stop - first)
             asked.append((row, EDGES[row] + first, EDGES[row] + stop, begin))
             expected.append((scores[tuple(path)] - scores[tuple(best)]).item())
     given = lattice(*case)
-    assert decoding.log_ratios(*given, decoding.best_paths(*given), np.array(asked)) == pytest.approx(
-        expected, abs=1e-4
-    )
+    assert decoding.log_ratios(
+        *given, decoding.best_paths(*given), np.array(asked), case[0].tagset.closing
+    ) == pytest.approx(expected, abs=1e-4)
 
 
 def test_span_probabilities_match_enumeration(case):
@@ -119,8 +139,8 @@ def test_span_probabilities_match_enumeration(case):
         scores = enumerate_paths(crf, emissions[row], length)
         probabilities = dict(zip(scores, torch.stack([*scores.values()]).softmax(0), strict=True))
         highest.append(max(probabilities.values()).item())
-        for (first, stop), begin in product(combinations(range(length + 1), 2), (1, 3)):
-            tags = (begin, *[begin + 1] * (stop - first - 1))
+        for (first, stop), begin in product(combinations(range(length + 1), 2), case[0].tagset.begin_tags.values()):
+            tags = span_tags(crf.tagset, begin, stop - first)
             asked.append((row, EDGES[row] + first, EDGES[row] + stop, begin))
             expected.append(
                 sum(
@@ -130,14 +150,16 @@ def test_span_probabilities_match_enumeration(case):
                 )
             )
     given = lattice(crf, emissions, mask)
-    whole, marginals = decoding.probabilities(*given, decoding.best_paths(*given), np.array(asked))
+    whole, marginals = decoding.probabilities(
+        *given, decoding.best_paths(*given), np.array(asked), case[0].tagset.closing
+    )
     assert [*whole, *marginals] == pytest.approx([*highest, *torch.stack(expected).tolist()], abs=1e-5)
 
 
 def test_the_partial_loss_matches_enumeration(case):
     crf, emissions, mask = case
     log_weights = torch.zeros_like(emissions)
-    log_weights[:, 0, :3] = log_weights[:, 0, 4] = FORBIDDEN
+    log_weights[:, 0, :3] = log_weights[:, 0, 4:] = FORBIDDEN
     for row, length in enumerate(LENGTHS):
         scores = enumerate_paths(crf, emissions[row], length)
         allowed = torch.stack([score for path, score in scores.items() if path[0] == 3])

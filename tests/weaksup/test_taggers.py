@@ -5,36 +5,17 @@ import pytest
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
-from tests import toy
 from weaksup.errors import WeaksupError
 from weaksup.examples import Example
 from weaksup.inference.batching import Windows
 from weaksup.inference.pieces import Splitter
-from weaksup.metrics import score
 from weaksup.spans import Span
-from weaksup.taggers import ARCHITECTURES, load_tagger, tagger_class
+from weaksup.taggers import load_tagger, tagger_class
 from weaksup.taggers.dropout import ByteDropout
 from weaksup.tokenized import Tokenized, edges_of
 from weaksup.tokens import tokenize
-from weaksup.training.material import Material
-from weaksup.training.recipes import train_seed
-from weaksup.training.trainer import Trainer
 
 Transformer = tagger_class("transformer")
-
-
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
-def test_every_tagger_trains_saves_loads_and_predicts(architecture, encoder, tmp_path):
-    train, test = toy.gold()[:60], toy.gold()[60:]
-    trainer, material = Trainer(), Material(train)
-    tagger = tagger_class(architecture).create(material.labels, encoder=encoder)
-    train_seed(tagger, material, trainer)
-    tagger.save(tmp_path)
-    texts = [record.text for record in test]
-    predictions = load_tagger(tmp_path).predict(["", " \n", *texts])
-    assert predictions == [(), (), *tagger.predict(texts)]
-    assert score(test, predictions[2:]).f1 > 0.9
-    assert {parameter.dtype for parameter in tagger.parameters()} == {torch.float32}
 
 
 def test_a_text_reads_the_same_alone_and_in_a_batch(tagger):

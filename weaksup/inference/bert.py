@@ -72,6 +72,8 @@ class CompiledBert(Compiled):
             states = normalised(graph("Add", states, dense(attended, name)), name)
             inner = graph("Gelu", dense(states, f"{layer}.intermediate", centred=True))
             states = normalised(graph("Add", states, dense(inner, f"{layer}.output")), f"{layer}.output")
+        if self.options.get("head") == "mlp":
+            return graph("Gelu", graph.linear("hidden", states, weights("hidden.weight"), weights("hidden.bias")))
         return states
 
     def token_scores(self, words: Sequence[str], edges: Integers, features: Features | None) -> Floats:

@@ -14,7 +14,7 @@ from weaksup.inference.hints import EMBEDDING_SCALE, bonus_layout
 from weaksup.inference.pieces import Splitter
 from weaksup.inference.threads import on_all_cores
 from weaksup.taggers import ENCODER_FOLDER, WEIGHTS_FILE
-from weaksup.tags import TagSet
+from weaksup.tags import TagSet, bordered
 from weaksup.tokenized import Floats
 
 Weights = Callable[[str], Floats]
@@ -27,7 +27,8 @@ class Compiled(Engine):
     def __init__(
         self, folder: Path, description: Mapping[str, Any], *, ranges: Ranges | None = None, measures: bool = False
     ) -> None:
-        self.tagset = TagSet(tuple(description["labels"]))
+        self.options = description.get("options", {})
+        self.tagset = TagSet(tuple(description["labels"]), self.options.get("scheme", "bio"))
         self.fusion_margin = description.get("fusion_margin")
         self.precision = "float32" if ranges is None else "int8"
         self.splitter = Splitter.load(folder / ENCODER_FOLDER)
@@ -37,9 +38,9 @@ class Compiled(Engine):
         with safe_open(folder / WEIGHTS_FILE, "numpy") as file:
             weights = file.get_tensor
             crf = (weights(f"crf.weights.{name}transitions") for name in ("start_", "", "end_"))
-            self._moves = self.tagset.moves(*crf)
+            self._moves = bordered(*crf) + self.tagset.penalties()
             if self._takes_hints:
-                self._bonus = weights("hints.bonus").reshape(-1, 1) * bonus_layout(len(self.labels))
+                self._bonus = weights("hints.bonus").reshape(-1, 1) * bonus_layout(self.tagset)
             vectors = self._write(graph, folder, weights)
             self._session = graph.session(
                 graph("Gemm", vectors, weights("head.weight"), weights("head.bias"), transB=1)

@@ -3,6 +3,7 @@
 `emissions` is (tokens, tags), and text i has tokens `edges[i]` up to `edges[i + 1]`. `moves` is (tags + 1, tags + 1):
 the score of going from one tag to the next, where the last row is the start of a text and the last column its end.
 A span is a row of four: its text, its first and stop token among all the tokens, and its begin tag.
+`closing` is what its last token adds to its tag, as in `TagSet`.
 """
 
 import numba
@@ -46,7 +47,9 @@ def best_paths(emissions: Floats, edges: Integers, moves: Floats) -> Integers:
 
 
 @_compiled
-def log_ratios(emissions: Floats, edges: Integers, moves: Floats, path: Integers, spans: Integers) -> Doubles:
+def log_ratios(
+    emissions: Floats, edges: Integers, moves: Floats, path: Integers, spans: Integers, closing: int
+) -> Doubles:
     """For each span, by how much the path's score changes if it replaces the spans that it touches."""
     border = emissions.shape[1]
     changes = np.zeros(len(spans))
@@ -59,7 +62,7 @@ def log_ratios(emissions: Floats, edges: Integers, moves: Floats, path: Integers
             high += 1
         old = new = border if low == edges[row] else path[low - 1]
         for at in range(low, high):
-            tag = begin + (at > first) if first <= at < stop else OUTSIDE
+            tag = begin + (at > first) + closing * (at == stop - 1) if first <= at < stop else OUTSIDE
             changes[index] += np.float64(moves[new, tag]) + emissions[at, tag]
             changes[index] -= np.float64(moves[old, path[at]]) + emissions[at, path[at]]
             old, new = path[at], tag
@@ -69,17 +72,17 @@ def log_ratios(emissions: Floats, edges: Integers, moves: Floats, path: Integers
 
 
 def probabilities(
-    emissions: Floats, edges: Integers, moves: Floats, path: Integers, spans: Integers
+    emissions: Floats, edges: Integers, moves: Floats, path: Integers, spans: Integers, closing: int
 ) -> tuple[Doubles, Doubles]:
     """Of each text's path as a whole, and the marginal one of exactly each span."""
     # The floor keeps a way open where the only tag with any weight is an impossible one.
     lowered = np.maximum(emissions - emissions.max(1, keepdims=True), -500, dtype=np.float64)
-    return _forward_backward(np.exp(lowered), edges, np.exp(moves, dtype=np.float64), path, spans)
+    return _forward_backward(np.exp(lowered), edges, np.exp(moves, dtype=np.float64), path, spans, closing)
 
 
 @_compiled
 def _forward_backward(
-    weights: Doubles, edges: Integers, odds: Doubles, path: Integers, spans: Integers
+    weights: Doubles, edges: Integers, odds: Doubles, path: Integers, spans: Integers, closing: int
 ) -> tuple[Doubles, Doubles]:
     """In products rather than logarithms. Each token's `weights` are scaled so that its forward sum is 1."""
     tags = weights.shape[1]
@@ -111,9 +114,11 @@ def _forward_backward(
     marginals = np.empty(len(spans))
     for index in range(len(spans)):
         row, first, stop, begin = spans[index]
-        chance, last, inside = forward[first, begin], begin, begin + 1
+        last, inside = begin + closing * (stop == first + 1), begin + 1
+        chance = forward[first, last]
         for at in range(first + 1, stop):
-            chance, last = chance * odds[last, inside] * weights[at, inside], inside
+            tag = inside + closing * (at == stop - 1)
+            chance, last = chance * odds[last, tag] * weights[at, tag], tag
         leaving = backward[stop - 1, last]
         if stop < edges[row + 1]:  # the span must not go on
             leaving -= odds[last, inside] * weights[stop, inside] * backward[stop, inside]

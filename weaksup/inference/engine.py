@@ -26,6 +26,8 @@ class Engine(ABC):
     # None for a model that is meant to be used without the dictionary.
     fusion_margin: float | None = None
     precision = "float32"
+    # False where the emissions only repeat a decision, so that ratios and probabilities would mean nothing.
+    scores_paths = True
 
     @property
     @abstractmethod
@@ -48,7 +50,7 @@ class Engine(ABC):
     def rename(self, labels: Sequence[str]) -> None:
         """Give the labels new names, in the order of `self.labels`. Those that get one name become one label."""
         if tuple(labels) != self.labels:
-            self.tagset = TagSet(tuple(labels))
+            self.tagset = TagSet(tuple(labels), self.tagset.scheme)
 
     def predict(self, texts: Sequence[str]) -> list[tuple[Span, ...]]:
         """The bare model's spans for each text, in order; a blank text has none. `fusion.annotate` gives more."""
@@ -66,11 +68,14 @@ class Engine(ABC):
         emissions = np.empty((0, len(self.tagset)), np.float32)
         if text.words:
             features = None if bonus is None else features_of(matches, text.edges, self.labels)
-            emissions = self._with_twins_joined(self.token_scores(text.words, text.edges, features), np.logaddexp)
+            emissions = self._with_twins_joined(self._emissions(text, features), np.logaddexp)
             if features is not None and bonus is not None:
                 tokens, hints = features.nonzero()
                 np.add.at(emissions, tokens, bonus[hints])
-        return Reading(self.tagset, self.moves, text, matches, emissions)
+        return Reading(self.tagset, self.moves, text, matches, emissions, is_scored=self.scores_paths)
+
+    def _emissions(self, text: Tokenized, features: Features | None) -> Floats:
+        return self.token_scores(text.words, text.edges, features)
 
     def _with_twins_joined(self, scores: Scores, logaddexp: Callable[[Scores, Scores], Scores]) -> Scores:
         for unused, used in self.tagset.twins:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weaksup.dictionary.matching import Match
+from weaksup.tags import TagSet
 from weaksup.tokenized import Floats, Integers
 
 Features = NDArray[np.bool_]
@@ -38,11 +39,14 @@ def features_of(rows: Sequence[Sequence[Match]], edges: Integers, labels: Sequen
     return features
 
 
-def bonus_layout(label_count: int) -> Floats:
+def bonus_layout(tagset: TagSet) -> Floats:
     """Shape (features, tags): the scale of a feature's bonus on the tag that it suggests, and 0 elsewhere."""
-    continues = [role % PLACES not in (ALONE, FIRST_OF_TWO, FIRST) for role in range(ROLES)]
-    tags = [2 * label + 1 + step for label in range(label_count) for step in continues]
-    return np.float32(BONUS_SCALE) * np.eye(2 * label_count + 1, dtype=np.float32)[tags]
+    places = [role % PLACES for role in range(ROLES)]
+    steps = [
+        tagset.step(place in (ALONE, FIRST_OF_TWO, FIRST), place in (ALONE, LAST_OF_TWO, LAST)) for place in places
+    ]
+    tags = [begin + step for begin in range(1, len(tagset), tagset.stride) for step in steps]
+    return np.float32(BONUS_SCALE) * np.eye(len(tagset), dtype=np.float32)[tags]
 
 
 def _roles(matches: Sequence[Match]) -> Iterator[tuple[Match, int, int]]:

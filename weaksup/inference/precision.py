@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import safetensors.numpy
 
 from weaksup.inference.engine import Engine
-from weaksup.taggers import COMPILED, DESCRIPTION_FILE, described, load_tagger, named_class
+from weaksup.taggers import DESCRIPTION_FILE, described, load_tagger
+from weaksup.taggers.design import architecture_named, class_at
 
 if TYPE_CHECKING:
     from weaksup.dictionary.matching import Dictionary
@@ -63,7 +64,7 @@ def hasten(folder: str | Path, texts: Iterable[str], dictionary: "Dictionary | N
         quick = compiled(folder, description, ranges=ranges)
     else:
         quick = tagger = load_tagger(folder)
-        if tagger.device.type != "cuda":
+        if not (tagger.device.type == "cuda" and tagger.halves and tagger.scores_paths):
             return tagger
         readings = list(tagger.read(checked, dictionary))
         tagger.precision = "float16"
@@ -91,7 +92,8 @@ def _compiled_class(folder: Path, description: dict[str, Any]) -> "type[Compiled
     """None where it runs on torch: on a GPU, or for want of a graph."""
     # Asking torch takes seconds, so only where there is a driver.
     has_gpu = shutil.which("nvidia-smi") and import_module("torch").cuda.is_available()
-    if has_gpu or description["architecture"] not in COMPILED:
+    path = architecture_named(description["architecture"]).compiled
+    if has_gpu or not path:
         return None
-    compiled: type[Compiled] = named_class(COMPILED[description["architecture"]])
+    compiled: type[Compiled] = class_at("inference", path)
     return compiled if compiled.suits(folder) else None

@@ -16,9 +16,17 @@ _as_span = partial(tuple.__new__, Span)  # several times as quick as `Span._make
 
 class Reading:
     def __init__(
-        self, tagset: TagSet, moves: Floats, text: Tokenized, matches: Sequence[Sequence[Match]], emissions: Floats
+        self,
+        tagset: TagSet,
+        moves: Floats,
+        text: Tokenized,
+        matches: Sequence[Sequence[Match]],
+        emissions: Floats,
+        *,
+        is_scored: bool = True,
     ) -> None:
         self.tagset, self.text, self.matches, self.emissions = tagset, text, matches, emissions
+        self._is_scored = is_scored
         self._lattice = emissions, text.edges, moves
         self.path = decoding.best_paths(*self._lattice)
 
@@ -31,22 +39,24 @@ class Reading:
         lasts = ((self.path != OUTSIDE) > goes_on).nonzero()[0]
         offsets = text.offsets[text.edges.searchsorted(firsts, "right") - 1]
         starts, ends = (text.starts[firsts] - offsets).tolist(), (text.ends[lasts] - offsets).tolist()
-        labels = map(self.tagset.labels.__getitem__, (self.path[firsts] >> 1).tolist())
+        labels = map(self.tagset.labels.__getitem__, (self.path[firsts] // self.tagset.stride).tolist())
         spans = tuple(map(_as_span, zip(starts, ends, labels, strict=True)))
         return split_at(spans, firsts.searchsorted(text.edges))  # type: ignore[return-value]
 
     def log_ratios(self, offers: Sequence[tuple[int, Span]]) -> list[float]:
         """For each (row, span): log P(the prediction with that span laid over it) - log P(the prediction)."""
         ratios: list[float] = np.minimum(
-            decoding.log_ratios(*self._lattice, self.path, self._table(offers)), 0
+            decoding.log_ratios(*self._lattice, self.path, self._table(offers), self.tagset.closing), 0
         ).tolist()
         return ratios
 
     def probabilities(self, spans: Sequence[Sequence[Span]]) -> tuple[list[float], list[list[float | None]]]:
-        """Of each row's prediction as a whole, and of each of its `spans`: None where the label is unknown."""
+        """Of each row's prediction as a whole, and of each of its `spans`: None where the model has no say."""
+        if not self._is_scored:
+            return [0.0] * len(spans), [[None] * len(some) for some in spans]
         known = self.tagset.begin_tags
         asked = [(row, span) for row, some in enumerate(spans) for span in some if span.label in known]
-        whole, marginals = decoding.probabilities(*self._lattice, self.path, self._table(asked))
+        whole, marginals = decoding.probabilities(*self._lattice, self.path, self._table(asked), self.tagset.closing)
         answers = iter(marginals.tolist())
         return whole.tolist(), [[next(answers) if span.label in known else None for span in some] for some in spans]
 

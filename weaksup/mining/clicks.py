@@ -42,7 +42,9 @@ class ClickPhrase:
         if not shares:
             return None
         label = max(sorted(shares), key=shares.__getitem__)
-        score = shares[label] * sqrt(self.fill) * self.clicks / (self.clicks + HALF_TRUST)
+        # One query can match by chance, however many clicks it has.
+        trust = self.clicks / (self.clicks + HALF_TRUST) * max(1, len(self.usages)) / USAGES_KEPT
+        score = shares[label] * sqrt(self.fill) * trust
         return Candidate(self.text, label, score, max(1, round(self.clicks)), tuple(self.usages))
 
 

@@ -1,22 +1,15 @@
 """Taggers: one interface in `base`, and a module for each architecture. Importing this does not load torch."""
 
 import json
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from weaksup.errors import WeaksupError
+from weaksup.taggers.design import tagger_class as tagger_class
 
 if TYPE_CHECKING:
     from weaksup.taggers.base import Tagger
 
-ARCHITECTURES = {
-    "transformer": "weaksup.taggers.transformer:TransformerTagger",
-    "idcnn": "weaksup.taggers.idcnn:IdcnnTagger",
-}
-# Those that can also run on ONNX Runtime.
-COMPILED = {"transformer": "weaksup.inference.bert:CompiledBert", "idcnn": "weaksup.inference.idcnn:CompiledIdcnn"}
-DEFAULT_ARCHITECTURE = "transformer"
 DESCRIPTION_FILE = "tagger.json"
 WEIGHTS_FILE = "weights.safetensors"
 ENCODER_FOLDER = "encoder"
@@ -24,26 +17,6 @@ ENCODER_FOLDER = "encoder"
 DICTIONARY_FILE = "dictionary.jsonl"
 RULES_FILE = "rules.jsonl"
 FORMAT_VERSION = 1
-
-
-def check_architecture(architecture: str) -> None:
-    if architecture not in ARCHITECTURES:
-        raise WeaksupError(
-            "There is no tagger {architecture!r}; choose from {choices}.",
-            architecture=architecture,
-            choices=", ".join(ARCHITECTURES),
-        )
-
-
-def named_class(path: str) -> Any:
-    module, name = path.split(":")
-    return getattr(import_module(module), name)
-
-
-def tagger_class(architecture: str) -> "type[Tagger]":
-    check_architecture(architecture)
-    found: type[Tagger] = named_class(ARCHITECTURES[architecture])
-    return found
 
 
 def load_tagger(folder: str | Path) -> "Tagger":

@@ -4,7 +4,7 @@ import json
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import safetensors.torch
@@ -17,55 +17,58 @@ from weaksup.inference.engine import Engine
 from weaksup.inference.hints import Features, features_of
 from weaksup.taggers import DESCRIPTION_FILE, FORMAT_VERSION, WEIGHTS_FILE
 from weaksup.taggers.hints import Hints
+from weaksup.taggers.learner import Learner, best_device
 from weaksup.tags import FORBIDDEN, OUTSIDE, TagSet
 from weaksup.tokenized import Floats, Integers, edges_of
+
+if TYPE_CHECKING:
+    from weaksup.training.material import Material
+    from weaksup.training.trainer import Trainer
 
 # What an entity tag costs at a token whose label is unknown. With no cost, nothing would teach the outside tag.
 UNKNOWN_ENTITY_COST = 0.3
 
 
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+class Tagger(Learner, Engine):
+    """A model that can be trained. It reads with torch; `precision.load_engine` opens a saved one in a faster form.
 
-
-def has_bfloat16(device: torch.device) -> bool:
-    """In hardware: emulated, it is slower than float32."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    capabilities = torch.cpu.get_capabilities()
-    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
-
-
-class Tagger(nn.Module, Engine):
-    """A model that can be trained. It reads with torch; `precision.load_engine` opens a saved one in a faster form."""
+    Its `options` are saved with it, and handed to `_rebuild`.
+    """
 
     architecture: ClassVar[str]
+    chain: ClassVar[type[Crf]] = Crf
+    # How many times the usual number of steps it needs on gold.
+    patience = 1
 
-    def __init__(self, labels: Sequence[str], width: int) -> None:
+    def __init__(self, labels: Sequence[str], width: int, **options: Any) -> None:
         super().__init__()
-        self.tagset = TagSet(tuple(labels))
+        self.options = options
+        self.tagset = TagSet(tuple(labels), options.get("scheme", "bio"))
         self.dropout = nn.Dropout(0.1)
         self.head = nn.Linear(width, len(self.tagset))
-        self.crf = Crf(self.tagset)
+        self.crf = self.chain(self.tagset)
         self.hints: Hints | None = None
 
     @classmethod
     @abstractmethod
-    def create(cls, labels: Sequence[str], *, encoder: str, layers: int | None = None) -> Self:
-        """An untrained tagger on a pretrained encoder."""
+    def create(cls, labels: Sequence[str], *, encoder: str, **options: Any) -> Self:
+        """An untrained tagger. `design.Design` has the options."""
 
     @classmethod
     @abstractmethod
-    def _rebuild(cls, folder: Path, labels: Sequence[str]) -> Self:
+    def _rebuild(cls, folder: Path, labels: Sequence[str], **options: Any) -> Self:
         """A tagger of the saved shape, whose weights are yet to be loaded."""
 
     @abstractmethod
     def _save_shape(self, folder: Path) -> None:
         """Write what `_rebuild` needs."""
 
-    @abstractmethod
+    def prepare(self, material: "Material", trainer: "Trainer") -> None:
+        """Take from the data what a new tagger needs before it is trained."""
+
     def _vectors(self, words: Sequence[str], edges: Integers, added: Tensor | None) -> Tensor:
         """Shape (tokens, width), for texts that lie end to end. `added` (tokens, input width) joins the embeddings."""
+        raise NotImplementedError
 
     @property
     @abstractmethod
@@ -73,19 +76,8 @@ class Tagger(nn.Module, Engine):
         """Of the embeddings."""
 
     @property
-    @abstractmethod
-    def learning_rate(self) -> float:
-        """The peak rate for everything below the head."""
-
-    @property
-    def device(self) -> torch.device:
-        return self.head.weight.device
-
-    @property
     def moves(self) -> Floats:
-        crf = self.crf.weights
-        parts = crf.start_transitions, crf.transitions, crf.end_transitions
-        return self.tagset.moves(*(part.numpy(force=True) for part in parts))
+        return self.crf.moves
 
     @property
     def bonus(self) -> Floats | None:
@@ -103,7 +95,7 @@ class Tagger(nn.Module, Engine):
     @torch.inference_mode()
     def token_vectors(self, words: Sequence[str], edges: Integers) -> Floats:
         """What lies below the head, as features for a classifier, which needs no great precision."""
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=has_bfloat16(self.device)):
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.uses_bfloat16):
             return self.eval()._vectors(words, edges, None).float().numpy(force=True)
 
     def _scores(self, words: Sequence[str], edges: Integers, features: Tensor | None) -> Tensor:
@@ -130,12 +122,8 @@ class Tagger(nn.Module, Engine):
 
     def loss(self, examples: Sequence[Example]) -> Tensor:
         """The mean negative log-likelihood of the examples' labels."""
-        lengths = np.array([len(item.tokens) for item in examples])
-        mask = self._tensor(np.arange(lengths.max()) < lengths[:, None])  # (batch, length)
-        flat = self.emissions(examples)
-        emissions = flat.new_zeros(*mask.shape, len(self.tagset)).index_put((mask,), flat)
-        tags = torch.zeros_like(mask, dtype=torch.long)
-        tags[mask] = self._tensor(np.concatenate([self.tagset.encode(item.tokens, item.spans) for item in examples]))
+        path = np.concatenate([self.tagset.encode(item.tokens, item.spans) for item in examples])
+        emissions, tags, mask = self._padded(self.emissions(examples), path, [len(item.tokens) for item in examples])
         if not any(item.unknown for item in examples):
             return self.crf.loss(emissions, tags, mask).mean()
         log_weights = torch.full_like(emissions, FORBIDDEN).scatter(2, tags.unsqueeze(2), 0)
@@ -146,21 +134,27 @@ class Tagger(nn.Module, Engine):
             log_weights[row, [at for at in unknown if at - 1 not in unknown], OUTSIDE + 2 :: 2] = FORBIDDEN
         return self.crf.partial_loss(emissions, log_weights, mask).mean()
 
+    def _padded(self, scores: Tensor, path: Integers, lengths: Sequence[int]) -> tuple[Tensor, Tensor, Tensor]:
+        """Tokens' scores and tags as a CRF takes them: emissions, tags and mask."""
+        mask = self._tensor(np.arange(max(lengths)) < np.array(lengths)[:, None])  # (batch, length)
+        tags = torch.zeros_like(mask, dtype=torch.long).index_put((mask,), self._tensor(path))
+        return scores.new_zeros(*mask.shape, scores.size(1)).index_put((mask,), scores), tags, mask
+
     @torch.no_grad()
     def grow(self, labels: Iterable[str]) -> None:
         """Add the labels that are new, keeping every learned weight."""
         tagset = self.tagset.grown(labels)
-        head, crf = nn.Linear(self.head.in_features, len(tagset)).to(self.device), Crf(tagset).to(self.device)
-        for old, new in zip(self.top_parameters(), [*head.parameters(), *crf.parameters()], strict=True):
-            new[tuple(slice(size) for size in old.shape)] = old
+        head, crf = nn.Linear(self.head.in_features, len(tagset)).to(self.device), self.chain(tagset).to(self.device)
+        for earlier, grown in ((self.head, head), (self.crf, crf)):
+            for old, new in zip(earlier.parameters(), grown.parameters(), strict=True):
+                new[tuple(slice(size) for size in old.shape)] = old
         self.tagset, self.head, self.crf = tagset, head, crf
 
     def take_hints(self) -> None:
         """From now on, use a dictionary's matches where they are given. The tag set can then grow no more."""
-        self.hints = Hints(len(self.labels), self.input_width).to(self.device)
+        self.hints = Hints(self.tagset, self.input_width).to(self.device)
 
     def top_parameters(self) -> list[nn.Parameter]:
-        """The head's and the CRF's, which start from nothing and so learn faster."""
         return [*self.head.parameters(), *self.crf.parameters(), *(self.hints.parameters() if self.hints else ())]
 
     def save(self, folder: str | Path) -> None:
@@ -172,6 +166,7 @@ class Tagger(nn.Module, Engine):
         description = {
             "format": FORMAT_VERSION,
             "architecture": self.architecture,
+            "options": self.options,
             "labels": self.labels,
             "hints": self.hints is not None,
             "fusion_margin": self.fusion_margin,
@@ -180,7 +175,7 @@ class Tagger(nn.Module, Engine):
 
     @classmethod
     def load(cls, folder: Path, description: Mapping[str, Any]) -> Self:
-        tagger = cls._rebuild(folder, description["labels"])
+        tagger = cls._rebuild(folder, description["labels"], **description.get("options", {}))
         if description.get("hints"):
             tagger.take_hints()
         tagger.fusion_margin = description.get("fusion_margin")

@@ -4,17 +4,19 @@ import torch
 from torch import Tensor, nn
 
 from weaksup.inference.hints import BONUS_SCALE, EMBEDDING_SCALE, FIRST_OF_TWO, PLACES, ROLES, bonus_layout
+from weaksup.tags import TagSet
 
 
 class Hints(nn.Module):
     layout: Tensor
 
-    def __init__(self, label_count: int, width: int) -> None:
+    def __init__(self, tagset: TagSet, width: int) -> None:
         super().__init__()
+        label_count = len(tagset.labels)
         self.embedding = nn.Parameter(torch.zeros(label_count * ROLES, width))
         self.bonus = nn.Parameter(torch.zeros(label_count, ROLES))
         self.bonus.data[:, FIRST_OF_TWO:PLACES] = 1 / BONUS_SCALE
-        self.register_buffer("layout", torch.from_numpy(bonus_layout(label_count)), persistent=False)
+        self.register_buffer("layout", torch.from_numpy(bonus_layout(tagset)), persistent=False)
 
     def vectors(self, features: Tensor) -> Tensor:
         """What to add to the tokens' embeddings; shape (tokens, width)."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import torch
 from safetensors import safe_open
@@ -11,14 +11,33 @@ from torch import Tensor, nn
 from weaksup.inference.idcnn import DILATIONS, neighbours
 from weaksup.inference.pieces import Splitter
 from weaksup.taggers import ENCODER_FOLDER, WEIGHTS_FILE
-from weaksup.taggers.base import Tagger, best_device
+from weaksup.taggers.base import Tagger
 from weaksup.taggers.dropout import ByteDropout
+from weaksup.taggers.learner import best_device
 from weaksup.taggers.transformer import TransformerTagger
 from weaksup.tokenized import Integers
 
+if TYPE_CHECKING:
+    from weaksup.training.material import Material
+    from weaksup.training.trainer import Trainer
+
 WIDTH = 128
+GOLD_DROPOUT = 0.3
 # Pieces share these rows, so a step costs the same whatever the vocabulary. It is a prime.
 LEARNED_ROWS = 8191
+
+
+def narrowed(table: Tensor) -> Tensor:
+    """An embedding table's principal components."""
+    table = nn.functional.normalize(table.detach().cpu() - table.detach().cpu().mean(0), dim=1)
+    _, directions = torch.linalg.eigh(table.T @ table)  # they come last
+    table = nn.functional.normalize(table @ directions[:, -WIDTH:], dim=1)
+    return table * table.size(1) ** 0.5 / 2  # type: ignore[no-any-return]
+
+
+def narrowed_table(encoder: str) -> tuple[Splitter, Tensor]:
+    source = TransformerTagger.create([], encoder=encoder, layers=1)
+    return source.splitter, narrowed(source.encoder.get_input_embeddings().weight)
 
 
 class IdcnnTagger(Tagger):
@@ -26,11 +45,12 @@ class IdcnnTagger(Tagger):
 
     architecture = "idcnn"
     learning_rate = 3e-3
+    patience = 6
     pretrained: Tensor
 
-    def __init__(self, labels: Sequence[str], splitter: Splitter, pretrained: Tensor) -> None:
+    def __init__(self, labels: Sequence[str], splitter: Splitter, pretrained: Tensor, **options: Any) -> None:
         width = pretrained.size(1)
-        super().__init__(labels, width)
+        super().__init__(labels, width, **options)
         self.splitter = splitter
         self.dropout = ByteDropout(0.1)
         self.register_buffer("pretrained", pretrained)
@@ -41,18 +61,17 @@ class IdcnnTagger(Tagger):
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in DILATIONS)
 
     @classmethod
-    def create(cls, labels: Sequence[str], *, encoder: str, layers: int | None = None) -> Self:
-        source = TransformerTagger.create(labels, encoder=encoder, layers=1)
-        table = source.encoder.get_input_embeddings().weight.detach().cpu()
-        table = nn.functional.normalize(table - table.mean(0), dim=1)
-        _, directions = torch.linalg.eigh(table.T @ table)  # the principal components come last
-        narrowed = nn.functional.normalize(table @ directions[:, -WIDTH:], dim=1)
-        return cls(labels, source.splitter, narrowed * narrowed.size(1) ** 0.5 / 2).to(best_device())
+    def create(cls, labels: Sequence[str], *, encoder: str, **options: Any) -> Self:
+        return cls(labels, *narrowed_table(encoder), **options).to(best_device())
 
     @classmethod
-    def _rebuild(cls, folder: Path, labels: Sequence[str]) -> Self:
+    def _rebuild(cls, folder: Path, labels: Sequence[str], **options: Any) -> Self:
         with safe_open(folder / WEIGHTS_FILE, "pt") as file:
-            return cls(labels, Splitter.load(folder / ENCODER_FOLDER), file.get_tensor("pretrained"))
+            return cls(labels, Splitter.load(folder / ENCODER_FOLDER), file.get_tensor("pretrained"), **options)
+
+    def prepare(self, material: "Material", trainer: "Trainer") -> None:
+        if not material.raw:  # a teacher's lessons are too many to learn by heart, and gold is not
+            self.dropout = ByteDropout(GOLD_DROPOUT)
 
     def _save_shape(self, folder: Path) -> None:
         self.splitter.save(folder / ENCODER_FOLDER)

@@ -16,20 +16,28 @@ from weaksup.errors import WeaksupError
 from weaksup.inference.batching import Batch, Windows
 from weaksup.inference.pieces import SPECIAL_TOKENS, Splitter
 from weaksup.taggers import ENCODER_FOLDER
-from weaksup.taggers.base import Tagger, best_device
+from weaksup.taggers.base import Tagger
 from weaksup.taggers.dropout import speed_up_dropout
+from weaksup.taggers.learner import best_device
 from weaksup.tokenized import Integers
 
 PIECES_PER_BATCH = 4096
 # Splitting a batch costs about as much as this many padded positions: the weights are read once more.
 WORTH_A_SPLIT = 160
+MLP_WIDTH = 256
+FROZEN_PATIENCE = 3
 
 
 class TransformerTagger(Tagger):
     architecture = "transformer"
 
-    def __init__(self, labels: Sequence[str], encoder: Any, splitter: Splitter) -> None:
-        super().__init__(labels, encoder.config.hidden_size)
+    def __init__(self, labels: Sequence[str], encoder: Any, splitter: Splitter, **options: Any) -> None:
+        width = encoder.config.hidden_size
+        super().__init__(labels, MLP_WIDTH if options.get("head") == "mlp" else width, **options)
+        self.hidden = nn.Linear(width, MLP_WIDTH) if options.get("head") == "mlp" else None
+        if options.get("frozen"):
+            encoder.requires_grad_(False)
+            self.patience = FROZEN_PATIENCE
         if getattr(encoder, "pooler", None) is not None:
             encoder.pooler = None
         # A few hundred examples would move only the words they hold, away from all the others.
@@ -41,7 +49,13 @@ class TransformerTagger(Tagger):
 
     @classmethod
     def create(
-        cls, labels: Sequence[str], *, encoder: str, layers: int | None = None, at_most: int | None = None
+        cls,
+        labels: Sequence[str],
+        *,
+        encoder: str,
+        layers: int | None = None,
+        at_most: int | None = None,
+        **options: Any,
     ) -> Self:
         """It keeps exactly `layers` of the encoder's, or `at_most` so many."""
         try:
@@ -74,14 +88,14 @@ class TransformerTagger(Tagger):
                 "or download it elsewhere and give its folder as the encoder.",
                 encoder=encoder,
             ) from error
-        return cls(labels, model, splitter).to(best_device())
+        return cls(labels, model, splitter, **options).to(best_device())
 
     @classmethod
-    def _rebuild(cls, folder: Path, labels: Sequence[str]) -> Self:
+    def _rebuild(cls, folder: Path, labels: Sequence[str], **options: Any) -> Self:
         with _quietly(), no_init_weights():
             config = transformers.AutoConfig.from_pretrained(folder / ENCODER_FOLDER, trust_remote_code=False)
             model = transformers.AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False)
-        return cls(labels, model, Splitter.load(folder / ENCODER_FOLDER))
+        return cls(labels, model, Splitter.load(folder / ENCODER_FOLDER), **options)
 
     def _save_shape(self, folder: Path) -> None:
         self.encoder.config.save_pretrained(folder / ENCODER_FOLDER)
@@ -97,6 +111,9 @@ class TransformerTagger(Tagger):
         width: int = self.encoder.get_input_embeddings().embedding_dim
         return width
 
+    def top_parameters(self) -> list[nn.Parameter]:
+        return [*super().top_parameters(), *(self.hidden.parameters() if self.hidden else ())]
+
     def train(self, mode: bool = True) -> Self:
         # On a CPU the fused attention kernel is the quicker one forwards, and by far the slower one backwards.
         with _quietly():
@@ -108,6 +125,8 @@ class TransformerTagger(Tagger):
         windows = Windows(self.splitter, getattr(self.encoder.config, "max_position_embeddings", None), words, edges)
         batches = windows.batches(budget=PIECES_PER_BATCH, padding=WORTH_A_SPLIT)
         states = torch.cat([self._encode(batch, added) for batch in batches]).float()
+        if self.hidden:
+            states = nn.functional.gelu(self.hidden(self.dropout(states))).float()
         in_order = np.concatenate([batch.pieces for batch in batches]).argsort()
         return nn.functional.embedding_bag(self._tensor(in_order), states, self._tensor(windows.token_edges[:-1]))
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from weaksup.dictionary.fusion import DEFAULT_MARGIN, Prediction
+from weaksup.examples import Example
 from weaksup.phrases import Phrase
 from weaksup.spans import Record
 from weaksup.training.augmentation import Augmenter
@@ -30,6 +31,9 @@ MARGINS = (DEFAULT_MARGIN, 0.5)
 
 def auto(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
     augmenter = Augmenter(material, trainer.random)
+    if not tagger.scores_paths:
+        _without_scores(tagger, material, trainer, augmenter)
+        return
     rests_on_gold = len(material.gold) >= ENOUGH_GOLD or not material.raw
     first_steps = max(DICTIONARY_STEPS, gold_steps(material.gold)) if rests_on_gold else 0
     last_steps = gold_steps(material.gold) // 5 if rests_on_gold else 0
@@ -60,6 +64,17 @@ def auto(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
             Phrase("Last pass on gold"), tagger, last_steps, gold, replace(samples, complete=False), rate_scale=0.2
         )
     _set_margin(tagger, trainer)
+
+
+def _without_scores(tagger: "Tagger", material: Material, trainer: "Trainer", augmenter: Augmenter) -> None:
+    """Hints, fusion and self-training all weigh one reading against another, which leaves swapping."""
+    steps, gold = tagger.patience * DICTIONARY_STEPS, Source(material.gold, BATCH_SIZE // 2)
+    swaps = Source(material.gold, BATCH_SIZE // 2, lambda record: Example.of(augmenter.swap(record)), complete=False)
+    trainer.plan(steps, steps // 5)
+    trainer.note(Phrase("Seed model"), tagger)
+    name = Phrase("Samples, and entries swapped into gold")
+    trainer.run(name, tagger, steps, gold, swaps, Source(material.samples, 4), retreat=SWAP_RETREAT)
+    trainer.run(Phrase("Last pass on gold"), tagger, steps // 5, replace(gold, share=BATCH_SIZE), rate_scale=0.2)
 
 
 def _hinted_gold(material: Material, augmenter: Augmenter) -> Source:

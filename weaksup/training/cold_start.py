@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from weaksup.dictionary.matching import Dictionary, Match
 from weaksup.dictionary.paths import is_slight, plain_path
+from weaksup.errors import WeaksupError
 from weaksup.examples import Example
 from weaksup.phrases import Phrase
 from weaksup.spans import Entry, Record
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from weaksup.training.trainer import Trainer
 
 STEPS = 200
+# Then nearly every token has a label, so there is more to learn.
+STEPS_WITH_PHRASES = 600
 # A single word that is in more of the queries than this is likelier a function word than a name.
 COMMON_SHARE = 0.03
 COMMON_COUNT = 20
@@ -26,14 +29,18 @@ COMMON_COUNT = 20
 Words = tuple[str, ...]
 
 
-def train_on_matches(tagger: "Tagger", material: Material, trainer: "Trainer", steps: int | None = None) -> None:
+def train_on_matches(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
+    if not tagger.scores_paths:
+        raise WeaksupError(
+            "The tagger {tagger} cannot learn from partial labels, so it needs gold.", tagger=tagger.architecture
+        )
     augmenter = Augmenter(material, trainer.random)
     matched = trusted_matches(material.raw, material.entries, augmenter.dictionary)
     phrases = Dictionary(Entry(text, "") for text in material.phrases) if material.phrases else None
     trainer.run(
         Phrase("Dictionary matches as partial labels"),
         tagger,
-        steps or STEPS,
+        tagger.patience * (STEPS_WITH_PHRASES if phrases else STEPS),
         Source(matched, BATCH_SIZE // 2, lambda record: partly_labelled(record, phrases), complete=False),
         Source(
             matched, BATCH_SIZE // 2, lambda record: partly_labelled(augmenter.swap(record), phrases), complete=False

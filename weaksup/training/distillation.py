@@ -31,7 +31,7 @@ MADE_PER_QUERY = 10
 TEMPERATURE = 3.0
 # For each architecture: the texts in a batch, the passes over them, and the most steps.
 PACES = {"idcnn": (64, 10, 15_000)}
-TRANSFORMER_PACE = (32, 3, 3_000)
+OTHER_PACE = (32, 3, 3_000)
 MIN_STEPS = 200
 
 
@@ -44,8 +44,12 @@ def distill(
     teacher: "Engine", student: "Tagger", material: Material, trainer: "Trainer", objective: Objective | None = None
 ) -> None:
     """A teacher that fuses reads with `material.dictionary`. The student, which has its labels, needs none."""
+    from weaksup.crf import Crf
+
     read = partial(taught, teacher, None if teacher.fusion_margin is None else material.dictionary, trainer)
     lessons = read(Phrase("The teacher reads the queries"), [*(record.text for record in material.gold), *material.raw])
+    if not (teacher.scores_paths and student.chain is Crf and student.tagset == teacher.tagset):
+        objective = "labels"  # the two have no tag scores in common
     objective = objective or objective_for(len(lessons))
     made = made_up(lessons, material, trainer.random)
     entries = trainer.random.sample(material.entries, min(len(material.entries), ENTRY_BUDGET))
@@ -92,8 +96,9 @@ def learn(
     teacher: "Engine", student: "Tagger", examples: Sequence[Example], trainer: "Trainer", objective: Objective
 ) -> None:
     """With the teacher's transitions, a student that matches its tag scores matches its whole CRF."""
-    student.crf.adopt(teacher.moves)
-    size, passes, most = PACES.get(student.architecture, TRANSFORMER_PACE)
+    if objective != "labels":
+        student.crf.adopt(teacher.moves)
+    size, passes, most = PACES.get(student.architecture, OTHER_PACE)
     steps = min(most, max(MIN_STEPS, passes * len(examples) // size))
     names = {
         "logits": Phrase("Learning the teacher's logits"),

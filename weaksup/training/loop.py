@@ -2,30 +2,30 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
+from typing import Any
 
 import torch
 
-from weaksup.examples import Example
-from weaksup.taggers.base import Tagger, has_bfloat16
+from weaksup.taggers.learner import Learner
 from weaksup.training.master_weights import MasterWeights
 
 TOP_LEARNING_RATE = 5e-3
 WARM_UP_SHARE = 0.1
 
 
-Loss = Callable[[Sequence[Example]], torch.Tensor]
+Loss = Callable[[Sequence[Any]], torch.Tensor]
 
 
 def fit(
-    tagger: Tagger, batches: Sequence[Sequence[Example]], loss_of: Loss, *, rate_scale: float = 1.0
+    learner: Learner, batches: Sequence[Sequence[Any]], loss_of: Loss, *, rate_scale: float = 1.0
 ) -> Iterator[float]:
     """Take one AdamW step a batch, with warm-up and linear decay, and yield each step's loss."""
-    top = tagger.top_parameters()
-    frozen_or_top = {*top, *(parameter for parameter in tagger.parameters() if not parameter.requires_grad)}
-    below = MasterWeights([parameter for parameter in tagger.parameters() if parameter not in frozen_or_top])
+    top = learner.top_parameters()
+    frozen_or_top = {*top, *(parameter for parameter in learner.parameters() if not parameter.requires_grad)}
+    below = MasterWeights([parameter for parameter in learner.parameters() if parameter not in frozen_or_top])
     optimizer = torch.optim.AdamW(
         [
-            {"params": below.weights, "lr": tagger.learning_rate * rate_scale},
+            {"params": below.weights, "lr": learner.learning_rate * rate_scale},
             {"params": top, "lr": TOP_LEARNING_RATE * rate_scale},
         ],
         fused=True,
@@ -35,11 +35,11 @@ def fit(
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer, lambda step: min((step + 1) / warm_up, (steps - step) / max(1, steps - warm_up))
     )
-    halve = has_bfloat16(tagger.device)
-    tagger.train()
-    with below.halved(tagger) if halve else nullcontext():
+    halve = learner.uses_bfloat16
+    learner.train()
+    with below.halved(learner) if halve else nullcontext():
         for batch in batches:
-            with torch.autocast(tagger.device.type, torch.bfloat16, enabled=halve):
+            with torch.autocast(learner.device.type, torch.bfloat16, enabled=halve):
                 loss = loss_of(batch)
             loss.backward()
             below.take_gradients()
@@ -47,6 +47,6 @@ def fit(
             optimizer.step()
             schedule.step()
             below.give_weights()
-            tagger.zero_grad()
+            learner.zero_grad()
             yield loss.item()
-    tagger.eval()
+    learner.eval()

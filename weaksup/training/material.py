@@ -1,7 +1,7 @@
 """What a recipe is given, and how it describes a stage's data."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from weaksup.dictionary.matching import Dictionary
@@ -18,6 +18,7 @@ class Material:
     `barred_keys` are those of the dev and test texts, which augmentation must not arrive at by chance.
     `new_gold` is by how many queries the gold has grown since the seed model was trained.
     `phrases` are names of no known type. With no gold, whatever is neither one of them nor an entry is then outside.
+    `clicked` has a click log's phrases, each with its distribution over fields.
     """
 
     gold: Sequence[Record]
@@ -28,6 +29,7 @@ class Material:
     barred_keys: frozenset[int] = frozenset()
     new_gold: int = 0
     phrases: Sequence[str] = ()
+    clicked: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
     @property
     def has_gold_spans(self) -> bool:
@@ -46,7 +48,7 @@ class Source:
 
     records: Sequence[Any]
     share: int
-    prepare: Callable[[Any], Example] = Example.of
+    prepare: Callable[[Any], Any] = Example.of
     complete: bool = True
 
 

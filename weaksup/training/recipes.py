@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from weaksup.errors import WeaksupError
 from weaksup.phrases import Phrase
+from weaksup.spans import Record
 from weaksup.training.auto import auto
 from weaksup.training.cold_start import train_on_matches
 from weaksup.training.material import BATCH_SIZE, Material, Source, gold_steps
@@ -38,9 +39,21 @@ class Recipe:
 def train_seed(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
     """On the gold alone or, where there is none, on the dictionary's matches in the raw queries."""
     if material.has_gold_spans:
-        trainer.run(Phrase("Training on gold"), tagger, gold_steps(material.gold), Source(material.gold, BATCH_SIZE))
+        steps = tagger.patience * gold_steps(material.gold)
+        trainer.run(Phrase("Training on gold"), tagger, steps, Source(material.gold, BATCH_SIZE))
     else:
         train_on_matches(tagger, material, trainer)
+
+
+def augment(tagger: "Tagger", material: Material, trainer: "Trainer") -> list[Record]:
+    """A stage to put before any recipe: the tagger learns gold and queries generated from it. Returns those."""
+    from weaksup.training.daga import generate
+
+    generated = generate(material.gold, material.barred_keys, trainer)
+    if generated:
+        halves = Source(material.gold, BATCH_SIZE // 2), Source(generated, BATCH_SIZE // 2, complete=False)
+        trainer.run(Phrase("Gold and generated queries"), tagger, tagger.patience * gold_steps(material.gold), *halves)
+    return generated
 
 
 def _replay(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
@@ -58,7 +71,9 @@ def _weak_only(tagger: "Tagger", material: Material, trainer: "Trainer") -> None
 
 def _mixed(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
     pile = Source([*material.gold, *material.samples], BATCH_SIZE)
-    trainer.run(Phrase("Gold and samples"), tagger, gold_steps(material.gold) + CORRECTION_STEPS, pile)
+    trainer.run(
+        Phrase("Gold and samples"), tagger, tagger.patience * (gold_steps(material.gold) + CORRECTION_STEPS), pile
+    )
 
 
 SEED = Recipe(Phrase("Learn from the gold alone."), train_seed, continues=False)

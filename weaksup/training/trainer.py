@@ -18,6 +18,7 @@ from weaksup.metrics import score
 from weaksup.phrases import Phrase
 from weaksup.spans import Record
 from weaksup.taggers.base import Tagger
+from weaksup.taggers.learner import Learner
 from weaksup.training.loop import Loss, fit
 from weaksup.training.material import Source
 
@@ -66,12 +67,13 @@ class Trainer:
     def run(
         self,
         name: str,
-        tagger: Tagger,
+        tagger: Learner,
         steps: int,
         *sources: Source,
         rate_scale: float = 1.0,
         retreat: float = 0.0,
         loss_of: Loss | None = None,
+        scored: bool = True,
     ) -> None:
         """Afterwards the weights `retreat` by that share of the way they came, which averages two models in one."""
         starts = [(weights, weights.detach().clone()) for weights in tagger.parameters() if retreat]
@@ -81,10 +83,10 @@ class Trainer:
             self._on_step(Step(name, self._done, self._total, loss))
         for weights, start in starts:
             weights.data.lerp_(start, retreat)
-        self.note(name, tagger, steps)
+        self.stages.append(Stage(name, steps, self.dev_f1(tagger) if scored and isinstance(tagger, Tagger) else None))
 
-    def note(self, name: str, tagger: Tagger, steps: int = 0) -> None:
-        self.stages.append(Stage(name, steps, self.dev_f1(tagger)))
+    def note(self, name: str, tagger: Tagger) -> None:
+        self.stages.append(Stage(name, 0, self.dev_f1(tagger)))
 
     def dev_f1(self, tagger: Tagger) -> float | None:
         dictionary = None if tagger.fusion_margin is None else self.dictionary

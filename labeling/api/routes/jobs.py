@@ -11,25 +11,42 @@ from labeling.api.schemas import Cursor, Given, JobOut, Name, Page, answers, fil
 from labeling.api.tokens import MANAGER
 from labeling.jobs import dispatch
 from labeling.jobs.models import Job
+from labeling.pipeline.comparing import order_comparison, start_comparison
 from labeling.pipeline.correcting import order_correction
 from labeling.pipeline.distilling import DEFAULT_STUDENT, order_distillation
 from labeling.pipeline.labelling import DEFAULT_LIMIT, order_labelling
 from labeling.pipeline.left_out import report_of
-from labeling.pipeline.training import MAX_SEED, check_encoder, order_finetuning, order_training
+from labeling.pipeline.training import MAX_SEED, check_places, order_finetuning, order_training
 from labeling.projects.access import Request
 from weaksup.correction import Strategy
-from weaksup.taggers import DEFAULT_ARCHITECTURE
+from weaksup.taggers.design import ARCHITECTURES, DEFAULT_ARCHITECTURE, Head, Scheme
 from weaksup.training.distillation import Objective
 from weaksup.training.recipes import DEFAULT_RECIPE, RECIPES
 
 router = Router(tags=["Jobs"])
 
 
-class TrainIn(Given):
+class NewModel(Given):
     encoder: Name | None = None
-    layers: int | None = Field(None, ge=1, le=1_000)
-    tagger: Name = DEFAULT_ARCHITECTURE
     seed: int = Field(0, ge=0, le=MAX_SEED)
+
+
+class TrainIn(NewModel):
+    """As the options of `weaksup train`."""
+
+    tagger: Name = Field(DEFAULT_ARCHITECTURE, description=", ".join(ARCHITECTURES))
+    layers: int | None = Field(None, ge=1, le=1_000)
+    head: Head = "linear"
+    frozen: bool = False
+    scheme: Scheme = "bio"
+    vectors: Name = "encoder"
+    characters: bool = True
+    pipeline: Name | None = None
+    augment: bool = False
+
+
+class CompareIn(NewModel):
+    taggers: list[Name] | None = Field(None, max_length=100, description="Default: all.")
 
 
 class CorrectIn(Given):
@@ -43,10 +60,12 @@ class LabelIn(Given):
 
 class FinetuneIn(Given):
     recipe: Name = Field(DEFAULT_RECIPE, description=", ".join(RECIPES))
+    augment: bool = False
     seed: int = Field(0, ge=0, le=MAX_SEED)
 
 
-class DistillIn(TrainIn):
+class DistillIn(NewModel):
+    layers: int | None = Field(None, ge=1, le=1_000)
     tagger: Name = DEFAULT_STUDENT
     objective: Objective | None = Field(None, description="Default: by how many queries there are.")
     serve: bool = Field(False, description="Pin the student for serving.")
@@ -54,8 +73,15 @@ class DistillIn(TrainIn):
 
 @router.post("/train", response=answers(JobOut, 202), auth=MANAGER)
 def train(request: Request, project_id: Path[int], given: TrainIn) -> Any:
-    check_encoder(given.encoder, request.user)
+    check_places(request.user, dict(given))
     return started(request, order_training(request.seat.project, **dict(given)))
+
+
+@router.post("/compare", response=answers(list[JobOut], 202), auth=MANAGER)
+def compare(request: Request, project_id: Path[int], given: CompareIn) -> Any:
+    """A job for each tagger. Each makes a model, which does not take over."""
+    check_places(request.user, dict(given))
+    return Status(202, start_comparison(order_comparison(request.seat.project, **dict(given)), by=request.user))
 
 
 @router.post("/correct", response=answers(JobOut, 202), auth=MANAGER)
@@ -75,7 +101,7 @@ def finetune(request: Request, project_id: Path[int], given: FinetuneIn) -> Any:
 
 @router.post("/distill", response=answers(JobOut, 202), auth=MANAGER)
 def distill(request: Request, project_id: Path[int], given: DistillIn) -> Any:
-    check_encoder(given.encoder, request.user)
+    check_places(request.user, dict(given))
     return started(request, order_distillation(request.seat.project, **dict(given)))
 
 

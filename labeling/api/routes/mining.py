@@ -13,7 +13,7 @@ from labeling.mining.fields import map_fields
 from labeling.mining.models import Origin, State
 from labeling.pipeline.inputs import receiving
 from labeling.pipeline.mining import order_mining
-from labeling.pipeline.training import check_encoder
+from labeling.pipeline.training import check_places
 from labeling.projects.access import Request
 from weaksup.mining import MOST_CANDIDATES
 
@@ -65,7 +65,7 @@ def mine(
     documents: File[UploadedFile | Absent] = None,
 ) -> Any:
     """With no file, the project's raw queries."""
-    check_encoder(given.encoder, request.user)
+    check_places(request.user, dict(given))
     project, chosen = request.seat.project, given.dict(exclude={"field"}, exclude_none=True)
     with receiving(project, file, documents) as (log, described):
         return started(request, order_mining(project, log, documents=described, types=pairs(given.field), **chosen))

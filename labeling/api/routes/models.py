@@ -41,7 +41,9 @@ MAX_TEXTS = 1_000
 class ModelOut(Schema):
     number: int
     recipe: str
+    design_name: str
     encoder_name: str
+    megabytes: int
     uses_dictionary: bool
     precision: str
     verdict: str

@@ -18,6 +18,7 @@ from weaksup.training.recipes import DEFAULT_RECIPE, RECIPES
 
 class FinetuneForm(forms.Form):
     recipe = forms.ChoiceField(choices=[(name, name) for name in RECIPES])
+    augment = forms.BooleanField(required=False)
 
 
 @project_view(Role.ANNOTATOR)

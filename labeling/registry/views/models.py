@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.core.paginator import Paginator
 from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
@@ -10,7 +11,7 @@ from django.views.decorators.http import require_POST
 from labeling.corpus import reading
 from labeling.corpus.models import Query, Split
 from labeling.jobs import dispatch
-from labeling.paging import number_in
+from labeling.paging import PAGE_ROWS, number_in
 from labeling.projects.access import Request, project_view
 from labeling.projects.models import Project, Role
 from labeling.registry import versions
@@ -74,6 +75,13 @@ def version(request: Request, project: Project, number: int) -> HttpResponse:
         ],
     }
     return render(request, "registry/version.html", context)
+
+
+@project_view(Role.ANNOTATOR)
+def generated(request: Request, project: Project, number: int) -> HttpResponse:
+    chosen = get_object_or_404(project.versions, number=number)
+    page = Paginator(versions.generated(chosen), PAGE_ROWS).get_page(request.GET.get("page"))
+    return render(request, "registry/generated.html", {"version": chosen, "page": page})
 
 
 def _example(project: Project) -> Query | None:

@@ -4,7 +4,7 @@ from typing import Any
 from labeling.jobs.command import ProjectCommand
 from labeling.pipeline.distilling import DEFAULT_STUDENT, order_distillation
 from labeling.projects.models import Project
-from weaksup.taggers import ARCHITECTURES
+from weaksup.taggers.design import ARCHITECTURES
 from weaksup.training.distillation import OBJECTIVES
 
 

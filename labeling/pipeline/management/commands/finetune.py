@@ -13,7 +13,12 @@ class Command(ProjectCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
         parser.add_argument("--recipe", choices=RECIPES, default=DEFAULT_RECIPE, help="default: %(default)s")
+        parser.add_argument(
+            "--augment", action="store_true", help="first learn queries that DAGA generates from the gold"
+        )
         parser.add_argument("--seed", metavar="N", type=int, default=0, help="the random seed")
 
     def handle_project(self, project: Project, options: dict[str, Any]) -> str:
-        return self.perform(order_finetuning(project, recipe=options["recipe"], seed=options["seed"]))
+        return self.perform(
+            order_finetuning(project, **{name: options[name] for name in ("recipe", "seed", "augment")})
+        )

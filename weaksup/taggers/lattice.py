@@ -1,0 +1,125 @@
+"""The Lattice-LSTM of Zhang and Yang 2018, batched. Its words are entries and click-log phrases, which it keeps."""
+
+import heapq
+import json
+from collections import deque
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from weaksup.dictionary.automaton import Automaton
+from weaksup.taggers.packing import Packing
+from weaksup.taggers.words import WordInputs, WordTagger
+from weaksup.tokenized import Integers, edges_of
+from weaksup.tokens import fold
+
+if TYPE_CHECKING:
+    from weaksup.training.material import Material
+    from weaksup.training.trainer import Trainer
+
+HIDDEN = 100
+LONGEST_WORD = 12
+ENTRIES_KEPT = 200_000
+# Gold's names are in the lexicon more often than new queries' are.
+LEXICON_DROPOUT = 0.3
+_LEXICON_FILE = "lexicon.json"
+
+# For each text, the weight of each of its features: its types, and its click distribution over fields.
+Lexicon = Mapping[str, Mapping[str, float]]
+
+
+class LatticeTagger(WordTagger):
+    architecture = "lattice"
+
+    def __init__(self, labels: Sequence[str], inputs: WordInputs, **options: Any) -> None:
+        super().__init__(labels, inputs, 2 * HIDDEN, **options)
+        self.lengths = nn.Embedding(LONGEST_WORD + 1, inputs.width)
+        self.directions = nn.ModuleList(_Direction(inputs.width) for _ in range(2))
+        self._take({})
+
+    def prepare(self, material: "Material", trainer: "Trainer") -> None:
+        lexicon: dict[str, dict[str, float]] = {}
+        for entry in heapq.nlargest(ENTRIES_KEPT, material.entries, key=lambda entry: entry.frequency):
+            lexicon.setdefault(fold(entry.text), {})[f"type {entry.type}"] = 1
+        for text, shares in material.clicked.items():
+            lexicon.setdefault(fold(text), {}).update({f"field {name}": share for name, share in shares.items()})
+        self._take(lexicon)
+
+    def _take(self, lexicon: Lexicon) -> None:
+        names = sorted({name for features in lexicon.values() for name in features})
+        rows = [[features.get(name, 0) for name in names] for features in lexicon.values()]
+        self._lexicon, self._automaton = lexicon, Automaton(list(lexicon))
+        self._features = np.array(rows, np.float32).reshape(len(lexicon), len(names))
+        self.features = nn.Parameter(torch.randn(len(names), self.inputs.width, device=self.device))
+
+    @classmethod
+    def _rebuild(cls, folder: Path, labels: Sequence[str], **options: Any) -> Self:
+        tagger = super()._rebuild(folder, labels, **options)
+        tagger._take(json.loads((folder / _LEXICON_FILE).read_bytes()))
+        return tagger
+
+    def _save_shape(self, folder: Path) -> None:
+        super()._save_shape(folder)
+        (folder / _LEXICON_FILE).write_text(json.dumps(self._lexicon))
+
+    def _vectors(self, words: Sequence[str], edges: Integers, added: Tensor | None) -> Tensor:
+        tokens, found = self._read(words, added), self._automaton.find(words, edges)
+        kept = found.stops - found.firsts <= LONGEST_WORD
+        if self.training:
+            kept &= torch.rand(len(kept)).numpy() > LEXICON_DROPOUT
+        firsts, lasts = ((edges[found.rows] + places)[kept] for places in (found.firsts, found.stops - 1))
+        lengths = lasts - firsts + 1
+        listed = self._tensor(self._features[found.numbers[kept]]) @ self.features
+        vectors = self.dropout(listed + self.lengths(self._tensor(lengths)) / 2) + (tokens[firsts] + tokens[lasts]) / 2
+        is_long = lengths > 1  # a word of one token needs no shortcut, so its features join that token's input
+        tokens = tokens.index_add(0, self._tensor(firsts[~is_long]), listed[np.flatnonzero(~is_long)])
+        packing = Packing(edges)
+        ways = zip(self.directions, (packing.forward, packing.backward), (lasts, firsts), strict=True)
+        shared = packing.sizes, vectors[np.flatnonzero(is_long)], lengths[is_long]
+        return torch.cat([direction(tokens, places, ends[is_long], *shared) for direction, places, ends in ways], 1)
+
+
+class _Direction(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.token_gates, self.word_gates = nn.Linear(width, 4 * HIDDEN), nn.Linear(width, 3 * HIDDEN)
+        self.token_memory, self.word_memory = (nn.Linear(HIDDEN, 3 * HIDDEN, bias=False) for _ in range(2))
+        self.link = nn.Linear(HIDDEN, HIDDEN, bias=False)
+
+    def forward(
+        self, tokens: Tensor, places: Integers, ends: Integers, sizes: Integers, words: Tensor, lengths: Integers
+    ) -> Tensor:
+        """A word has a cell of its own, from the state at the token where it begins to the one where it `ends`."""
+        slots, edges = places.argsort(), edges_of(sizes)
+        order = slots[ends].argsort()
+        ends, lengths = slots[ends][order], lengths[order]
+        cuts = ends.searchsorted(edges)
+        by_step = zip(
+            self.token_gates(tokens[places]).split(sizes.tolist()),
+            self.word_gates(words[order]).split(np.diff(cuts).tolist()),
+            strict=True,
+        )
+        hidden = cell = tokens.new_zeros(int(sizes[0]), HIDDEN)
+        past, outputs = deque[Tensor](maxlen=LONGEST_WORD), []
+        for step, (given, ending) in enumerate(by_step):
+            size = len(given)
+            admit, show, new = (given[:, :-HIDDEN] + self.token_memory(hidden[:size])).chunk(3, 1)
+            admit, new = admit.sigmoid(), new.tanh()
+            cell = torch.lerp(cell[:size], new, admit)
+            if len(ending):
+                own = slice(cuts[step], cuts[step + 1])
+                rows, reach = torch.from_numpy(ends[own] - edges[step]).to(cell.device), lengths[own].max() - 1
+                begun = torch.stack([state[:size] for state in list(past)[-reach:]])[1 - lengths[own], rows]
+                take, keep, fresh = (ending + self.word_memory(begun[:, :HIDDEN])).chunk(3, 1)
+                word_cells = keep.sigmoid() * begun[:, HIDDEN:] + take.sigmoid() * fresh.tanh()
+                weights, weight = (given[rows, -HIDDEN:] + self.link(word_cells)).sigmoid().exp(), admit.exp()
+                mixed = (weight * new).index_add(0, rows, weights * word_cells) / weight.index_add(0, rows, weights)
+                cell = torch.where(rows.bincount(minlength=size)[:, None] > 0, mixed, cell)
+            hidden = show.sigmoid() * cell.tanh()
+            past.append(torch.cat([hidden, cell], 1))
+            outputs.append(hidden)
+        return torch.cat(outputs)[slots]

@@ -1,0 +1,27 @@
+"""Texts that lie end to end, rearranged for recurrent networks: a step at a time, longest text first, no padding."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import PackedSequence
+
+from weaksup.tokenized import Integers, edges_of
+
+
+class Packing:
+    """Step t holds a token of each of the first `sizes[t]` texts. `forward` and `backward` list the tokens so."""
+
+    def __init__(self, edges: Integers) -> None:
+        lengths = np.diff(edges)
+        order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+        self.firsts, self.stops = edges[order], edges[order + 1]
+        self.sizes = np.bincount(lengths)[::-1].cumsum()[-2::-1].copy()
+        steps = np.arange(len(self.sizes)).repeat(self.sizes)
+        ranks = np.arange(len(steps)) - edges_of(self.sizes)[steps]
+        self.forward, self.backward = self.firsts[ranks] + steps, self.stops[ranks] - 1 - steps
+
+    def run(self, lstm: nn.LSTM, inputs: Tensor, *, backward: bool = False) -> Tensor:
+        """Its output at each token; shape (tokens, width)."""
+        places = self.backward if backward else self.forward
+        outputs: Tensor = lstm(PackedSequence(inputs[places], torch.from_numpy(self.sizes)))[0].data
+        return outputs[places.argsort()]

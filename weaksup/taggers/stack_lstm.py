@@ -1,0 +1,108 @@
+"""The transition-based chunker of Lample et al. 2016, with all of a batch's texts taking their actions together.
+
+OUT moves a word from the buffer to the output, SHIFT moves it onto the stack, and REDUCE makes a span of the stack.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from weaksup.crf import Softmax
+from weaksup.examples import Example
+from weaksup.inference.hints import Features
+from weaksup.taggers.packing import Packing
+from weaksup.taggers.words import WordInputs, WordTagger
+from weaksup.tags import FORBIDDEN, OUTSIDE
+from weaksup.tokenized import Floats, Integers, edges_of
+
+HIDDEN = 100
+ACTION_WIDTH = 16
+# Actions are numbered as tags, so that the head grows as any other: OUT is outside, and a label's REDUCE is its begin
+# tag. SHIFT is the first inside tag.
+SHIFT = 2
+ACTION_ROWS = 101
+
+State = tuple[Tensor, Tensor]
+
+
+class StackLstmTagger(WordTagger):
+    architecture = "stack-lstm"
+    chain = Softmax
+    scores_paths = False
+
+    def __init__(self, labels: Sequence[str], inputs: WordInputs, **options: Any) -> None:
+        super().__init__(labels, inputs, HIDDEN, **options)
+        self.narrow = nn.Linear(inputs.width, HIDDEN)
+        self.buffer = nn.LSTM(HIDDEN, HIDDEN)
+        self.stack, self.output = nn.LSTMCell(HIDDEN, HIDDEN), nn.LSTMCell(HIDDEN, HIDDEN)
+        self.actions, self.history = nn.Embedding(ACTION_ROWS, ACTION_WIDTH), nn.LSTMCell(ACTION_WIDTH, ACTION_WIDTH)
+        self.compose = nn.Linear(HIDDEN + ACTION_WIDTH, HIDDEN)
+        self.merge = nn.Linear(3 * HIDDEN + ACTION_WIDTH, HIDDEN)
+
+    def _vectors(self, words: Sequence[str], edges: Integers, added: Tensor | None) -> Tensor:
+        narrowed: Tensor = self.narrow(self._read(words, added))
+        return narrowed
+
+    def loss(self, examples: Sequence[Example]) -> Tensor:
+        words = [token.text for item in examples for token in item.tokens]
+        tags = np.concatenate([self.tagset.encode(item.tokens, item.spans) for item in examples])
+        steps = self._steps(words, edges_of([len(item.tokens) for item in examples]), tags)
+        scores, actions = zip(*((scores, actions) for scores, actions, _, _ in steps), strict=True)
+        wanted = self._tensor(np.concatenate(actions))
+        return nn.functional.cross_entropy(torch.cat(scores), wanted, reduction="sum") / len(examples)
+
+    @torch.inference_mode()
+    def token_scores(self, words: Sequence[str], edges: Integers, features: Features | None) -> Floats:
+        tags = np.zeros(len(words), np.int64)
+        for _, actions, places, held in self.eval()._steps(words, edges, None):
+            reduces = actions % 2 == 1
+            for begin, stop, length in zip(actions[reduces], places[reduces], held[reduces], strict=True):
+                tags[stop - length : stop] = begin + (np.arange(length) > 0)
+        return self.tagset.decided(tags)
+
+    def _steps(
+        self, words: Sequence[str], edges: Integers, tags: Integers | None
+    ) -> Iterator[tuple[Tensor, Integers, Integers, Integers]]:
+        """For the texts that are not yet done: the actions' scores, the one taken, the next token, and how many
+        tokens the stack holds. Given `tags`, it takes the actions that lead to them."""
+        packing, vectors = Packing(edges), self._vectors(words, edges, None)
+        ahead = nn.functional.pad(packing.run(self.buffer, vectors, backward=True), (0, 0, 0, 1))
+        places, stops, held = packing.firsts, packing.stops, np.zeros_like(packing.firsts)
+        stack, output, history = (
+            (vectors.new_zeros(len(places), width),) * 2 for width in (HIDDEN, HIDDEN, ACTION_WIDTH)
+        )
+        while len(places):
+            has_word = places < stops
+            here = np.where(has_word, places, -1)
+            state = self.merge(self.dropout(torch.cat([ahead[here], stack[0], output[0], history[0]], 1))).relu()
+            penalties = np.full((len(places), len(self.tagset)), FORBIDDEN, np.float32)
+            penalties[has_word & (held == 0), OUTSIDE] = penalties[has_word, SHIFT] = penalties[held > 0, 1::2] = 0
+            scores = self.head(state) + self._tensor(penalties)
+            actions = scores.argmax(1).numpy(force=True) if tags is None else _oracle(tags, places, has_word, held)
+            yield scores, actions, places, held
+
+            word, taken = vectors[here], self.actions(self._tensor(actions % ACTION_ROWS))
+            shifts, reduces = (self._tensor(mask)[:, None] for mask in (actions == SHIFT, actions % 2 == 1))
+            emitted = torch.where(reduces, self.compose(torch.cat([stack[0], taken], 1)).tanh(), word)
+            written, pushed = self.output(emitted, output), self.stack(word, stack)
+            places, held = places + (actions % 2 == 0), (held + 1) * (actions == SHIFT)
+            going = np.flatnonzero((places < stops) | (held > 0))
+            places, stops, held = places[going], stops[going], held[going]
+            output = _rows([torch.where(shifts, *pair) for pair in zip(output, written, strict=True)], going)
+            stack, history = (
+                _rows([part * shifts for part in pushed], going),
+                _rows(self.history(taken, history), going),
+            )
+
+
+def _rows(state: Sequence[Tensor], rows: Integers) -> State:
+    return state[0][rows], state[1][rows]
+
+
+def _oracle(tags: Integers, places: Integers, has_word: np.ndarray, held: Integers) -> Integers:
+    coming = np.where(has_word, tags.take(places, mode="clip"), OUTSIDE)
+    span_is_over = (held > 0) & ((coming == OUTSIDE) | (coming % 2 == 1))
+    return np.where(span_is_over, tags.take(places - held, mode="clip"), np.where(coming == OUTSIDE, OUTSIDE, SHIFT))

@@ -1,0 +1,138 @@
+"""What the recurrent taggers read: a pretrained vector for each word, a learned one, and its characters."""
+
+import json
+import zlib
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from safetensors import safe_open
+from torch import Tensor, nn
+
+from weaksup.errors import WeaksupError, quoted
+from weaksup.formats.reading import read_lines
+from weaksup.inference.pieces import Splitter
+from weaksup.taggers import ENCODER_FOLDER, WEIGHTS_FILE
+from weaksup.taggers.base import Tagger
+from weaksup.taggers.dropout import ByteDropout
+from weaksup.taggers.idcnn import LEARNED_ROWS, WIDTH, narrowed_table
+from weaksup.taggers.learner import best_device
+from weaksup.taggers.packing import Packing
+from weaksup.tokenized import edges_of, remembered
+from weaksup.tokens import fold
+
+CHARACTER_ROWS = 1021
+CHARACTER_WIDTH = 25
+CHARACTERS_READ = 20
+# So often a word goes without its learned vector, as every new word must.
+WORD_DROPOUT = 0.3
+VECTORS_READ = 200_000
+_WORDS_FILE = "words.json"
+
+_learned_row = remembered(lambda word: zlib.crc32(fold(word).encode(errors="replace")) % LEARNED_ROWS)
+
+
+class WordInputs(nn.Module):
+    """`rows` finds a word in `pretrained`: an encoder's splitter, or a list of words for the rows after the first."""
+
+    pretrained: Tensor
+
+    def __init__(self, rows: Splitter | list[str], pretrained: Tensor, *, characters: bool) -> None:
+        super().__init__()
+        self.rows = rows
+        self._row_of = {} if isinstance(rows, Splitter) else {word: row for row, word in enumerate(rows, 1)}
+        self.register_buffer("pretrained", pretrained)
+        self.learned = nn.Parameter(torch.zeros(LEARNED_ROWS, pretrained.size(1)))
+        self.letters = nn.Embedding(CHARACTER_ROWS, CHARACTER_WIDTH) if characters else None
+        self.spelling = nn.LSTM(CHARACTER_WIDTH, CHARACTER_WIDTH, bidirectional=True) if characters else None
+        self.width = pretrained.size(1) + 2 * CHARACTER_WIDTH * characters
+
+    def forward(self, words: Sequence[str]) -> Tensor:
+        learned = self.learned[np.fromiter(map(_learned_row, words), np.int64, len(words))]
+        learned = learned * nn.functional.dropout(learned.new_ones(len(words), 1), WORD_DROPOUT, self.training)
+        if isinstance(self.rows, Splitter):
+            known = self.pretrained[self.rows.ends(words).astype(np.int64)].sum(1)
+        else:
+            known = self.pretrained[[self._row_of.get(fold(word), 0) for word in words]]
+        if self.letters is None or self.spelling is None:
+            return known + learned
+        numbers: dict[str, int] = {}
+        own = [numbers.setdefault(word[:CHARACTERS_READ] or " ", len(numbers)) for word in words]
+        codes = torch.tensor([ord(letter) % CHARACTER_ROWS for letter in "".join(numbers)], device=learned.device)
+        edges = edges_of(list(map(len, numbers)))
+        states = Packing(edges).run(self.spelling, self.letters(codes))
+        spelled = torch.cat([states[edges[1:] - 1, :CHARACTER_WIDTH], states[edges[:-1], CHARACTER_WIDTH:]], 1)
+        return torch.cat([known + learned, spelled[own]], 1)
+
+
+class WordTagger(Tagger):
+    """A small network on `WordInputs`, which starts from little and so trains long, and in float32."""
+
+    learning_rate = 4e-3
+    patience = 4
+    halves = False
+
+    def __init__(self, labels: Sequence[str], inputs: WordInputs, width: int, **options: Any) -> None:
+        super().__init__(labels, width, **options)
+        self.inputs = inputs
+        self.dropout = ByteDropout(0.4)
+
+    @classmethod
+    def create(cls, labels: Sequence[str], *, encoder: str, vectors: str = "encoder", **options: Any) -> Self:
+        if vectors == "encoder":
+            table: tuple[Splitter | list[str], Tensor] = narrowed_table(encoder)
+        else:
+            table = ([], torch.zeros(1, WIDTH)) if vectors == "learned" else _read_vectors(vectors)
+        return cls(labels, WordInputs(*table, characters=options.get("characters", True)), **options).to(best_device())
+
+    @classmethod
+    def _rebuild(cls, folder: Path, labels: Sequence[str], **options: Any) -> Self:
+        listed = folder / _WORDS_FILE
+        rows = json.loads(listed.read_bytes()) if listed.exists() else Splitter.load(folder / ENCODER_FOLDER)
+        with safe_open(folder / WEIGHTS_FILE, "pt") as file:
+            pretrained = file.get_tensor("inputs.pretrained")
+        return cls(labels, WordInputs(rows, pretrained, characters=options.get("characters", True)), **options)
+
+    def _save_shape(self, folder: Path) -> None:
+        if isinstance(self.inputs.rows, Splitter):
+            self.inputs.rows.save(folder / ENCODER_FOLDER)
+        else:
+            (folder / _WORDS_FILE).write_text(json.dumps(self.inputs.rows))
+
+    @property
+    def input_width(self) -> int:
+        return self.inputs.width
+
+    def _read(self, words: Sequence[str], added: Tensor | None) -> Tensor:
+        read: Tensor = self.dropout(self.inputs(words) if added is None else self.inputs(words) + added)
+        return read
+
+
+def _read_vectors(path: str) -> tuple[list[str], Tensor]:
+    """The text format of word2vec, GloVe and fastText: a word and its numbers on each line."""
+    found: dict[str, np.ndarray] = {}
+    width = 0
+    for number, line in enumerate(islice(read_lines(path), VECTORS_READ), 1):
+        cells = line.split()
+        if not cells or (number == 1 and len(cells) == 2 and all(map(str.isdecimal, cells))):  # the count and width
+            continue
+        width = width or len(cells) - 1
+        try:
+            vector = np.array(cells[-width:], np.float32).reshape(width)
+        except ValueError:
+            vector = np.array(np.nan)
+        if not np.isfinite(vector).all():
+            raise WeaksupError(
+                "{path}, line {number}: expected a word and its numbers, not {line}.",
+                path=path,
+                number=number,
+                line=quoted(line),
+            )
+        found.setdefault(fold(" ".join(cells[:-width])), vector)
+    if not found:
+        raise WeaksupError("{path} holds no word vectors.", path=path)
+    table = torch.from_numpy(np.stack([np.zeros(width, np.float32), *found.values()]))
+    return list(found), nn.functional.normalize(table, dim=1) * width**0.5
