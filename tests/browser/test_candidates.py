@@ -14,7 +14,7 @@ pytestmark = pytest.mark.browser
 @pytest.fixture
 def page(project, visit):
     dish, _ = create_types(project, ["dish", "place"])
-    candidates.store(project, [Candidate(f"name {at}", str(dish.pk), 1 - at / 100, 2) for at in range(65)], "text", "")
+    candidates.store(project, [Candidate(f"name {at}", str(dish.pk), 1 - at / 100, 2) for at in range(35)], "text", "")
     return visit("candidates/", Role.REVIEWER)
 
 
@@ -25,16 +25,16 @@ def first_is(page, text):
 
 def test_one_key_accepts_retypes_or_rejects_a_phrase_or_a_page(project, page):
     keys(page, "a x ArrowDown 2 r")
-    first_is(page, "name 20")
+    first_is(page, "name 10")
     assert list(reading.entries(project).values_list("text", "type__name")) == [("name 0", "dish"), ("name 3", "place")]
     keys(page, "w 2")
-    first_is(page, "name 40")
+    first_is(page, "name 20")
     keys(page, "p")
-    first_is(page, "name 60")
+    first_is(page, "name 30")
     keys(page, "u")
-    first_is(page, "name 40")
-    assert [reading.entries(project).filter(type__name=name).count() for name in ("dish", "place")] == [1, 21]
-    assert project.candidates.filter(state="rejected").count() == 18
+    first_is(page, "name 20")
+    assert [reading.entries(project).filter(type__name=name).count() for name in ("dish", "place")] == [1, 11]
+    assert project.candidates.filter(state="rejected").count() == 8
 
 
 def test_a_decision_that_is_not_stored_is_taken_back_with_a_word(project, page):
@@ -48,4 +48,4 @@ def test_the_next_page_skips_only_what_was_left_undecided(page):
     with page.expect_response("**/decide/"):
         keys(page, "a")
     page.get_by_role("link", name="Next").click()
-    first_is(page, "name 20")
+    first_is(page, "name 10")

@@ -13,7 +13,8 @@ from labeling.projects.models import Project, Role
 from labeling.wording import said, tell
 from weaksup.errors import WeaksupError
 
-ROWS = 20
+# So few that a page is seen whole before it is decided whole.
+ROWS = 10
 MAX_SKIPPED = 10**6
 
 

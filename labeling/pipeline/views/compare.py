@@ -34,7 +34,7 @@ def compare(request: Request, project: Project) -> HttpResponse:
     )
     points = [
         charts.Point(
-            one.version.design.tagger,
+            f"{one.version} {one.version.design.tagger}",
             one.queries_per_second,
             one.scores["dev"]["f1"],
             one.scores["dev"].get("interval"),
