@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint messages
+.PHONY: demo test test-all lint messages
 
 demo: .venv/installed
 	$(BIN)/weaksup demo $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not faults" $(ARGS)
+
+test-all: test
+	$(BIN)/pytest --numprocesses 3 -m faults
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

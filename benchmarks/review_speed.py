@@ -71,7 +71,7 @@ def measure(page: Page, server: Server, shows: str, approve: Callable[[], None])
         if count == WARM_UP:
             cpu, requests = server.cpu_seconds(), len(begun)
         approve()
-        page.wait_for_function(f"waits.length > {count}")
+        page.wait_for_function(f"() => waits.length > {count}")
         page.wait_for_timeout(20)
         while len(ended) < len(begun):
             page.wait_for_timeout(20)

@@ -22,6 +22,8 @@ COMMANDS = (
     "export",
     "download",
     "token",
+    "backup",
+    "restore",
 )
 # How our processes start one another. -P keeps the working directory's files from shadowing our modules.
 PYTHON = (sys.executable, "-P", "-m")

@@ -1,7 +1,7 @@
 """Database chores that several apps share."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from django.conf import settings
@@ -19,11 +19,15 @@ Item = TypeVar("Item")
 BATCH_ROWS = 2_000
 
 
+def is_migrated() -> bool:
+    executor = MigrationExecutor(connection)
+    return not executor.migration_plan(executor.loader.graph.leaf_nodes())
+
+
 def migrate_if_needed() -> None:
     # One at a time: two commands may both be the first to start.
     with FileLock(settings.WEAKSUP_HOME / "migrate.lock"):
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        if not is_migrated():
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
@@ -59,14 +63,15 @@ def insert_rows(model: type[models.Model], rows: Sequence[dict[str, Any]], **sha
         field.get_db_prep_save(shared.get(field.attname, field.get_default()), connection) for field in constant
     ]
     columns = [(field.attname, isinstance(field, models.JSONField)) for field in varying]
+    values = ([as_json(row[name]) if is_json else row[name] for name, is_json in columns] + constants for row in rows)
+    insert_values(model, [str(field.column) for field in varying + constant], values)
+
+
+def insert_values(model: type[models.Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """The values are as the database takes them."""
     quote = connection.ops.quote_name
-    names = ", ".join(quote(str(field.column)) for field in varying + constant)
-    slots = f"({', '.join(['%s'] * len(fields))})"
+    start = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(map(quote, columns))}) VALUES "
+    slots = f"({', '.join(['%s'] * len(columns))})"
     with connection.cursor() as cursor:
-        for batch in batched(rows, 30_000 // len(fields)):
-            values = []
-            for row in batch:
-                values += [as_json(row[name]) if is_json else row[name] for name, is_json in columns]
-                values += constants
-            table = quote(model._meta.db_table)
-            cursor.execute(f"INSERT INTO {table} ({names}) VALUES {', '.join([slots] * len(batch))}", values)
+        for batch in batched(rows, 30_000 // len(columns)):
+            cursor.execute(start + ", ".join([slots] * len(batch)), list(chain.from_iterable(batch)))

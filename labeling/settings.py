@@ -2,11 +2,14 @@
 
 import gc
 import os
+from datetime import timedelta
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import dj_database_url
+from django.conf import global_settings
 from django.core.exceptions import ImproperlyConfigured
 
 from labeling.home import data_folder, secret_key
@@ -26,7 +29,11 @@ if WEAKSUP_URL:
         raise ImproperlyConfigured(f"WEAKSUP_URL must look like https://ner.example.com, not {WEAKSUP_URL!r}.")
     ALLOWED_HOSTS.append(f"[{_address.hostname}]" if ":" in _address.hostname else _address.hostname)
     CSRF_TRUSTED_ORIGINS = [WEAKSUP_URL]
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _address.scheme == "https"
+    if _address.scheme == "https":
+        SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+        SECURE_HSTS_SECONDS = 365 * 24 * 3600
+# Whether a domain joins the browsers' HSTS list is for its owner to say.
+SILENCED_SYSTEM_CHECKS = ["security.W021", "axes.W006"]
 # Cookies ignore ports, so Django's own names would clash with other tools on localhost.
 SESSION_COOKIE_NAME = "weaksup_session"
 CSRF_COOKIE_NAME = "weaksup_csrf"
@@ -60,6 +67,7 @@ INSTALLED_APPS = [
     "labeling.api",
     "labeling.server",
     "labeling.demo",
+    "axes",
     "django_htmx",
     "ninja",  # so that its documentation pages are served from here
     "django.contrib.admin",
@@ -70,7 +78,9 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
 ]
 MIDDLEWARE = [
+    "labeling.server.health.probes",
     "django.middleware.security.SecurityMiddleware",
+    "labeling.projects.headers.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
@@ -82,10 +92,19 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "labeling.projects.middleware.RefusalMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "labeling.urls"
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
 LOGIN_REDIRECT_URL = "projects"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+# By name alone, which axes.W006 warns of: behind a proxy, everyone has one address.
+AXES_LOCKOUT_PARAMETERS = ["username"]
+AXES_FAILURE_LIMIT = 10
+AXES_COOLOFF_TIME = timedelta(minutes=5)
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_LOCKOUT_TEMPLATE = "projects/locked.html"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
@@ -116,6 +135,12 @@ STATICFILES_DIRS = [_assets / "static"]
 WHITENOISE_USE_FINDERS = True
 MEDIA_ROOT = WEAKSUP_HOME / "files"
 FILE_UPLOAD_PERMISSIONS = 0o600
+if _files := os.environ.get("WEAKSUP_FILES_URL"):
+    _bucket = urlsplit(_files)
+    if _bucket.scheme != "s3" or not _bucket.netloc or find_spec("storages") is None:
+        raise ImproperlyConfigured("WEAKSUP_FILES_URL must look like s3://bucket/prefix, and needs weaksup[deploy].")
+    _s3 = {"bucket_name": _bucket.netloc, "location": _bucket.path.strip("/"), "max_memory_size": 2**24}
+    STORAGES = global_settings.STORAGES | {"default": {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": _s3}}
 
 TIME_ZONE = "UTC"
 LANGUAGE_CODE = "en"
@@ -130,5 +155,9 @@ LOGGING = {
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django.request": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
+    "loggers": {
+        "django.request": {"level": "ERROR"},
+        "waitress.queue": {"level": "ERROR"},
+        "labeling.jobs": {"level": "INFO"},
+    },
 }

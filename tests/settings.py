@@ -7,7 +7,7 @@ import tempfile
 
 os.environ["WEAKSUP_HOME"] = tempfile.mkdtemp(prefix="weaksup-tests-")
 atexit.register(shutil.rmtree, os.environ["WEAKSUP_HOME"], ignore_errors=True)
-for name in ("DATABASE_URL", "CELERY_BROKER_URL", "WEAKSUP_URL", "WEAKSUP_PREDICTOR_URL"):
+for name in ("DATABASE_URL", "CELERY_BROKER_URL", "WEAKSUP_URL", "WEAKSUP_FILES_URL", "WEAKSUP_PREDICTOR_URL"):
     os.environ.pop(name, None)
 if "WEAKSUP_TEST_DATABASE_URL" in os.environ:
     os.environ["DATABASE_URL"] = os.environ["WEAKSUP_TEST_DATABASE_URL"]

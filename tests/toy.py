@@ -88,3 +88,8 @@ def reviews():
     frames = {"dish": ["best {} near {}", "a {} near {}"], "merchant": ["at {} in {}", "we met at {} in {} today"]}
     texts = (draw.choice(frames[entry.type]).format(entry.text, draw.choice(PLACES)) for entry in entries * 8)
     return Counter(texts), entries[:38], entries[38:]
+
+
+def large_dictionary(size):
+    rows = (f"{DISHES[at % 7]} {at} {PLACES[at % 4]}\t{('merchant', 'dish')[at % 2]}\n" for at in range(size))
+    return "text\ttype\n" + "".join(rows)

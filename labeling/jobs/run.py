@@ -1,23 +1,29 @@
 """One attempt at a job, as seen from the process that does the work."""
 
+import errno
 import logging
+import os
 import secrets
+import shutil
 import signal
 import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
-from django.db import DatabaseError, connection
+from django.conf import settings
+from django.db import DatabaseError, InterfaceError, OperationalError, connection
 from django.db.models import F, QuerySet, Value
 from django.db.models.functions import Concat
 from django.utils import timezone
 
 from labeling.jobs import dispatch
-from labeling.jobs.models import HEARTBEAT, Job, State
+from labeling.jobs.models import HEARTBEAT, UNFINISHED, Job, State
 from weaksup.errors import WeaksupError
+from weaksup.phrases import Phrase
 
 SECONDS_BETWEEN_REPORTS = 0.5
 
@@ -40,6 +46,11 @@ class Run:
     @property
     def _row(self) -> QuerySet[Job]:
         return Job.objects.filter(pk=self.job.pk, token=self.job.token, state=State.RUNNING)
+
+    @property
+    def folder(self) -> Path:
+        """For drafts and checkpoints, on this machine. It outlives an attempt that is killed, but not the job."""
+        return Path(settings.WEAKSUP_HOME, "work", str(self.job.pk))
 
     def stage(self, name: str) -> None:
         """Begin a stretch of work whose length is not known."""
@@ -94,21 +105,40 @@ class Run:
             dispatch.end(self._row, State.FAILED, error.phrase)
             raise
         except Exception as error:
+            if isinstance(error, OperationalError | InterfaceError) and not self.job.foreground and _is_cut_off():
+                raise  # the worker queues the job again
+            shutil.rmtree(self.folder, ignore_errors=True)  # first, as the database may need the room
             self.log(traceback.format_exc())
             summary = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
+            if os.strerror(errno.ENOSPC) in str(error):  # each library has an exception of its own for it
+                summary = Phrase("The disk is full. Free some space, perhaps by deleting old models, and retry.")
             dispatch.end(self._row, State.FAILED, summary)
             raise WeaksupError("{summary} (the job's log on the Jobs page has the details)", summary=summary) from error
         finally:
             ended.set()
+            self._tidy()
+
+    def _tidy(self) -> None:
+        """Also after the jobs that ended with no attempt of theirs left to do it."""
+        with suppress(DatabaseError, InterfaceError):
+            folders = list(self.folder.parent.glob("*"))
+            unfinished = set(map(str, Job.objects.filter(state__in=UNFINISHED).values_list("pk", flat=True)))
+            for folder in folders:
+                if folder.name not in unfinished:
+                    shutil.rmtree(folder, ignore_errors=True)
 
     def _beat(self, ended: threading.Event) -> None:
         while not ended.wait(HEARTBEAT.total_seconds()):
             try:
                 self._row.update(heartbeat_at=timezone.now())
-            except DatabaseError as error:
+            except (DatabaseError, InterfaceError) as error:
                 logger.warning("Job %s missed a heartbeat: %s", self.job.pk, error)
                 connection.close()
         connection.close()
+
+
+def _is_cut_off() -> bool:
+    return connection.connection is None or not connection.is_usable()
 
 
 @contextmanager

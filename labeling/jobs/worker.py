@@ -11,7 +11,8 @@ from typing import Any
 
 from celery import signals
 from celery.worker import state as celery_state
-from django.db import close_old_connections, connection
+from django.db import DatabaseError, InterfaceError, close_old_connections, connection
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from labeling.celery import app
@@ -30,12 +31,15 @@ _stopping = threading.Event()
 def take_job(job_id: int) -> None:
     try:
         if token := dispatch.claim(job_id):
+            logger.info("Job %s starts.", job_id)
             status = _run_child(job_id, token)
             cause = Phrase("Its process crashed")
             if status < 0:
                 cause = Phrase("Its process was killed, perhaps for lack of memory")
             dispatch.release(Job.objects.filter(pk=job_id, token=token), reason=cause)
             dispatch.send_waiting()
+            for ended in Job.objects.filter(pk=job_id).defer("log", "losses"):
+                logger.info("Job %s (%s) is %s. %s", job_id, ended.title, ended.state, ended.summary)
         elif job := Job.objects.filter(
             pk=job_id, state=State.RUNNING, chunks__claimed_at=None, chunks__size__gt=0
         ).first():
@@ -53,10 +57,19 @@ def _run_child(job_id: int, token: str, *options: str) -> int:
         try:
             return child.wait(timeout=1)
         except subprocess.TimeoutExpired:
-            if wanted.exists():
+            if _is_wanted(wanted):
                 wanted_at = time.monotonic()
             elif time.monotonic() - wanted_at > SECONDS_TO_STOP:
                 child.kill()
+
+
+def _is_wanted(job: QuerySet[Job]) -> bool:
+    """While the database is away, nobody can say otherwise."""
+    try:
+        return job.exists()
+    except (DatabaseError, InterfaceError):
+        connection.close()
+        return True
 
 
 for _name in all_kinds():
@@ -83,6 +96,6 @@ def _beat(name: str, queues: list[str], slots: int) -> None:
             health = {"queues": queues, "slots": slots, "busy": busy, "seen_at": timezone.now()}
             Worker.objects.update_or_create(name=name, defaults=health)
             dispatch.sweep()
-        except Exception:
-            logger.exception("The worker missed a heartbeat")
+        except Exception as error:
+            logger.warning("The worker missed a heartbeat: %r", error)
         _stopping.wait(HEARTBEAT.total_seconds())

@@ -56,7 +56,7 @@ def distill_student(run: Run) -> None:
         assembly = material.assemble(
             project, types, with_samples=False, with_dictionary=True, seed=seed, raw=RAW_BUDGET
         )
-        engine, trainer = Reader(teacher).engine(types), trainer_for(run, types)
+        engine, trainer = Reader(teacher).engine(types), trainer_for(run, types, assembly)
         student = Design(**chosen).create(engine.labels, assembly.material, trainer)
         distill(engine, student, assembly.material, trainer, run.params["objective"])
         version = ModelVersion(

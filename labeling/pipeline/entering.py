@@ -34,12 +34,13 @@ def enter(run: Run, version: ModelVersion, tagger: "Tagger", trainer: "Trainer",
     version.trained_on, version.uses_dictionary = assembly.counts, tagger.fusion_margin is not None
     version.stages = [asdict(stage) | {"name": packed(stage.name)} for stage in trainer.stages]
     run.stage(Phrase("Saving the model"))
-    with versions.new_folder(version, tagger, assembly.manifest()) as folder:
-        run.stage(Phrase("Checking a faster form against float32"))
-        queries, entries = _own_texts(project, assembly)
-        reader = Reader(version, hasten(folder, queries + entries, Reader(version).dictionary()))
-        version.precision, version.seconds_per_character = reader.engine().precision, _pace(reader, queries)
-        version.size = sum(path.stat().st_size for path in folder.rglob("*") if path.name != versions.MANIFEST_FILE)
+    draft = run.folder / "model"
+    versions.write_draft(draft, tagger, assembly.manifest())
+    run.stage(Phrase("Checking a faster form against float32"))
+    queries, entries = _own_texts(project, assembly)
+    reader = Reader(version, hasten(draft, queries + entries, Reader(version).dictionary()))
+    version.precision, version.seconds_per_character = reader.engine().precision, _pace(reader, queries)
+    with versions.storing(version, draft):
         exams = scoring.exams(project).values()
         evaluations = [scoring.sit(run, reader, exam) for exam in exams]
         if not version.is_student and (appointed := versions.appointment(project)):
@@ -55,7 +56,9 @@ def enter(run: Run, version: ModelVersion, tagger: "Tagger", trainer: "Trainer",
             verdict = promotion.judge(scores, rivals, active_name=str(version.rival))
         version.promoted, version.evaluated, version.verdict = verdict.promoted, verdict.evaluated, verdict.verdict
         with project.locked():
-            version.number = project.versions.aggregate(last=Max("number", default=0))["last"] + 1
+            version.number = (
+                ModelVersion.with_deleted.filter(project=project).aggregate(last=Max("number", default=0))["last"] + 1
+            )
             version.save()
             version.evaluations.add(*evaluations, bulk=False)
             if verdict.promoted:

@@ -2,12 +2,13 @@
 
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
 
+from labeling.files import on_disk
 from labeling.jobs.models import Job
 from labeling.jobs.run import Run
 from labeling.projects.models import Project
@@ -37,7 +38,10 @@ def opened(run: Run, *files: Input | None) -> Iterator[list[str]]:
     """Their paths. Uploads are deleted afterwards, unless the job may do better on a retry."""
     uploads = [file["upload"] for file in files if file and "upload" in file]
     try:
-        yield [(file.get("path") or default_storage.path(file["upload"])) if file else "" for file in files]
+        with ExitStack() as copies:
+            yield [
+                (file.get("path") or copies.enter_context(on_disk(file["upload"]))) if file else "" for file in files
+            ]
     except WeaksupError:
         if uploads:  # the same bytes would fail the same way
             Job.objects.filter(pk=run.job.pk).update(retryable=False)

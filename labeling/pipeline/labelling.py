@@ -54,7 +54,7 @@ def due(version: ModelVersion) -> QuerySet[Query]:
 
 
 def _others(version: ModelVersion) -> QuerySet[ModelVersion]:
-    return version.project.versions.exclude(pk=version.pk)
+    return ModelVersion.with_deleted.filter(project=version.project).exclude(pk=version.pk)
 
 
 def label_queries(run: Run) -> None:

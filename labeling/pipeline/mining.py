@@ -49,6 +49,8 @@ def order_mining(
     """With no file, of the project's raw queries. `types` is from a field to its type, which is created if new."""
     title = Phrase("Mine {name}", name=file["name"]) if file else Phrase("Mine the raw queries")
     if clicks or documents or types:
+        if column or encoder or limit != MOST_CANDIDATES:
+            raise WeaksupError("A column, an encoder and a limit are for raw text, not for a click log.")
         if file is None:
             raise WeaksupError("Give the click log's file.")
         types = {checked_label(name): checked_label(label) for name, label in (types or {}).items()}

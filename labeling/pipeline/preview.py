@@ -17,6 +17,7 @@ from labeling.corpus.contents import Contents, contents_of, readers_for
 from labeling.corpus.loading import known_rows
 from labeling.corpus.models import Kind, Upload, splits_of, text_fields
 from labeling.database import batched
+from labeling.files import on_disk
 from labeling.jobs import dispatch
 from labeling.jobs.models import Job
 from labeling.jobs.run import Run
@@ -52,9 +53,9 @@ def look(upload: Upload, options: Options, *, by: User) -> None:
     if upload.job:
         dispatch.cancel(upload.job)
     upload.options, upload.survey, upload.job = asdict(options), None, None
-    path = default_storage.path(upload.file)
+    is_quick = default_storage.size(upload.file) <= BYTES_READ_AT_ONCE and is_plain(default_storage.open(upload.file))
     with transaction.atomic():
-        if default_storage.size(upload.file) > BYTES_READ_AT_ONCE or not is_plain(path):
+        if not is_quick:
             order = dispatch.Order(
                 upload.project, "preview", Phrase("Check {name}", name=upload.name), {"upload": upload.pk}
             )
@@ -87,11 +88,12 @@ def _survey(upload: Upload, on_progress: Callable[[int], None]) -> dict[str, Any
         elif survey["fault_count"] % 10_000 == 0:
             on_progress(0)
 
-    report, path = Report(on_fault), default_storage.path(upload.file)
-    items = readers_for(upload.kind).stream(path, Options(**upload.options), name=upload.name, report=report)
+    report = Report(on_fault)
     try:
-        with contents_of(items, on_progress) as contents:
-            survey |= _figures(upload, contents)
+        with on_disk(upload.file) as path:
+            items = readers_for(upload.kind).stream(path, Options(**upload.options), name=upload.name, report=report)
+            with contents_of(items, on_progress) as contents:
+                survey |= _figures(upload, contents)
     except WeaksupError as error:
         survey["error"] = packed(error.phrase)
     columns = report.columns and report.columns._asdict() | {"names": list(map(printable, report.columns.names))}

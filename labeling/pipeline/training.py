@@ -1,5 +1,6 @@
 """Training a seed model, and fine-tuning one. Each makes one model version."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -135,7 +136,7 @@ def _make_version(run: Run, name: str, recipe: Recipe, chosen: dict[str, Any], *
         assembly = material.assemble(
             project, types, with_samples=bool(parent), with_dictionary=with_dictionary, seed=seed
         )
-        data, trainer = assembly.material, trainer_for(run, types)
+        data, trainer = assembly.material, trainer_for(run, types, assembly)
         if parent and recipe.continues:
             data = replace(data, new_gold=len(data.gold) - parent.trained_on["gold"])
             tagger = load_tagger(versions.folder_of(parent))
@@ -159,14 +160,24 @@ def _make_version(run: Run, name: str, recipe: Recipe, chosen: dict[str, Any], *
         enter(run, version, tagger, trainer, assembly)
 
 
-def trainer_for(run: Run, types: Types) -> "Trainer":
+def trainer_for(run: Run, types: Types, assembly: material.Assembly) -> "Trainer":
     from weaksup.training.trainer import Trainer
 
     def report(step: "Step") -> None:
         run.progress(step.stage, step.done, step.total, step.unit, loss=step.loss)
 
+    # A later attempt goes on from a checkpoint only if it has the same models and data.
+    active = versions.appointment(run.project)
+    facts = (
+        active and active.active_id,
+        assembly.sources,
+        assembly.clicked,
+        len(assembly.entries),
+        run.project.current_dictionary_revision(),
+    )
+    state = hashlib.sha256(ascii(facts).encode()).hexdigest()
     dev = list(reading.as_records(reading.queries(run.project, Split.DEV), types))
-    return Trainer(seed=run.params["seed"], dev=dev, on_step=report)
+    return Trainer(seed=run.params["seed"], dev=dev, on_step=report, checkpoints=run.folder / state)
 
 
 @contextmanager

@@ -3,6 +3,7 @@ from django.urls import path
 from labeling.pipeline.views import (
     compare,
     correct,
+    delete,
     dictionary,
     distill,
     errors,
@@ -33,6 +34,8 @@ urlpatterns = [
     path("dictionary/add/", dictionary.entry, name="add-entry"),
     path("dictionary/<int:entry_id>/", dictionary.entry, name="entry"),
     path("types/<int:type_id>/delete/", types.delete, name="delete-type"),
+    path("models/<int:number>/delete/", delete.version, name="delete-version"),
+    path("delete/", delete.project, name="delete-project"),
     path("types/merge/", types.merge, name="merge-types"),
     path("review/<int:sample_id>/entries/", dictionary.fix, name="fix-entry"),
 ]

@@ -1,9 +1,6 @@
-import shutil
 from typing import Any
 
 from django.contrib import admin
-from django.core.files.storage import default_storage
-from django.db import transaction
 from django.http import HttpRequest
 
 from labeling.projects.models import Membership, Project
@@ -33,13 +30,6 @@ class ProjectAdmin(admin.ModelAdmin):
     inlines = [MembershipInline]
     actions = None
 
-    def get_deleted_objects(
-        self, objs: Any, request: HttpRequest
-    ) -> tuple[list[Any], dict[str, int], set[str], list[str]]:
-        # Django would list every row, and ask for the right to delete each.
-        return [f"{project}, with all its queries, entries, samples and models" for project in objs], {}, set(), []
-
-    def delete_model(self, request: HttpRequest, obj: Project) -> None:
-        folder = default_storage.path(obj.folder)
-        obj.delete()
-        transaction.on_commit(lambda: shutil.rmtree(folder, ignore_errors=True))
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        """Its Settings page does that, and frees its files."""
+        return False

@@ -15,6 +15,11 @@ STUDENT_RECIPE = "distill"
 TRIAL_RECIPE = "compare"
 
 
+class _Kept(models.Manager["ModelVersion"]):
+    def get_queryset(self) -> "models.QuerySet[ModelVersion]":
+        return super().get_queryset().filter(is_deleted=False)
+
+
 class ModelVersion(models.Model):
     """Written once. Its folder holds the weights and a manifest of the data that it learned from."""
 
@@ -39,6 +44,10 @@ class ModelVersion(models.Model):
     promoted = models.BooleanField()
     evaluated = models.BooleanField()
     verdict = PhraseField(help_text="Why it took over or was held back.")
+    is_deleted = models.BooleanField(default=False, help_text="Only its manifest is left.")
+
+    objects = _Kept()
+    with_deleted = models.Manager()  # noqa: DJ012
 
     class Meta:
         ordering = ["number"]

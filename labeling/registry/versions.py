@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.core.files.storage import default_storage
 
+from labeling import files
 from labeling.projects.models import Project
 from labeling.registry.models import Appointment, ModelVersion
 from weaksup.errors import WeaksupError
@@ -64,10 +65,11 @@ def pin(project: Project, version: ModelVersion | None) -> None:
 
 
 def folder_of(version: ModelVersion) -> Path:
-    folder = Path(default_storage.path(version.folder))
+    folder = files.folder_on_disk(version.folder)
     if not folder.is_dir():
         raise WeaksupError(
-            "The files of {version} are missing. All processes must share one WEAKSUP_HOME.", version=version
+            "The files of {version} are missing. All processes must share one WEAKSUP_HOME or WEAKSUP_FILES_URL.",
+            version=version,
         )
     return folder
 
@@ -92,16 +94,21 @@ def generated(version: ModelVersion) -> list[tuple[str, list[list[int]]]]:
     ]
 
 
+def write_draft(draft: Path, tagger: "Tagger", manifest: Iterable[Mapping[str, Any]]) -> None:
+    shutil.rmtree(draft, ignore_errors=True)
+    tagger.save(draft)
+    with (draft / MANIFEST_FILE).open("w", encoding="utf-8") as file:
+        file.writelines(write_objects(manifest))
+
+
 @contextmanager
-def new_folder(version: ModelVersion, tagger: "Tagger", manifest: Iterable[Mapping[str, Any]]) -> Iterator[Path]:
-    """Write a new version's files, and remove them again unless the block stores it."""
+def storing(version: ModelVersion, draft: Path) -> Iterator[None]:
+    """Store a new version's files, and remove them again unless the block stores its row."""
     version.folder = f"{version.project.folder}/models/{uuid.uuid4().hex}"
-    folder = Path(default_storage.path(version.folder))
+    version.size = sum(path.stat().st_size for path in draft.rglob("*") if path.name != MANIFEST_FILE)
     try:
-        tagger.save(folder)
-        with (folder / MANIFEST_FILE).open("w", encoding="utf-8") as file:
-            file.writelines(write_objects(manifest))
-        yield folder
+        files.store_folder(draft, version.folder)
+        yield
     finally:
         if not version.project.versions.filter(folder=version.folder).exists():
-            shutil.rmtree(folder, ignore_errors=True)
+            files.remove(version.folder)

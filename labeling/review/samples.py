@@ -10,6 +10,7 @@ from labeling.corpus import reading
 from labeling.database import among
 from labeling.projects.models import Project
 from labeling.projects.types import Types
+from labeling.registry.models import ModelVersion
 from labeling.review.models import CURRENT, OPEN, UNDECIDED, Origin, Sample, SampleTally, State
 from labeling.tallies import totals
 from weaksup.formats.jsonl import span_objects
@@ -42,7 +43,7 @@ def retire_stale_queries(project: Project) -> None:
 def as_objects(project: Project) -> Iterator[dict[str, Any]]:
     """The current samples as records with further keys."""
     types = Types(project)
-    numbers: dict[int | None, int] = dict(project.versions.values_list("pk", "number"))
+    numbers: dict[int | None, int] = dict(ModelVersion.with_deleted.filter(project=project).values_list("pk", "number"))
 
     def scored(spans: Any, log_ratio: float | None) -> dict[str, Any]:
         ratio = None if log_ratio is None else math.exp(log_ratio)

@@ -25,7 +25,7 @@ def chromium():
 
 @pytest.fixture
 def visit(chromium, live_server, project, member):
-    """Opens one of the project's pages as a new member. Any script error or server error fails the test."""
+    """Opens a page of the project as a new member. A script, policy or server error fails the test."""
     contexts, faults = [], []
 
     def open_page(path, role=Role.ANNOTATOR, **options):
@@ -38,6 +38,7 @@ def visit(chromium, live_server, project, member):
         page.client = client
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("response", lambda response: _is_server_error(response) and faults.append(response.url))
+        page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
         page.on("dialog", lambda dialog: dialog.accept())
         page.goto(path)
         return page

@@ -2,6 +2,7 @@ from playwright.sync_api import expect
 
 from labeling.projects.types import Types
 from tests.labeling.desk import now
+from tests.processes.services import wait_until
 from weaksup.spans import Record
 
 
@@ -24,7 +25,7 @@ def showing(page, text):
 
 def settle(page):
     """Until the desk has nothing left to send."""
-    page.wait_for_function("localStorage.length === 0")
+    wait_until(lambda: page.evaluate("localStorage.length === 0"))
 
 
 def stored(page, sample):

@@ -31,7 +31,7 @@ NEEDS = {
     "entry add-entry query add-query rules rule preview-rule decide-candidates undo-candidates",
     Role.MANAGER: "train correct label finetune load undo-load export activate pin rescore cancel-job retry-job "
     "types change-type delete-type members invite change-member reset-password merge-types settings team "
-    "upload left-out download distill mine fields compare",
+    "upload left-out download distill mine fields compare delete-version delete-project",
 }
 ROLE_FOR = {name: role for role, names in NEEDS.items() for name in names.split()}
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -181,15 +181,13 @@ def test_a_raw_query_that_a_person_labels_joins_train(loaded, load, member, expo
     assert (export("train")[-1], export("queries")) == ({"text": "🍜 in Oslo", "spans": spans}, [])
 
 
-def test_the_admin_lists_everything_and_can_delete_a_project(corrected, member, admin_client):
+def test_the_admin_lists_everything(corrected, member, admin_client):
     urls_of(corrected, member().user)
     for model in admin.site._registry:
         name = f"admin:{model._meta.app_label}_{model._meta.model_name}"
         assert admin_client.get(reverse(f"{name}_changelist")).status_code == 200
         if row := model.objects.first():
             assert admin_client.get(reverse(f"{name}_change", args=[row.pk])).status_code == 200
-    admin_client.post(reverse("admin:projects_project_delete", args=[corrected.pk]), {"post": "yes"})
-    assert not type(corrected).objects.exists()
 
 
 def test_the_migrations_match_the_models(weaksup):

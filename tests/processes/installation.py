@@ -12,6 +12,9 @@ from contextlib import contextmanager
 from http.cookiejar import CookieJar
 from pathlib import Path
 
+from django.core.files.base import ContentFile
+from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
+
 from tests import toy
 from tests.processes.services import wait_until
 
@@ -22,12 +25,48 @@ PASSWORD = "correct horse battery"
 class Site:
     def __init__(self, folder, **settings):
         self.folder = folder
-        inherited = {name: value for name, value in os.environ.items() if name != "DATABASE_URL"}
+        inherited = {
+            name: value for name, value in os.environ.items() if name not in ("DATABASE_URL", "DJANGO_SETTINGS_MODULE")
+        }
         self.environment = inherited | {"WEAKSUP_HOME": str(folder / "a home #1"), **settings}
+        self.home = Path(self.environment["WEAKSUP_HOME"])
 
     def run(self, *arguments, **options):
         command = [sys.executable, ROOT / "manage.py", *map(str, arguments)]
         return subprocess.run(command, env=self.environment, cwd=self.folder, capture_output=True, text=True, **options)
+
+    def export(self, kind):
+        return toy.parse_lines(self.run("export", "shop", kind, check=True).stdout)
+
+    def ask(self, expression):
+        """Of the database, with the models imported."""
+        return self.run("shell", "-c", f"print({expression})", check=True).stdout.splitlines()[-1]
+
+    def log_of(self, job):
+        return self.ask(f"repr(Job.objects.get(pk={job['id']}).log)")
+
+    def api(self, link):
+        return Api(link, self.run("token", "admin", check=True).stdout.strip())
+
+    def load_toy(self):
+        for kind, path in self.toy_files().items():
+            self.run("load", "shop", kind, path, check=True)
+
+    @contextmanager
+    def running(self, *command):
+        process = subprocess.Popen(
+            command, env=self.environment | {"PYTHONPATH": str(ROOT)}, cwd=self.folder, start_new_session=True
+        )
+        try:
+            yield
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+    def process(self, words):
+        """The id of the server's one process that has these words in its command line."""
+        [found] = wait_until(lambda: [pid for pid, args in self.descendants().items() if words in args])
+        return found
 
     def toy_files(self):
         contents = {
@@ -68,6 +107,33 @@ def is_running(pid):
     return bool(state) and not state.startswith("Z")
 
 
+class Api:
+    """The first project's."""
+
+    def __init__(self, link, token):
+        self.base, self.token = urllib.parse.urljoin(link, "/api/projects/1/"), token
+        self.opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def get(self, path, body=None, kind="application/json"):
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": kind}
+        with self.opener.open(urllib.request.Request(self.base + path, body, headers), timeout=90) as response:
+            return json.loads(response.read() or "null")
+
+    def post(self, path, **body):
+        return self.get(path, json.dumps(body).encode())
+
+    def upload(self, kind, content):
+        form = {"kind": kind, "file": ContentFile(content.encode(), name="upload.txt")}
+        return self.get("loads", encode_multipart(BOUNDARY, form), MULTIPART_CONTENT)
+
+    def under_way(self, job):
+        """Until some of its rows are stored, and some are not."""
+        wait_until(lambda: 0 < (now := self.get(f"jobs/{job['id']}"))["done"] < now["total"], pause=0.05)
+
+    def ended(self, job):
+        return wait_until(lambda: (now := self.get(f"jobs/{job['id']}"))["finished_at"] and now, 240)
+
+
 class Visitor:
     """Creates the first account by its link, and stays signed in."""
 
@@ -86,17 +152,6 @@ class Visitor:
     def post(self, path, **fields):
         token = next(cookie.value for cookie in self.cookies if cookie.name == "weaksup_csrf")
         return self.get(path, urllib.parse.urlencode({**fields, "csrfmiddlewaretoken": token}).encode())
-
-    def api(self, token):
-        def call(path, **body):
-            headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-            url = urllib.parse.urljoin(self.site, f"/api/projects/1/{path}")
-            with self.opener.open(
-                urllib.request.Request(url, json.dumps(body).encode(), headers), timeout=90
-            ) as response:
-                return json.loads(response.read() or "null")
-
-        return call
 
     def wait_for(self, path, words):
         def appeared():

@@ -1,4 +1,4 @@
-"""A private PostgreSQL and Redis, on loopback ports and in throwaway folders."""
+"""A private PostgreSQL, Redis and S3 server, on loopback ports and in throwaway folders."""
 
 import glob
 import os
@@ -9,6 +9,7 @@ import tempfile
 import time
 from contextlib import contextmanager
 
+import boto3
 import pytest
 
 
@@ -19,11 +20,11 @@ def program(*names, search=()):
     return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
 
 
-def wait_until(condition, seconds=90):
+def wait_until(condition, seconds=90, pause=0.2):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.2)
+        time.sleep(pause)
     return result
 
 
@@ -37,9 +38,26 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+class Service:
+    def __init__(self, url, start, stop):
+        self.url, self.start, self.stop = url, start, stop
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *error):
+        self.stop()
+
+    def restart(self):
+        """As after a crash."""
+        self.stop()
+        time.sleep(3)
+        self.start()
+
+
 @contextmanager
 def postgresql():
-    """Yields a database's URL."""
     debian = sorted(glob.glob("/usr/lib/postgresql/*/bin"), reverse=True)
     initdb, control, port = program("initdb", search=debian), program("pg_ctl", search=debian), free_port()
     user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
@@ -53,21 +71,61 @@ def postgresql():
             )
 
         run(initdb, "--auth=trust", "--username=weaksup", "--encoding=UTF8", "--locale=C", "--no-sync")
-        run(control, "start", "--log=log", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -c fsync=off")
-        try:
-            yield f"postgresql://weaksup@127.0.0.1:{port}/postgres"
-        finally:
-            run(control, "stop", "--mode=immediate")
+
+        def start():
+            run(control, "start", "--log=log", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -c fsync=off")
+
+        def stop():
+            if os.path.exists(f"{folder}/data/postmaster.pid"):
+                run(control, "stop", "--mode=immediate")
+
+        with Service(f"postgresql://weaksup@127.0.0.1:{port}/postgres", start, stop) as service:
+            yield service
+
+
+def _listening(url, port, command, **options):
+    processes = []
+
+    def start():
+        processes.append(subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options))
+        wait_until(lambda: is_listening(port))
+
+    def stop():
+        processes[-1].kill()
+        processes[-1].wait()
+
+    return Service(url, start, stop)
+
+
+def redis():
+    port = free_port()
+    command = [program("redis-server", "valkey-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    return _listening(f"redis://127.0.0.1:{port}/0", port, command)
 
 
 @contextmanager
-def redis():
-    """Yields a broker's URL."""
-    port = free_port()
-    command = [program("redis-server", "valkey-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
-        try:
-            wait_until(lambda: is_listening(port))
-            yield f"redis://127.0.0.1:{port}/0"
-        finally:
-            server.terminate()
+def s3():
+    """Yields the settings for a bucket on SeaweedFS."""
+    names = ("master.port", "volume.port", "filer.port", "s3.port")
+    ports = {name + suffix: free_port() for name in names for suffix in ("", ".grpc")}
+    url = f"http://127.0.0.1:{ports['s3.port']}"
+    keys = {"AWS_ACCESS_KEY_ID": "weaksup", "AWS_SECRET_ACCESS_KEY": "for tests"}
+    with tempfile.TemporaryDirectory() as folder:
+        command = [program("weed"), "server", "-s3", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", f"-dir={folder}"]
+        command += [
+            "-master.volumeSizeLimitMB=64",
+            "-volume.max=32",
+            "-master.telemetry=false",
+            "-s3.port.iceberg=0",
+            *(f"-{name}={port}" for name, port in ports.items()),
+        ]
+        with _listening(url, ports["s3.port"], command, cwd=folder, env=os.environ | keys):
+            client = boto3.client(
+                "s3", "us-east-1", endpoint_url=url, **{name.lower(): key for name, key in keys.items()}
+            )
+            client.create_bucket(Bucket="weaksup")
+            yield keys | {
+                "AWS_ENDPOINT_URL": url,
+                "AWS_DEFAULT_REGION": "us-east-1",
+                "WEAKSUP_FILES_URL": "s3://weaksup/one",
+            }

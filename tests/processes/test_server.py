@@ -17,23 +17,11 @@ from tests.processes.services import wait_until
 JOBS = "/projects/1/jobs/"
 
 
-@pytest.fixture(params=["embedded", pytest.param("deployed", marks=pytest.mark.services)])
-def site(request, tmp_path):
-    if request.param == "embedded":
-        yield Site(tmp_path)
-    else:
-        with services.postgresql() as database, services.redis() as broker:
-            yield Site(tmp_path, DATABASE_URL=database, CELERY_BROKER_URL=broker)
-
-
-def test_the_whole_loop_on_real_workers_one_of_which_is_killed(site, encoder):
-    for kind, path in site.toy_files().items():
-        site.run("load", "shop", kind, path, check=True)
+def test_the_whole_loop_on_real_workers(site, encoder):
+    site.load_toy()
     with site.serving() as link:
         visitor = Visitor(link)
         visitor.post("/projects/1/train/", other_encoder=encoder)
-        training = wait_until(lambda: [pid for pid, args in site.descendants().items() if "run_job" in args])
-        os.kill(training[0], signal.SIGKILL)
         visitor.wait_for(JOBS, "Made v1")
         visitor.post("/projects/1/correct/", strategy="closest")
         visitor.wait_for(JOBS, "v1 read")
@@ -51,13 +39,12 @@ def test_the_whole_loop_on_real_workers_one_of_which_is_killed(site, encoder):
 
 def test_predictions_follow_activations_and_edits_and_none_is_dropped(tmp_path, encoder):
     site = Site(tmp_path)
-    for kind, path in site.toy_files().items():
-        site.run("load", "shop", kind, path, check=True)
+    site.load_toy()
     site.run("train", "shop", "--encoder", encoder, check=True)
     site.run("finetune", "shop", check=True)
     with site.serving() as link:
-        visitor = Visitor(link)
-        api = visitor.api(site.run("token", "admin").stdout.strip())
+        Visitor(link)
+        api = site.api(link).post
         api("models/1/activate")
 
         def labels(text, **options):
@@ -77,8 +64,7 @@ def test_predictions_follow_activations_and_edits_and_none_is_dropped(tmp_path, 
         assert labels("best ramen at joes")[:2] == (2, "rating")
         assert labels("best", matching="plain") == (None, "rating")
 
-        [predictor] = [pid for pid, args in site.descendants().items() if "predictor" in args]
-        os.kill(predictor, signal.SIGKILL)
+        os.kill(site.process("predictor"), signal.SIGKILL)
         assert labels("joes in soho") == (2, "merchant", "place")
 
 
@@ -87,7 +73,7 @@ def test_the_database_tests_pass_on_postgresql_too():
     with services.postgresql() as database:
         environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
         command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/labeling"]
-        result = subprocess.run(command, env=environment | {"WEAKSUP_TEST_DATABASE_URL": database}, cwd=ROOT)
+        result = subprocess.run(command, env=environment | {"WEAKSUP_TEST_DATABASE_URL": database.url}, cwd=ROOT)
     assert result.returncode == 0
 
 

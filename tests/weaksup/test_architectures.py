@@ -145,6 +145,13 @@ def test_a_spacy_pipeline_keeps_its_other_components_and_opens_in_spacy(encoder,
     assert document.cats == nlp("ramen near soho").cats
 
 
+def test_spacy_cuts_mixed_text_where_spans_end(encoder, tmp_path):
+    gold = [toy.record("[北京|place][火锅|dish] from [joes|merchant][24|place] in the park by the river")]
+    tagger = Design(encoder, "spacy").create(MATERIAL.labels, Material(gold), Trainer())
+    tagger.save(tmp_path)
+    assert [token.text for token in spacy.load(tmp_path)(gold[0].text)][:7] == [*"北京火锅", "from", "joes", "24"]
+
+
 def test_a_line_of_tags_and_words_gives_its_record_back_and_a_malformed_one_nothing():
     records = [*TRAIN, toy.record("[joe's 2|merchant][火锅|dish]!")]
     assert [daga.parsed(daga.linearised(record)) for record in records] == records

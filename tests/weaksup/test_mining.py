@@ -143,6 +143,8 @@ def test_a_query_is_cut_into_what_its_clicks_explain_and_typed_by_field():
 def test_a_document_is_weighted_by_its_click_rate_where_impressions_are_given():
     [phrase] = click_phrases([Click("前门", DUCK, 10, 1_000), Click("前门", GRILL, 9, 100)])
     assert phrase.fields == pytest.approx({"area": 0.1, "name": 0.9})
+    [phrase] = click_phrases([Click("前门", DUCK, 9, 1_000), Click("前门", GRILL, 1)])
+    assert phrase.fields == pytest.approx({"area": 0.9, "name": 0.1})
 
 
 @pytest.mark.parametrize(
@@ -182,3 +184,23 @@ def test_a_span_searches_its_types_fields_and_the_rest_anywhere():
         "clauses": [{"text": "ramen", "label": "dish", "fields": ["menu", "tags"]}],
         "rest": "cheap near soho now",
     }
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "clicks"),
+    [
+        ("relevance", "0.125 2.333 2,5", [0.125, 2.333, 2.5]),
+        ("num_clicks", "1.200 - N/A 2k", [1200, 0, 0, 2000]),
+        ("clicked", "yes No", [1, 0]),
+    ],
+)
+def test_clicks_are_read_as_their_column_means_them(file, heading, cells, clicks):
+    rows = "".join(f"a\t{cell}\tb\n" for cell in cells.split())
+    assert [click.clicks for click in read_clicks(file(f"query\t{heading}\tname\n{rows}"))] == clicks
+
+
+def test_nested_fields_and_a_documents_several_rows_are_all_kept(file):
+    documents = read_documents(file("item,tag\n7,red\n7,suede\n1,blue\n", "documents"))
+    row = {"id": 1, "query": "a", "item": 7, "clicks": 0.00001, "brand": {"name": "b"}, "kind": {"name": "c"}}
+    fields = {"brand.name": ("b",), "kind.name": ("c",), "tag": ("red", "suede")}
+    assert list(read_clicks(file(json.dumps(row)), documents)) == [Click("a", fields, 0.00001)]

@@ -21,14 +21,20 @@ Item = TypeVar("Item")
 Fields = Mapping[str, Sequence[str]]
 
 # For each role, the headings that can mean it, the likeliest first.
+RATINGS = ("relevance", "rating", "ctr", "click rate")
 HEADINGS = {
     "query": ("query", "search term", "search query", "keyword", "q", "搜索词", "查询", "查询词", "关键词"),
-    "clicks": ("clicks", "click count", "click", "clicked", "count", "relevance",
+    "clicks": ("clicks", "click count", "num clicks", "total clicks", "click", "clicked", "count", *RATINGS,
                "点击", "点击量", "点击次数", "点击数"),
     "impressions": ("impressions", "views", "shown", "曝光", "曝光量", "展现量"),
-    "document": ("document", "document id", "doc id", "doc", "product id", "product uid", "item id",
-                 "sku", "url", "id"),
+    "document": ("document", "document id", "doc id", "doc", "product id", "product uid", "item id", "sku", "url",
+                 "商品id", "文档id", "product", "item", "id"),
 }  # fmt: skip
+# These may hold the document itself, as its title or as an object of its fields.
+WHOLE_DOCUMENTS = ("document", "doc", "product", "item", "fields")
+WORDS = {"true": 1, "yes": 1, "y": 1, "是": 1} | dict.fromkeys(
+    ("false", "no", "n", "否", "", "-", "n/a", "na", "null"), 0
+)
 # Between the values of a field that has several, in a table's cell.
 SEPARATOR = "|"
 MAX_FIELDS = 200
@@ -64,9 +70,11 @@ def read_clicks(
         if not _text_of(query := row[roles["query"]]):
             source.report.note("Rows with no query, which were left out: {count:,}.")
             return None
-        clicks, shown = (_amount(row.get(roles.get(role, "")), source) for role in ("clicks", "impressions"))
+        if "clicks" not in roles:
+            source.report.note("No column is named clicks, so each row counted as one.")
+        clicks, shown = (_amount(row, roles.get(role, ""), source) for role in ("clicks", "impressions"))
         shared = fields_of.setdefault(tuple(fields.items()), fields)
-        return Click(checked_text(_text_of(query)), shared, (clicks or 0) if "clicks" in roles else 1, shown)
+        return Click(checked_text(_text_of(query)), shared, clicks if "clicks" in roles else 1, shown or None)
 
     needed = ("query",) if documents is None else ("query", "document")
     return _readers(needed, parse).stream(path, Options(), name=name, report=report)
@@ -76,7 +84,13 @@ def read_documents(path: str | Path, *, name: str | None = None) -> dict[str, Fi
     def parse(row: dict[str, Any], roles: Mapping[str, str], source: Source) -> tuple[str, Fields]:
         return _id_of(row, roles), _fields(row, {"document": roles["document"]})
 
-    return dict(_readers(("document",), parse).stream(path, name=name))
+    documents: dict[str, dict[str, Sequence[str]]] = {}
+    for document, fields in _readers(("document",), parse).stream(path, name=name):
+        known = documents.setdefault(document, {})  # a document may have a row for each of its tags
+        known.update(
+            {field: tuple(dict.fromkeys([*known.get(field, ()), *values])) for field, values in fields.items()}
+        )
+    return dict(documents)
 
 
 def _readers(needed: Sequence[str], parse: Callable[..., Item | None]) -> Readers[Item]:
@@ -122,17 +136,23 @@ def _roles(names: tuple[str, ...]) -> dict[str, str]:
     return {role: plain[one] for role, headings in HEADINGS.items() for one in reversed(headings) if one in plain}
 
 
-def _flattened(row: dict[str, Any]) -> dict[str, Any]:
-    """A document's fields may be an object of their own."""
-    inner = {name: part for value in row.values() if isinstance(value, dict) for name, part in value.items()}
-    return inner | {name: value for name, value in row.items() if not isinstance(value, dict)}
+def _flattened(row: dict[str, Any], depth: int = 3) -> dict[str, Any]:
+    """An object's keys become columns such as brand.name, except that the document's own keep their names."""
+    flat: dict[str, Any] = {}
+    for name, value in row.items():
+        prefix = "" if plain_name(name) in WHOLE_DOCUMENTS else f"{name}."
+        is_nested = isinstance(value, dict) and depth
+        flat |= (
+            {prefix + key: part for key, part in _flattened(value, depth - 1).items()} if is_nested else {name: value}
+        )
+    return flat
 
 
 def _fields(row: Mapping[str, Any], roles: Mapping[str, str]) -> dict[str, Sequence[str]]:
     """Numbers are ids, prices and ratings, which hold no names. A document that is given by its title is a field."""
     fields: dict[str, Sequence[str]] = {}
     for name, value in row.items():
-        if name not in roles.values() or (name == roles.get("document") and plain_name(name) in ("document", "doc")):
+        if name not in roles.values() or (name == roles.get("document") and plain_name(name) in WHOLE_DOCUMENTS):
             values = value if isinstance(value, list) else value.split(SEPARATOR) if isinstance(value, str) else []
             if texts := tuple(text for one in values if (text := _text_of(one)) and not NUMBER.fullmatch(text)):
                 fields[checked_label(name)] = texts
@@ -147,10 +167,14 @@ def _text_of(value: object) -> str:
     return str(value).strip() if isinstance(value, str | int | float) else ""
 
 
-def _amount(value: object, source: Source) -> float | None:
-    """A rating such as 2.33 can stand in for clicks."""
-    text = _text_of(value).lower()
-    text = {"true": "1", "false": "0"}.get(text, text)
-    if re.fullmatch(r"[0-9]{1,15}[.,]([0-9]{1,2}|[0-9]{4,})", text):
+def _amount(row: Mapping[str, Any], column: str, source: Source) -> float:
+    """A rating can stand in for clicks. Only there is 2.333 a fraction; in a count it is grouped digits."""
+    text = _text_of(row.get(column)).lower()
+    if text in WORDS:
+        return WORDS[text]
+    is_grouped = re.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", text) and isinstance(row[column], str)
+    if re.fullmatch(r"[0-9]{1,15}([.,][0-9]+)?(e-[0-9]{1,2})?", text) and (
+        plain_name(column) in RATINGS or not is_grouped
+    ):
         return float(text.replace(",", "."))
-    return frequency_from(text, source.report) if text else None
+    return frequency_from(text, source.report)

@@ -122,9 +122,9 @@ class Source:
         self.report.on_fault(Fault(self.name, Phrase(self.place, number=number), cause, row))
 
 
-def is_plain(path: str | Path) -> bool:
-    """Whether the file is not packed, so that its size bounds the work of reading it."""
-    with Path(path).open("rb") as file:
+def is_plain(file: IO[bytes]) -> bool:
+    """Whether the file is not packed, so that its size bounds the work of reading it. It is closed."""
+    with file:
         return not file.read(4).startswith((_ZIP, _GZIP, _OLD_EXCEL, ZLIB))
 
 

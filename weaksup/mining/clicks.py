@@ -78,7 +78,8 @@ def _segmented(rows: Sequence[Click]) -> Iterator[tuple[Usage, str, dict[str, fl
     text = rows[0].query
     tokens = tokenize(text)[:MAX_QUERY_TOKENS]
     words = [_folded(token.text) for token in tokens]
-    weights = [row.clicks / (row.impressions or 1) for row in rows]
+    has_rates = all(row.impressions for row in rows)
+    weights = [row.clicks / (row.impressions or 1) if has_rates else row.clicks for row in rows]
     values: dict[Stretch, float] = defaultdict(float)
     fills: dict[Stretch, float] = defaultdict(float)
     fields: dict[Stretch, dict[str, float]] = defaultdict(lambda: defaultdict(float))

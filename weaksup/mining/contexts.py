@@ -28,6 +28,9 @@ POSITIVE_POOL = 0.15
 NEGATIVE_POOL = 0.7
 # Of the scorer's log-odds, against the ensemble's.
 SCORER_WEIGHT = 0.4
+# The longer the vectors, the less a classifier's penalty binds. Its own setting has no one name in all scikit-learns.
+LENGTH = 3**0.5
+TYPE_STRETCH = 10**0.5
 
 
 def vectors_of(phrases: Usages, encoder: "Tagger", progress: Progress) -> Floats:
@@ -45,7 +48,7 @@ def vectors_of(phrases: Usages, encoder: "Tagger", progress: Progress) -> Floats
         states = encoder.token_vectors(words, edges_of(lengths))[np.array(edge_tokens)]
         blocks.append(_means(states.reshape(len(states), -1), block))
     vectors: Floats = StandardScaler(copy=False).fit_transform(np.concatenate(blocks))
-    return vectors / np.float32(vectors.shape[1] ** 0.5)
+    return vectors * np.float32(LENGTH / vectors.shape[1] ** 0.5)
 
 
 def rescored(
@@ -63,7 +66,7 @@ def rescored(
             rows = is_pooled & (folds != fold)
             if len(set(is_positive[rows])) < 2:
                 return blended
-            scorer = LogisticRegression(C=3, class_weight="balanced").fit(vectors[rows], is_positive[rows])
+            scorer = LogisticRegression(class_weight="balanced").fit(vectors[rows], is_positive[rows])
             own[folds == fold] = scorer.decision_function(vectors[folds == fold])
         blended = odds + SCORER_WEIGHT * own
     return blended
@@ -77,8 +80,8 @@ def type_chances(vectors: Floats, taught: Sequence[tuple[int, str]], labels: Seq
     if len(set(columns)) < 2:
         chances[:, columns] = 1
     else:
-        classifier = LogisticRegression(C=30, max_iter=300).fit(vectors[rows], columns)
-        chances[:, classifier.classes_] = classifier.predict_proba(vectors)
+        classifier = LogisticRegression(max_iter=300).fit(TYPE_STRETCH * vectors[rows], columns)
+        chances[:, classifier.classes_] = classifier.predict_proba(TYPE_STRETCH * vectors)
     return chances
 
 

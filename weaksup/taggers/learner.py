@@ -16,6 +16,8 @@ class Learner(nn.Module):
     head: nn.Linear
     # Whether it gains from bfloat16. Small recurrent networks do not.
     halves: ClassVar[bool] = True
+    # False where torch does not hold the weights.
+    keeps_checkpoints: ClassVar[bool] = True
 
     @property
     @abstractmethod

@@ -25,6 +25,16 @@ if TYPE_CHECKING:
 
 DROPOUT = 0.1
 LANGUAGES = {"english": "en", "chinese": "zh", "multilingual": "xx"}
+# Where our tokens end and spaCy's would not: around a CJK character, and between a letter and a digit.
+_CJK = "[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
+_CUTS = (f"(?<={_CJK})(?=.)", f"(?<=.)(?={_CJK})", r"(?<=[^\W\d])(?=\d)", r"(?<=\d)(?=[^\W\d])")
+
+
+def _blank(language: str) -> Any:
+    nlp = spacy.blank(language)
+    if language != "zh":  # that one already cuts at every character
+        nlp.tokenizer.infix_finditer = spacy.util.compile_infix_regex([*nlp.Defaults.infixes, *_CUTS]).finditer
+    return nlp
 
 
 class SpacyTagger(Tagger):
@@ -33,6 +43,7 @@ class SpacyTagger(Tagger):
     architecture = "spacy"
     chain = Softmax
     scores_paths = False
+    keeps_checkpoints = False
     patience = 3
     learning_rate = 0.0
     input_width = 1
@@ -53,7 +64,7 @@ class SpacyTagger(Tagger):
     def prepare(self, material: "Material", trainer: "Trainer") -> None:
         spacy.util.fix_random_seed(trainer.random.randrange(2**32))
         texts = [*(record.text for record in material.gold), *material.raw[:1_000]]
-        self.nlp = self.nlp or spacy.blank(LANGUAGES[script_of(texts)])
+        self.nlp = self.nlp or _blank(LANGUAGES[script_of(texts)])
         if "ner" not in self.nlp.pipe_names:
             ner = self.nlp.add_pipe("ner")
             examples = [self._example(Example.of(Record(text))) for text in texts[:10]]

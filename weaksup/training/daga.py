@@ -70,6 +70,7 @@ def filtered(samples: Sequence[Record | None], gold: Sequence[Record], barred_ke
 class _LanguageModel(Learner):
     learning_rate = 1e-2
     halves = False
+    keeps_checkpoints = False  # so that a later attempt writes the same queries
 
     def __init__(self, symbols: int) -> None:
         super().__init__()
@@ -101,6 +102,7 @@ def generate(gold: Sequence[Record], barred_keys: Container[int], trainer: "Trai
     rows = [torch.tensor([0, *map(number_of.__getitem__, line), 0]) for line in lines]
     if not rows:
         return []
+    torch.manual_seed(trainer.random.randrange(2**32))
     model = _LanguageModel(len(symbols)).to(best_device())
     steps = min(MOST_STEPS, PASSES * (1 + len(rows) // BATCH))
     source = Source(rows, BATCH, lambda row: row, complete=False)

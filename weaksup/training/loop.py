@@ -17,9 +17,9 @@ Loss = Callable[[Sequence[Any]], torch.Tensor]
 
 
 def fit(
-    learner: Learner, batches: Sequence[Sequence[Any]], loss_of: Loss, *, rate_scale: float = 1.0
+    learner: Learner, batches: Sequence[Sequence[Any]], loss_of: Loss, *, rate_scale: float = 1.0, first: int = 0
 ) -> Iterator[float]:
-    """Take one AdamW step a batch, with warm-up and linear decay, and yield each step's loss."""
+    """Take one AdamW step a batch from the `first` on, with warm-up and linear decay, and yield each step's loss."""
     top = learner.top_parameters()
     frozen_or_top = {*top, *(parameter for parameter in learner.parameters() if not parameter.requires_grad)}
     below = MasterWeights([parameter for parameter in learner.parameters() if parameter not in frozen_or_top])
@@ -33,12 +33,12 @@ def fit(
     steps = len(batches)
     warm_up = max(1, round(WARM_UP_SHARE * steps))
     schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: min((step + 1) / warm_up, (steps - step) / max(1, steps - warm_up))
+        optimizer, lambda step: min((first + step + 1) / warm_up, (steps - first - step) / max(1, steps - warm_up))
     )
     halve = learner.uses_bfloat16
     learner.train()
     with below.halved(learner) if halve else nullcontext():
-        for batch in batches:
+        for batch in batches[first:]:
             with torch.autocast(learner.device.type, torch.bfloat16, enabled=halve):
                 loss = loss_of(batch)
             loss.backward()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
 from math import ceil
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import torch
@@ -19,6 +20,7 @@ from weaksup.phrases import Phrase
 from weaksup.spans import Record
 from weaksup.taggers.base import Tagger
 from weaksup.taggers.learner import Learner
+from weaksup.training.checkpoints import Checkpoints
 from weaksup.training.loop import Loss, fit
 from weaksup.training.material import Source
 
@@ -46,8 +48,15 @@ class Stage:
 
 class Trainer:
     def __init__(
-        self, *, seed: int = 0, dev: Sequence[Record] = (), on_step: Callable[[Step], None] = lambda step: None
+        self,
+        *,
+        seed: int = 0,
+        dev: Sequence[Record] = (),
+        on_step: Callable[[Step], None] = lambda step: None,
+        checkpoints: Path | None = None,
     ) -> None:
+        """`checkpoints` is a folder for this data and seed alone."""
+        self._checkpoints = checkpoints and Checkpoints(checkpoints)
         torch.manual_seed(seed)
         self.random = random.Random(seed)
         self.stages: list[Stage] = []
@@ -78,9 +87,18 @@ class Trainer:
         """Afterwards the weights `retreat` by that share of the way they came, which averages two models in one."""
         starts = [(weights, weights.detach().clone()) for weights in tagger.parameters() if retreat]
         self._total = max(self._total, self._done + steps)
-        for loss in fit(tagger, self.batches(steps, *sources), loss_of or tagger.loss, rate_scale=rate_scale):
+        stage, batches = len(self.stages), self.batches(steps, *sources)
+        first = self._checkpoints.restore(stage, tagger) if self._checkpoints else 0
+        self._done += first
+        if first:
+            self._on_step(Step(Phrase("Going on from a checkpoint"), self._done, self._total))
+        for step, loss in enumerate(
+            fit(tagger, batches, loss_of or tagger.loss, rate_scale=rate_scale, first=first), first + 1
+        ):
             self._done += 1
             self._on_step(Step(name, self._done, self._total, loss))
+            if self._checkpoints:
+                self._checkpoints.offer(stage, step, tagger)
         for weights, start in starts:
             weights.data.lerp_(start, retreat)
         self.stages.append(Stage(name, steps, self.dev_f1(tagger) if scored and isinstance(tagger, Tagger) else None))

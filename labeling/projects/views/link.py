@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import SetPasswordForm, UserCreationForm
@@ -23,7 +24,7 @@ def link(request: HttpRequest, token: str) -> HttpResponse:
     if posted is None or (form and not form.is_valid()):
         return render(request, "projects/link.html", {"link": found, "form": form})
     if form:
-        login(request, links.redeem(found, form.save))
+        login(request, links.redeem(found, form.save), settings.AUTHENTICATION_BACKENDS[-1])
     elif isinstance(visitor, User):
         links.redeem(found, lambda: visitor)
     return redirect("overview", found.project.pk) if found.project else redirect("projects")

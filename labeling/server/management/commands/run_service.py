@@ -4,7 +4,6 @@ from argparse import ArgumentParser
 from typing import Any
 
 import waitress
-from django.conf import settings
 from django.core.management import BaseCommand
 
 from labeling.server.supervisor import die_with_supervisor
@@ -29,11 +28,7 @@ class Command(BaseCommand):
             from labeling.wsgi import application as web
 
             listener = socket.socket(fileno=int(source))
-            # Behind a TLS proxy, requests arrive as plain HTTP.
-            scheme = "https" if settings.WEAKSUP_URL.startswith("https") else "http"
-            waitress.serve(
-                web, sockets=[listener], threads=8, url_scheme=scheme, max_request_body_size=MAX_FILE_BYTES + 10**6
-            )
+            waitress.serve(web, sockets=[listener], threads=8, max_request_body_size=MAX_FILE_BYTES + 10**6)
         else:
             from labeling.registry import serving
 

@@ -1,0 +1,181 @@
+"""A backup is one zip: every table as JSON lines, every stored file, and the migrations that the tables fit."""
+
+import json
+import shutil
+import zipfile
+import zlib
+from base64 import b64decode
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import PurePosixPath
+from typing import IO, Any
+
+import msgspec
+from django.apps.registry import Apps
+from django.contrib.auth.models import User
+from django.core.files import File
+from django.core.files.storage import default_storage
+from django.core.management.color import no_style
+from django.db import connection, models, transaction
+from django.db.migrations.executor import MigrationExecutor
+
+from labeling import files
+from labeling.database import batched, insert_values, migrate_if_needed, refresh_statistics
+from labeling.projects.models import Project
+from labeling.registry.models import ModelVersion
+from weaksup.errors import WeaksupError
+from weaksup.taggers import WEIGHTS_FILE
+
+FORMAT = 1
+CONTENTS_FILE = "backup.json"
+_APPS = ("projects", "jobs", "corpus", "registry", "review", "mining", "api")
+
+Table = type[models.Model]
+
+
+def _tables(apps: Apps) -> list[Table]:
+    """Triggers count the tallies again, and workers announce themselves."""
+    own = [model for model in apps.get_models() if model._meta.app_label in _APPS]
+    return [
+        apps.get_model("auth", "User"),
+        *(model for model in own if not model.__name__.endswith(("Tally", "Worker"))),
+    ]
+
+
+def _columns(model: Table) -> list[str]:
+    return [str(field.column) for field in model._meta.concrete_fields]
+
+
+def back_up(file: IO[bytes]) -> dict[str, int]:
+    """Of one moment, without holding up any writer. Returns each table's rows."""
+    loader = MigrationExecutor(connection).loader
+    counts = {}
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        with _snapshot():
+            folders = [project.folder for project in Project.objects.all()]
+            for model in _tables(loader.project_state().apps):
+                counts[model._meta.label] = _write_table(archive, model)
+            needed = list(ModelVersion.objects.values_list("folder", flat=True))
+        for name in (name for folder in folders for name in files.names_under(folder)):
+            try:
+                # Weights do not compress.
+                with (
+                    default_storage.open(name) as stored,
+                    archive.open(zipfile.ZipInfo(f"files/{name}"), "w", force_zip64=True) as member,
+                ):
+                    shutil.copyfileobj(stored, member)
+            except FileNotFoundError:  # an upload that has been loaded meanwhile
+                continue
+        if lost := [folder for folder in needed if f"files/{folder}/{WEIGHTS_FILE}" not in archive.NameToInfo]:
+            raise WeaksupError("The model in {folder} is missing, or was deleted during the backup.", folder=lost[0])
+        archive.writestr(CONTENTS_FILE, json.dumps({"format": FORMAT, "migrations": loader.graph.leaf_nodes()}))
+    return counts
+
+
+@contextmanager
+def _snapshot() -> Iterator[None]:
+    if connection.vendor == "postgresql":
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("BEGIN DEFERRED")  # Django's would take the write lock
+        try:
+            yield
+        finally:
+            cursor.execute("ROLLBACK")
+
+
+def _write_table(archive: zipfile.ZipFile, model: Table) -> int:
+    quote, encoder, count = connection.ops.quote_name, msgspec.json.Encoder(), 0
+    with archive.open(f"tables/{model._meta.db_table}.jsonl", "w", force_zip64=True) as member:
+        member.write(encoder.encode_lines([_columns(model)]))
+        with connection.chunked_cursor() as cursor:
+            cursor.execute(
+                f"SELECT {', '.join(map(quote, _columns(model)))} FROM {quote(model._meta.db_table)} ORDER BY id"
+            )
+            while rows := cursor.fetchmany(2_000):
+                member.write(encoder.encode_lines(rows))
+                count += len(rows)
+    return count
+
+
+def restore(path: str) -> None:
+    """Into an empty database, which is first given the backup's own schema and afterwards migrated."""
+    with _opened(path) as archive:
+        contents = json.loads(archive.read(CONTENTS_FILE))
+        executor = MigrationExecutor(connection)
+        targets: list[Any] = list(map(tuple, contents["migrations"]))
+        if contents["format"] > FORMAT or not set(targets) <= executor.loader.graph.nodes.keys():
+            raise WeaksupError("{folder} was written by a newer Weaksup; upgrade to open it.", folder=path)
+        if Project.objects.exists() or User.objects.exists():
+            raise WeaksupError("This database is in use. Restore into a new WEAKSUP_HOME or an empty DATABASE_URL.")
+        if archive.testzip():  # before any stored file is replaced
+            raise zipfile.BadZipFile
+        if set(targets) != set(executor.loader.graph.leaf_nodes()):
+            executor.migrate([(app, None) for app in _APPS])
+            MigrationExecutor(connection).migrate(targets)
+        tables = _tables(executor.loader.project_state(targets).apps)
+        _restore_files(archive)  # first, so that no row ever names a file that is not there
+        with transaction.atomic(), connection.cursor() as cursor:
+            for model in tables:
+                _restore_table(archive, model)
+            for statement in connection.ops.sequence_reset_sql(no_style(), tables):
+                cursor.execute(statement)
+    for model in tables:
+        refresh_statistics(model)
+    migrate_if_needed()
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[zipfile.ZipFile]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if CONTENTS_FILE not in archive.namelist():
+                raise zipfile.BadZipFile
+            yield archive
+    except (zipfile.BadZipFile, zlib.error, msgspec.DecodeError):
+        raise WeaksupError("{path} is not a Weaksup backup, or is damaged. Nothing was restored.", path=path) from None
+    except OSError as error:
+        raise WeaksupError("{path} cannot be restored: {cause}.", path=path, cause=error.strerror or error) from None
+
+
+def _restore_files(archive: zipfile.ZipFile) -> None:
+    for member in archive.namelist():
+        name = member.removeprefix("files/")
+        if name != member and not member.endswith("/"):
+            if ".." in PurePosixPath(name).parts or not name.startswith("projects/"):
+                raise zipfile.BadZipFile
+            default_storage.delete(name)  # an earlier attempt's
+            with archive.open(member) as content:
+                default_storage.save(name, File(content))
+
+
+def _restore_table(archive: zipfile.ZipFile, model: Table) -> None:
+    fields = {field.column: field for field in model._meta.concrete_fields}
+    with archive.open(f"tables/{model._meta.db_table}.jsonl") as member:
+        rows = map(msgspec.json.decode, member)
+        columns = next(rows)
+        adapters = [(at, adapt) for at, name in enumerate(columns) if (adapt := _adapter(fields[name]))]
+        for batch in batched(rows):
+            for row in batch:
+                for at, adapt in adapters:
+                    row[at] = None if row[at] is None else adapt(row[at])
+            insert_values(model, columns, batch)
+
+
+def _adapter(field: models.Field) -> Callable[[Any], Any] | None:
+    """For the kinds of column that the two databases, or JSON, hold differently."""
+    if isinstance(field, models.DateTimeField):
+        return lambda text: connection.ops.adapt_datetimefield_value(_in_utc(datetime.fromisoformat(text)))
+    if isinstance(field, models.JSONField):  # SQLite gives a bare number as one
+        return str
+    return (
+        bool if isinstance(field, models.BooleanField) else b64decode if isinstance(field, models.BinaryField) else None
+    )
+
+
+def _in_utc(moment: datetime) -> datetime:
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -1,0 +1,13 @@
+from typing import Any
+
+from django.conf import settings
+
+from labeling.jobs.command import ProductCommand
+from labeling.projects.links import first_account_path
+
+
+class Command(ProductCommand):
+    help = "Print the link that creates the first account, for a deployment that does not use `weaksup serve`."
+
+    def handle(self, *args: Any, **options: Any) -> str:
+        return f"{settings.WEAKSUP_URL}{first_account_path() or '/'}"

@@ -1,0 +1,113 @@
+import random
+import re
+from datetime import timedelta
+
+import pytest
+from axes.models import AccessAttempt
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.core.management import CommandError
+from django.db.models import F
+from django.urls import URLResolver, get_resolver, reverse
+
+from labeling import files
+from labeling.corpus.models import DictionaryEntry
+from labeling.projects.models import Project, Role
+from labeling.registry import versions
+from tests import toy
+from tests.labeling.test_pages import urls_of
+
+# Who may ask for each route outside a project. `test_pages` and `test_api` walk the projects' own.
+PUBLIC = {"link/<str:token>/", "sign-in/", "language/", "api/", "api/docs", "api/openapi.json", "admin/login/"}
+SIGNED_IN = {"", "sign-out/", "password/", "tokens/", "tokens/<int:token_id>/revoke/"}
+
+
+def routes(patterns, prefix=""):
+    for pattern in patterns:
+        route = prefix + str(pattern.pattern)
+        yield from routes(pattern.url_patterns, route) if isinstance(pattern, URLResolver) else [route]
+
+
+def test_every_other_route_is_known_and_asks_for_what_it_should(client, member):
+    manager = member()
+    for route in routes(get_resolver().url_patterns):
+        if route.startswith("projects/<int:project_id>/") or route.startswith("api/projects/<int:project_id>"):
+            continue
+        url = "/" + re.sub(r"<[^>]+>", "1", route)
+        if route == "api/projects":
+            assert client.get(url).status_code == manager.get(url).status_code == 401
+        elif route.startswith("admin/") and route not in PUBLIC:
+            assert "(?P" in route or "login" in manager.get(url).url or route == "admin/logout/", route
+        else:
+            assert route in PUBLIC | SIGNED_IN, route
+            assert client.get(url).get("Location", "").startswith(reverse("sign-in")) == (route in SIGNED_IN), route
+
+
+def test_sign_in_is_refused_for_a_while_after_ten_wrong_passwords(client, django_user_model):
+    django_user_model.objects.create_user("user", password="right")
+
+    def sign_in(password):
+        return client.post(reverse("sign-in"), {"username": "user", "password": password}).status_code
+
+    assert [*map(sign_in, ["wrong"] * 10), sign_in("right")] == [200] * 9 + [429] * 2
+    AccessAttempt.objects.update(attempt_time=F("attempt_time") - timedelta(minutes=6))
+    assert sign_in("right") == 302
+
+
+def test_the_policy_allows_no_inline_script(client):
+    policy = client.get(reverse("sign-in"))["Content-Security-Policy"]
+    assert "default-src 'self'" in policy
+    assert "unsafe" not in policy
+
+
+def test_a_deleted_version_frees_its_files_and_keeps_its_samples_and_its_number(corrected, weaksup, member, export):
+    manager = member()
+
+    def delete(number):
+        return manager.post(reverse("delete-version", args=[corrected.pk, number]), follow=True).text
+
+    weaksup("finetune", "shop")
+    first, second = corrected.versions.all()
+    versions.activate(second)
+    weaksup("correct", "shop")
+    samples = export("samples")
+    assert "v2 is active or pinned" in delete(2)
+    assert "v1 is the seed model of v2" in delete(1)
+    versions.activate(first)
+    assert "neither active nor pinned take 1 MB" in manager.get(reverse("models", args=[corrected.pk])).text
+    assert "Deleted v2" in delete(2)
+    assert list(files.names_under(second.folder)) == [f"{second.folder}/manifest.jsonl"]
+    assert export("samples") == samples
+    with pytest.raises(CommandError, match="no model 2"):
+        weaksup("evaluate", "shop", "--model", 2)
+    assert "Made v3" in weaksup("finetune", "shop")
+
+
+def test_a_project_is_deleted_with_its_files_only_when_its_name_is_typed(corrected, member, weaksup):
+    manager, url = member(Role.MANAGER), reverse("delete-project", args=[corrected.pk])
+    weaksup("finetune", "shop")
+    urls_of(corrected, manager.user)
+    assert "nothing was deleted" in manager.post(url, {"name": "other"}, follow=True).text
+    assert default_storage.exists(corrected.folder)
+    manager.post(url, {"name": "shop"})
+    assert Project.objects.count() == DictionaryEntry.objects.count() == 0
+    assert not default_storage.exists(corrected.folder)
+
+
+def test_a_damaged_backup_replaces_no_stored_file(weaksup, file):
+    name = default_storage.save("projects/kept", ContentFile(b"whole"))
+    backup = toy.zipped(
+        {"backup.json": '{"format": 1, "migrations": []}', f"files/{name}": random.Random(0).randbytes(256)}
+    )
+    with pytest.raises(CommandError, match="is damaged"):
+        weaksup("restore", file(backup.replace(random.Random(0).randbytes(256)[:8], bytes(8))))
+    assert default_storage.open(name).read() == b"whole"
+
+
+@pytest.mark.parametrize(
+    ("members", "message"),
+    [({"other": ""}, "not a Weaksup backup"), ({"backup.json": '{"format": 2, "migrations": []}'}, "newer Weaksup")],
+)
+def test_what_is_no_backup_of_this_release_is_refused(weaksup, file, members, message):
+    with pytest.raises(CommandError, match=message):
+        weaksup("restore", file(toy.zipped(members)))

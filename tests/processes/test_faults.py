@@ -1,0 +1,147 @@
+"""Real processes are killed in the middle of real work."""
+
+import os
+import signal
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from http.client import HTTPException
+from pathlib import Path
+
+import pytest
+import redis
+
+from tests import toy
+from tests.processes.installation import Visitor
+from tests.processes.services import wait_until
+
+pytestmark = pytest.mark.faults
+
+
+@contextmanager
+def at_work(site, encoder):
+    """A server with a seed model. Yields its API."""
+    site.load_toy()
+    with site.serving() as link:
+        Visitor(link)
+        api = site.api(link)
+        assert api.ended(api.post("train", encoder=encoder))["state"] == "done"
+        yield api
+
+
+def kill_worker(site, queue):
+    """With the job that it is running."""
+    os.killpg(site.process(f"worker {queue}"), signal.SIGKILL)
+
+
+def assert_each_sample_is_stored_once(site, job):
+    texts = [sample["text"] for sample in site.export("samples")]
+    assert job["state"] == "done"
+    assert f"made {len(texts):,} samples" in job["summary"]
+    assert len(texts) == len(set(texts)) > 1_000
+
+
+def test_a_load_a_correction_and_a_training_each_outlive_their_worker(site, encoder):
+    with at_work(site, encoder) as api:
+        before = site.export("dictionary")
+        job = api.upload("dictionary", toy.large_dictionary(40_000))
+        api.under_way(job)
+        kill_worker(site, "files")
+        assert site.export("dictionary") == before
+        assert api.ended(job)["state"] == "done"
+        assert len(site.export("dictionary")) == len(before) + 40_000
+
+        job = api.post("correct")
+        api.under_way(job)
+        kill_worker(site, "models")
+        assert_each_sample_is_stored_once(site, api.ended(job))
+
+        job = api.post("train", encoder=encoder, tagger="lattice")
+        wait_until(lambda: list(site.home.glob("work/*/*/0.safetensors")))
+        kill_worker(site, "models")
+        assert len(api.get("models")["items"]) == 1
+        assert "Made v2" in api.ended(job)["summary"]
+        assert "Going on from a checkpoint" in site.log_of(job)
+        wait_until(lambda: not list(site.home.glob("work/*")))
+
+
+def test_no_acknowledged_decision_is_lost_or_doubled_when_the_web_process_dies(site, encoder):
+    with at_work(site, encoder) as api:
+        api.ended(api.upload("dictionary", toy.large_dictionary(1_000)))
+        api.ended(api.post("correct"))
+        samples = api.get("samples?limit=200")["items"]
+
+        def approve(sample):
+            """As a client does: the same request, until it is answered."""
+            while True:
+                try:
+                    return api.post(f"samples/{sample['id']}/decisions", action="approve", token=f"t{sample['id']}")
+                except (ConnectionError, HTTPException):
+                    time.sleep(0.1)
+
+        with ThreadPoolExecutor(4) as pool:
+            answers = [pool.submit(approve, sample) for sample in samples]
+            for at in (40, 120):
+                answers[at].result()
+                os.kill(site.process("run_service web"), signal.SIGKILL)
+        assert all(answer.result() for answer in answers)
+        assert len(api.get("samples?state=approved&limit=1000")["items"]) == 200
+        assert site.ask("Decision.objects.count()") == "200"
+
+
+def test_a_message_that_comes_twice_makes_one_model_and_a_job_that_always_dies_gives_up(site, encoder):
+    with at_work(site, encoder) as api:
+        job = api.post("train", encoder=encoder)
+        site.ask(
+            f"[__import__('labeling.jobs.dispatch').jobs.dispatch.send(Job.objects.get(pk={job['id']})) for _ in 'ab']"
+        )
+        assert "Made v2" in api.ended(job)["summary"]
+
+        job = api.post("train", encoder=encoder)
+        killed = set()
+        for _ in range(3):
+            [child] = wait_until(
+                lambda: {pid for pid, args in site.descendants().items() if f"run_job {job['id']} " in args} - killed
+            )
+            os.kill(child, signal.SIGKILL)
+            killed.add(child)
+        assert "on each of 3 attempts" in api.ended(job)["summary"]
+        assert "Made v3" in api.ended(api.post(f"jobs/{job['id']}/retry"))["summary"]
+
+
+def test_jobs_finish_when_redis_loses_its_queue_and_when_postgresql_restarts(deployed, encoder):
+    with at_work(deployed, encoder) as api:
+        worker = deployed.process("worker files")
+        os.kill(worker, signal.SIGSTOP)
+        time.sleep(2)  # until its last request for a message has timed out
+        job = api.upload("dictionary", toy.large_dictionary(40_000))
+        assert redis.from_url(deployed.broker.url).llen("files") == 1
+        deployed.broker.restart()
+        os.kill(worker, signal.SIGCONT)
+        assert api.ended(job)["state"] == "done"
+
+        job = api.post("correct")
+        api.under_way(job)
+        deployed.database.restart()
+        assert_each_sample_is_stored_once(deployed, api.ended(job))
+
+
+@pytest.mark.parametrize("place", ["work", "files"])
+def test_a_full_disk_leaves_no_model_behind_and_a_retry_then_works(site, encoder, place):
+    disk = Path(site.home, place)
+    disk.mkdir(parents=True)
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64k", "tmpfs", disk]).returncode:
+        pytest.skip("a small disk cannot be mounted here")
+    try:
+        site.load_toy()
+        with site.serving() as link:
+            Visitor(link)
+            api = site.api(link)
+            job = api.ended(api.post("train", encoder=encoder))
+            assert job["summary"].startswith("The disk is full")
+            assert api.get("models")["items"] == list(filter(Path.is_file, disk.rglob("*"))) == []
+            subprocess.run(["mount", "-o", "remount,size=16m", disk], check=True)
+            assert "Made v1" in api.ended(api.post(f"jobs/{job['id']}/retry"))["summary"]
+    finally:
+        subprocess.run(["umount", "--lazy", disk], check=True)
