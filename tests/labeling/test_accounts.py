@@ -57,7 +57,10 @@ def test_a_reset_link_sets_the_password_and_ends_old_sessions(project, member):
     colleague = member(Role.ANNOTATOR)
     path = links.reset_path(colleague.user, by=member().user)
     Client().post(path, {"new_password1": PASSWORD, "new_password2": PASSWORD})
-    assert Client().login(username=colleague.user.username, password=PASSWORD)
+    assert (
+        Client().post(reverse("sign-in"), {"username": colleague.user.username, "password": PASSWORD}).status_code
+        == 302
+    )
     assert colleague.get(reverse("projects")).status_code == 302
 
 
