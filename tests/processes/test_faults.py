@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from http.client import HTTPException
 from pathlib import Path
+from urllib.error import HTTPError
 
 import pytest
 import redis
@@ -30,11 +31,6 @@ def at_work(site, encoder):
         yield api
 
 
-def kill_worker(site, queue):
-    """With the job that it is running."""
-    os.killpg(site.process(f"worker {queue}"), signal.SIGKILL)
-
-
 def assert_each_sample_is_stored_once(site, job):
     texts = [sample["text"] for sample in site.export("samples")]
     assert job["state"] == "done"
@@ -44,22 +40,22 @@ def assert_each_sample_is_stored_once(site, job):
 
 def test_a_load_a_correction_and_a_training_each_outlive_their_worker(site, encoder):
     with at_work(site, encoder) as api:
-        before = site.export("dictionary")
+        before, worker = site.export("dictionary"), site.process("worker files")
         job = api.upload("dictionary", toy.large_dictionary(40_000))
         api.under_way(job)
-        kill_worker(site, "files")
+        os.killpg(worker, signal.SIGKILL)
         assert site.export("dictionary") == before
         assert api.ended(job)["state"] == "done"
         assert len(site.export("dictionary")) == len(before) + 40_000
 
-        job = api.post("correct")
+        worker, job = site.process("worker models"), api.post("correct")
         api.under_way(job)
-        kill_worker(site, "models")
+        os.killpg(worker, signal.SIGKILL)
         assert_each_sample_is_stored_once(site, api.ended(job))
 
-        job = api.post("train", encoder=encoder, tagger="lattice")
+        worker, job = site.process("worker models"), api.post("train", encoder=encoder, tagger="lattice")
         wait_until(lambda: list(site.home.glob("work/*/*/0.safetensors")))
-        kill_worker(site, "models")
+        os.killpg(worker, signal.SIGKILL)
         assert len(api.get("models")["items"]) == 1
         assert "Made v2" in api.ended(job)["summary"]
         assert "Going on from a checkpoint" in site.log_of(job)
@@ -77,7 +73,9 @@ def test_no_acknowledged_decision_is_lost_or_doubled_when_the_web_process_dies(s
             while True:
                 try:
                     return api.post(f"samples/{sample['id']}/decisions", action="approve", token=f"t{sample['id']}")
-                except (ConnectionError, HTTPException):
+                except HTTPError:
+                    raise
+                except (OSError, HTTPException):
                     time.sleep(0.1)
 
         with ThreadPoolExecutor(4) as pool:
