@@ -1,6 +1,6 @@
 """One correction job on one single-threaded worker and on two, over PostgreSQL and Redis.
 
-    python benchmarks/worker_speed.py FOLDER --postgresql BIN [--encoder NAME] [--size 100000]
+    python benchmarks/worker_speed.py FOLDER --postgresql BIN [--encoder NAME] [--size 400000]
 
 FOLDER holds one task, as for accuracy.py. The time is from queueing the job to its end.
 """
@@ -29,7 +29,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--postgresql", type=Path, required=True, help="the folder of its programs")
     parser.add_argument("--encoder", help="default: the product's own choice")
-    parser.add_argument("--size", type=int, default=100_000)
+    parser.add_argument("--size", type=int, default=400_000)
     options = parser.parse_args()
     with ExitStack() as stack:
 

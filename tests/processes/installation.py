@@ -126,9 +126,9 @@ class Api:
         form = {"kind": kind, "file": ContentFile(content.encode(), name="upload.txt")}
         return self.get("loads", encode_multipart(BOUNDARY, form), MULTIPART_CONTENT)
 
-    def under_way(self, job):
-        """Until some of its rows are stored, and some are not."""
-        wait_until(lambda: 0 < (now := self.get(f"jobs/{job['id']}"))["done"] < now["total"], pause=0.05)
+    def under_way(self, job, least=1):
+        """Until it is storing rows, and has reported at least so many but not all."""
+        wait_until(lambda: least <= (now := self.get(f"jobs/{job['id']}"))["done"] < now["total"], pause=0.05)
 
     def ended(self, job):
         return wait_until(lambda: (now := self.get(f"jobs/{job['id']}"))["finished_at"] and now, 240)

@@ -42,7 +42,7 @@ def test_a_load_a_correction_and_a_training_each_outlive_their_worker(site, enco
     with at_work(site, encoder) as api:
         before, worker = site.export("dictionary"), site.process("worker files")
         job = api.upload("dictionary", toy.large_dictionary(40_000))
-        api.under_way(job)
+        api.under_way(job, least=0)  # it may be done before its second report
         os.killpg(worker, signal.SIGKILL)
         assert site.export("dictionary") == before
         assert api.ended(job)["state"] == "done"
