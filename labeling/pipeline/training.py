@@ -61,12 +61,10 @@ def resolved(place: str) -> str:
 def designed(encoder: str, **choices: Any) -> Design:
     """Of those of `Design`'s options that are given."""
     given = {name: value for name, value in choices.items() if value not in (None, "")}
-    places: dict[str, Any] = {
-        name: resolved(given[name])
-        for name in ("vectors", "pipeline")
-        if given.get(name, "learned") not in VECTOR_SOURCES
-    }
-    design = Design(resolved(encoder), **given | places)
+    for name in given.keys() & {"vectors", "pipeline"}:
+        if given[name] not in VECTOR_SOURCES:
+            given[name] = resolved(given[name])
+    design = Design(resolved(encoder), **given)
     check_installed(design.tagger)
     return design
 
