@@ -70,11 +70,18 @@ def _download(name: str, path: Path) -> None:
         shutil.copyfileobj(stored, copy)
 
 
+class _Movable(File):
+    """A local storage moves such a file instead of copying it."""
+
+    def temporary_file_path(self) -> str:
+        return str(self.name)
+
+
 def store_folder(path: Path, folder: str) -> None:
-    """It has reached the disk when this returns, so that a row which names it can outlive a power cut."""
-    for file in filter(Path.is_file, path.rglob("*")):
+    """This may empty `path`. All is on the disk when it returns, so that a row which names it outlives a power cut."""
+    for file in list(filter(Path.is_file, path.rglob("*"))):
         with file.open("rb") as content:
-            name = default_storage.save(f"{folder}/{file.relative_to(path)}", File(content))
+            name = default_storage.save(f"{folder}/{file.relative_to(path)}", _Movable(content))
         if _is_local():
             with default_storage.open(name) as stored:
                 os.fsync(stored.fileno())

@@ -3,8 +3,9 @@
 from labeling.jobs.dispatch import Order
 from labeling.jobs.run import Run
 from labeling.pipeline import material
+from labeling.pipeline.designs import designed
 from labeling.pipeline.entering import enter
-from labeling.pipeline.training import check_seed, designed, gold_script, machine_to_ourselves, trainer_for
+from labeling.pipeline.training import check_seed, gold_script, machine_to_ourselves, trainer_for
 from labeling.projects.models import Project
 from labeling.projects.types import Types
 from labeling.registry import versions

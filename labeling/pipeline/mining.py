@@ -8,8 +8,9 @@ from labeling.jobs.dispatch import Order
 from labeling.jobs.run import Run
 from labeling.mining import candidates, fields
 from labeling.mining.models import Origin
+from labeling.pipeline.designs import resolved
 from labeling.pipeline.inputs import Input, opened
-from labeling.pipeline.training import machine_to_ourselves, resolved
+from labeling.pipeline.training import machine_to_ourselves
 from labeling.projects.models import Project
 from labeling.projects.types import Types, create_types
 from labeling.registry import versions

@@ -1,16 +1,12 @@
 """Training a seed model, and fine-tuning one. Each makes one model version."""
 
 import hashlib
-import os
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
-from django.contrib.auth.models import User
 from filelock import FileLock, Timeout
 
 from labeling.corpus import reading
@@ -18,6 +14,7 @@ from labeling.corpus.models import Split
 from labeling.jobs.dispatch import Order
 from labeling.jobs.run import Run
 from labeling.pipeline import material
+from labeling.pipeline.designs import designed
 from labeling.pipeline.entering import enter
 from labeling.projects.models import Project
 from labeling.projects.types import Types
@@ -26,7 +23,7 @@ from labeling.registry.models import SEED_RECIPE, TRIAL_RECIPE, ModelVersion
 from weaksup.errors import WeaksupError
 from weaksup.phrases import Phrase
 from weaksup.taggers import encoders, load_tagger
-from weaksup.taggers.design import VECTOR_SOURCES, Design, check_installed
+from weaksup.taggers.design import Design
 from weaksup.tokens import Script, script_of
 from weaksup.training.recipes import DEFAULT_RECIPE, SEED, Recipe, augment, recipe_named
 
@@ -34,7 +31,6 @@ if TYPE_CHECKING:
     from weaksup.training.trainer import Step, Trainer
 
 MAX_SEED = 2**32 - 1
-_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 
 
 def gold_script(project: Project) -> Script:
@@ -44,29 +40,6 @@ def gold_script(project: Project) -> Script:
         for rows in (material.training_gold(project), reading.unlabelled(project))
     )
     return script_of(next(filter(None, texts), ()))
-
-
-def check_places(user: User, choices: Mapping[str, Any]) -> None:
-    encoder, vectors = choices.get("encoder"), choices.get("vectors")
-    is_local = encoder and (not _HUB_NAME.fullmatch(encoder) or Path(encoder).exists())
-    if not user.is_superuser and (is_local or choices.get("pipeline") or (vectors and vectors not in VECTOR_SOURCES)):
-        raise WeaksupError("Give a Hugging Face name. Only an administrator can use a folder on the server.")
-
-
-def resolved(place: str) -> str:
-    """Workers, and later fine-tunes, run in other directories."""
-    return str(Path(place).resolve()) if os.path.exists(place) else place
-
-
-def designed(encoder: str, **choices: Any) -> Design:
-    """Of those of `Design`'s options that are given."""
-    given = {name: value for name, value in choices.items() if value not in (None, "")}
-    for name in given.keys() & {"vectors", "pipeline"}:
-        if given[name] not in VECTOR_SOURCES:
-            given[name] = resolved(given[name])
-    design = Design(resolved(encoder), **given)
-    check_installed(design.tagger)
-    return design
 
 
 def order_training(

@@ -52,23 +52,19 @@ def judge(new: ScoresBySubject, active: ScoresBySubject | None, *, active_name: 
 
 def describe_student(new: ScoresBySubject, teacher: ScoresBySubject, *, teacher_name: str, speed: float) -> Verdict:
     """A student never takes over by itself: its teacher corrects and teaches better."""
-    pace = Phrase("A student of {teacher}, {speed:,.1f} times as fast", teacher=teacher_name, speed=speed)
-    if "dev" not in new:
-        return Verdict(False, False, Phrase("{pace}. There are no dev queries to judge it on.", pace=pace))
-    f1, before = 100 * new["dev"]["f1"], 100 * teacher["dev"]["f1"]
-    return Verdict(
-        False, True, Phrase("{pace}, with dev F1 {f1:.1f} against {before:.1f}.", pace=pace, f1=f1, before=before)
-    )
+    what = Phrase("A student of {teacher}, {speed:,.1f} times as fast", teacher=teacher_name, speed=speed)
+    return _set_beside(what, new, teacher)
 
 
 def describe_trial(new: ScoresBySubject, active: ScoresBySubject, *, active_name: str) -> Verdict:
     """Speed and size count too, so a person chooses among the taggers that were compared."""
+    return _set_beside(Phrase("For comparison with {active}", active=active_name), new, active)
+
+
+def _set_beside(what: str, new: ScoresBySubject, rival: ScoresBySubject) -> Verdict:
     if "dev" not in new:
-        return Verdict(
-            False, False, Phrase("{pace}. There are no dev queries to judge it on.", pace=Phrase("For comparison"))
-        )
-    f1, before = 100 * new["dev"]["f1"], 100 * active["dev"]["f1"]
-    said = Phrase(
-        "For comparison: dev F1 {f1:.1f} against {before:.1f} for {active}.", f1=f1, before=before, active=active_name
+        return Verdict(False, False, Phrase("{what}. There are no dev queries to judge it on.", what=what))
+    f1, before = 100 * new["dev"]["f1"], 100 * rival["dev"]["f1"]
+    return Verdict(
+        False, True, Phrase("{what}: dev F1 {f1:.1f} against {before:.1f}.", what=what, f1=f1, before=before)
     )
-    return Verdict(False, True, said)

@@ -5,6 +5,7 @@ import pytest
 import spacy
 import torch
 import transformers
+from spacy.cli.init_config import init_config
 
 from tests import toy
 from weaksup.correction import correct
@@ -143,6 +144,23 @@ def test_a_spacy_pipeline_keeps_its_other_components_and_opens_in_spacy(encoder,
     document = spacy.load(tmp_path / "model")("ramen near soho")
     assert [(entity.text, entity.label_) for entity in document.ents] == [("ramen", "dish"), ("soho", "place")]
     assert document.cats == nlp("ramen near soho").cats
+
+
+def test_a_spacy_pipeline_whose_ner_shares_its_tok2vec_still_tags_as_before(encoder, tmp_path):
+    config = init_config(pipeline=["tagger", "ner"], optimize="efficiency", silent=True)
+    nlp = spacy.util.load_model_from_config(config, auto_fill=True)
+    nlp.get_pipe("ner").add_label("PERSON")
+    for tag in "ABC":
+        nlp.get_pipe("tagger").add_label(tag)
+    nlp.initialize()
+    assert set(nlp.get_pipe("tok2vec").listening_components) == {"tagger", "ner"}
+    nlp.to_disk(tmp_path / "given")
+    trained(encoder, tagger="spacy", pipeline=str(tmp_path / "given")).save(tmp_path / "model")
+    before, after = (some("ramen near soho") for some in (nlp, spacy.load(tmp_path / "model")))
+    assert [(entity.text, entity.label_) for entity in after.ents] == [("ramen", "dish"), ("soho", "place")]
+    assert np.array_equal(after.tensor, before.tensor)
+    assert [token.tag_ for token in after] == [token.tag_ for token in before]
+    assert load_engine(tmp_path / "model").predict(["ramen near soho"])[0][0] == (0, 5, "dish")
 
 
 def test_spacy_cuts_mixed_text_where_spans_end(encoder, tmp_path):

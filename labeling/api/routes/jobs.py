@@ -13,10 +13,11 @@ from labeling.jobs import dispatch
 from labeling.jobs.models import Job
 from labeling.pipeline.comparing import order_comparison, start_comparison
 from labeling.pipeline.correcting import order_correction
+from labeling.pipeline.designs import check_places
 from labeling.pipeline.distilling import DEFAULT_STUDENT, order_distillation
 from labeling.pipeline.labelling import DEFAULT_LIMIT, order_labelling
 from labeling.pipeline.left_out import report_of
-from labeling.pipeline.training import MAX_SEED, check_places, order_finetuning, order_training
+from labeling.pipeline.training import MAX_SEED, order_finetuning, order_training
 from labeling.projects.access import Request
 from weaksup.correction import Strategy
 from weaksup.taggers.design import ARCHITECTURES, DEFAULT_ARCHITECTURE, Head, Scheme

@@ -11,9 +11,9 @@ from labeling.corpus import reading
 from labeling.mining import candidates
 from labeling.mining.fields import map_fields
 from labeling.mining.models import Origin, State
+from labeling.pipeline.designs import check_places
 from labeling.pipeline.inputs import receiving
 from labeling.pipeline.mining import order_mining
-from labeling.pipeline.training import check_places
 from labeling.projects.access import Request
 from weaksup.mining import MOST_CANDIDATES
 

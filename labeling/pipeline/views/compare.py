@@ -6,7 +6,7 @@ from labeling import charts
 from labeling.jobs import dispatch
 from labeling.jobs.models import State
 from labeling.pipeline import comparing
-from labeling.pipeline.training import check_places
+from labeling.pipeline.designs import check_places
 from labeling.pipeline.views.train import choices_for
 from labeling.projects.access import Request, project_view
 from labeling.projects.forms import cleaned

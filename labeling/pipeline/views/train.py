@@ -5,8 +5,9 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from labeling.jobs import dispatch
+from labeling.pipeline.designs import check_places
 from labeling.pipeline.material import training_gold
-from labeling.pipeline.training import check_places, gold_script, order_training
+from labeling.pipeline.training import gold_script, order_training
 from labeling.projects.access import Request, project_view
 from labeling.projects.forms import cleaned
 from labeling.projects.models import Project, Role
