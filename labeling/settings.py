@@ -157,6 +157,8 @@ LOGGING = {
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "django.request": {"level": "ERROR"},
+        # It would announce the predictor's private port, which people take for the site's.
+        "waitress": {"level": "WARNING"},
         "waitress.queue": {"level": "ERROR"},
         "labeling.jobs": {"level": "INFO"},
     },

@@ -10,7 +10,7 @@ from labeling.corpus import reading
 from labeling.corpus.models import DictionaryEntry, text_fields
 from labeling.corpus.staging import editing
 from labeling.database import among, batched, id_among, insert_rows
-from labeling.mining.models import Candidate, Origin, State
+from labeling.mining.models import Candidate, CandidateOrigin, CandidateState
 from labeling.projects.models import Project
 from labeling.projects.types import Types
 from labeling.review import models as review
@@ -27,28 +27,30 @@ MINED_FROM = "mined from"
 def waiting(project: Project) -> QuerySet[Candidate]:
     """Best first, and without those that have reached the dictionary by another way."""
     is_listed = Exists(reading.entries(project).filter(key=OuterRef("key")))
-    return project.candidates.filter(~is_listed, state=State.PENDING, type__isnull=False).order_by("-score", "key")
+    return project.candidates.filter(~is_listed, state=CandidateState.PENDING, type__isnull=False).order_by(
+        "-score", "key"
+    )
 
 
 def listed(project: Project, state: str) -> QuerySet[Candidate]:
-    if state == State.PENDING:
+    if state == CandidateState.PENDING:
         return waiting(project)
     return project.candidates.filter(state=state).order_by("-decided_at", "-score", "key")
 
 
 def barred_texts(project: Project) -> list[str]:
     """What a person has decided on, or has deleted from the dictionary."""
-    decided = project.candidates.exclude(state=State.PENDING).values_list("text", flat=True)
+    decided = project.candidates.exclude(state=CandidateState.PENDING).values_list("text", flat=True)
     return [*decided, *project.discards.exclude(type=None).values_list("text", flat=True)]
 
 
-def store(project: Project, found: Iterable[mining.Candidate], origin: Origin, source: str) -> int:
+def store(project: Project, found: Iterable[mining.Candidate], origin: CandidateOrigin, source: str) -> int:
     """In place of what waits from the same source. Of two sources that find one phrase, the surer stands.
 
     The candidates' types are ids. Call this with the project locked; it returns how many it stored.
     """
-    pending = project.candidates.filter(state=State.PENDING)
-    pending.filter(origin=origin, **{} if origin == Origin.CLICKS else {"source": source}).delete()
+    pending = project.candidates.filter(state=CandidateState.PENDING)
+    pending.filter(origin=origin, **{} if origin == CandidateOrigin.CLICKS else {"source": source}).delete()
     barred = set(map(text_key, barred_texts(project)))
     scores = dict(pending.exclude(type=None).values_list("key", "score"))
     rows: dict[int, dict] = {}
@@ -85,26 +87,26 @@ def accept(project: Project, ids: Iterable[int], *, type_id: int | None = None, 
             project.dictionary_changed()
         retyped = {} if type_id is None else {"type": type_id}
         rows = project.candidates.filter(id_among(candidate.pk for candidate in chosen))
-        return rows.update(state=State.ACCEPTED, decided_by=by, decided_at=timezone.now(), **retyped)
+        return rows.update(state=CandidateState.ACCEPTED, decided_by=by, decided_at=timezone.now(), **retyped)
 
 
 def reject(project: Project, ids: Iterable[int], *, by: User | None = None) -> int:
     with project.locked():
-        rows = project.candidates.filter(id_among(ids), state=State.PENDING)
-        return rows.update(state=State.REJECTED, decided_by=by, decided_at=timezone.now())
+        rows = project.candidates.filter(id_among(ids), state=CandidateState.PENDING)
+        return rows.update(state=CandidateState.REJECTED, decided_by=by, decided_at=timezone.now())
 
 
 def undo(project: Project, ids: Iterable[int]) -> int:
     """They wait again, and the entries that they became are removed."""
     with editing(project):
-        rows = project.candidates.filter(id_among(ids)).exclude(state=State.PENDING)
-        keys = among(rows.filter(state=State.ACCEPTED).values_list("key", flat=True))
+        rows = project.candidates.filter(id_among(ids)).exclude(state=CandidateState.PENDING)
+        keys = among(rows.filter(state=CandidateState.ACCEPTED).values_list("key", flat=True))
 
         made = reading.entries(project).order_by().filter(key__in=keys, load=None, attributes__has_key=MINED_FROM)
         retire(project.samples.filter(origin=review.Origin.ENTRY, entry__in=made.values("pk")))
         if made.delete()[0]:
             project.dictionary_changed()
-        return rows.update(state=State.PENDING, decided_by=None, decided_at=None)
+        return rows.update(state=CandidateState.PENDING, decided_by=None, decided_at=None)
 
 
 def last_decided(project: Project, user: User) -> list[int]:

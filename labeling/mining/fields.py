@@ -6,7 +6,7 @@ from dataclasses import fields as fields_of
 from labeling.corpus import reading
 from labeling.database import among, batched, insert_rows
 from labeling.mining import candidates
-from labeling.mining.models import ClickedPhrase, Origin
+from labeling.mining.models import CandidateOrigin, ClickedPhrase
 from labeling.projects.models import Project
 from labeling.projects.types import Types, twins_among
 from weaksup.errors import WeaksupError, quoted
@@ -48,4 +48,4 @@ def map_fields(project: Project, chosen: Mapping[str, int | None]) -> int:
         found = filter(None, (ClickPhrase(*row).as_candidate(type_ids) for row in stored.iterator()))
         best = sorted(found, key=lambda candidate: -candidate.score)[:MOST_CANDIDATES]
         source = project.clicked_phrases.values_list("source", flat=True).first() or ""
-        return candidates.store(project, best, Origin.CLICKS, source)
+        return candidates.store(project, best, CandidateOrigin.CLICKS, source)

@@ -5,13 +5,13 @@ from django.utils.translation import gettext_lazy as _
 from labeling.projects.models import EntityType, Project
 
 
-class State(models.TextChoices):
+class CandidateState(models.TextChoices):
     PENDING = "pending", _("Waiting")
     ACCEPTED = "accepted", _("Accepted")
     REJECTED = "rejected", _("Rejected")
 
 
-class Origin(models.TextChoices):
+class CandidateOrigin(models.TextChoices):
     TEXT = "text", _("text")
     CLICKS = "clicks", _("clicks")
 
@@ -26,9 +26,9 @@ class Candidate(models.Model):
     score = models.FloatField()
     frequency = models.PositiveBigIntegerField()
     usages = models.JSONField(default=list, help_text="Each as [text, start, end].")
-    origin = models.CharField(max_length=10, choices=Origin)
+    origin = models.CharField(max_length=10, choices=CandidateOrigin)
     source = models.TextField(blank=True, help_text="The file's name; empty for the project's own queries.")
-    state = models.CharField(max_length=10, choices=State, default=State.PENDING)
+    state = models.CharField(max_length=10, choices=CandidateState, default=CandidateState.PENDING)
     decided_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     decided_at = models.DateTimeField(null=True)
 

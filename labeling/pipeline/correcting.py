@@ -59,9 +59,7 @@ def order_correction(project: Project, *, strategy: str = "closest", limit: int 
     if limit is not None and limit < 1:
         raise WeaksupError("The limit must be 1 or more.")
     if not reading.entries(project).exists():
-        raise WeaksupError(
-            "The dictionary is empty. Load one on the Load page or with `weaksup load PROJECT dictionary FILE`."
-        )
+        raise WeaksupError("The dictionary is empty. Load one first.")
     return Order(
         project,
         "correct",

@@ -38,7 +38,7 @@ def order_distillation(
             "There is no objective {name!r}; choose from {choices}.", name=objective, choices=", ".join(OBJECTIVES)
         )
     if not material.learnable_queries(project).exists() and not material.training_gold(project).exists():
-        raise WeaksupError("A student learns from raw queries. Load some with `weaksup load PROJECT queries FILE`.")
+        raise WeaksupError("A student learns from raw queries. Load some first.")
     usual = (
         encoders.QUICK[gold_script(project)].name
         if "layers" in architecture_named(tagger).options

@@ -42,7 +42,7 @@ def order_labelling(project: Project, *, limit: int = DEFAULT_LIMIT) -> Order:
     if limit < 1:
         raise WeaksupError("The limit must be 1 or more.")
     if not reading.unlabelled(project).exists():
-        raise WeaksupError("There are no raw queries to label. Load some with `weaksup load PROJECT queries FILE`.")
+        raise WeaksupError("There are no raw queries to label. Load some first.")
     return Order(project, "label", Phrase("Label raw queries"), {"limit": limit})
 
 

@@ -7,7 +7,7 @@ from labeling.corpus import reading
 from labeling.jobs.dispatch import Order
 from labeling.jobs.run import Run
 from labeling.mining import candidates, fields
-from labeling.mining.models import Origin
+from labeling.mining.models import CandidateOrigin
 from labeling.pipeline.designs import resolved
 from labeling.pipeline.inputs import Input, opened
 from labeling.pipeline.training import machine_to_ourselves
@@ -95,7 +95,7 @@ def mine_text(run: Run) -> None:
             progress=lambda stage, done, total: run.progress(stage, done, total, ""),
         )
         with project.locked():
-            count = candidates.store(project, found, Origin.TEXT, file["name"] if file else "")
+            count = candidates.store(project, found, CandidateOrigin.TEXT, file["name"] if file else "")
             summary = Phrase("Found {count:,} candidates in {texts:,} texts.", count=count, texts=len(texts))
             run.finish(in_turn([summary, *report.notes]), "candidates")
 

@@ -68,8 +68,8 @@ def _check(project: Project, seed: int, recipe: Recipe = SEED) -> None:
     check_seed(seed)
     if not _has_gold_spans(project) and not ((recipe is SEED or recipe.uses_dictionary) and _can_start_cold(project)):
         raise WeaksupError(
-            "There is no gold to train on. Load queries with spans that differ from the dev and test ones "
-            "(`weaksup load PROJECT gold FILE`), or a dictionary and raw queries to start without labels."
+            "There is no gold to train on. Load queries with spans that differ from the dev and test ones, "
+            "or a dictionary and raw queries to start without labels."
         )
     if recipe is not SEED and not recipe.uses_dictionary and not material.approved_samples(project).exists():
         raise WeaksupError(

@@ -1,4 +1,7 @@
-"""Creating projects, and changing who belongs to them."""
+"""Creating and naming projects, and changing who belongs to them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
@@ -9,17 +12,28 @@ from weaksup.spans import UNSTORABLE
 
 
 def create_project(name: str, *, manager: User | None = None) -> Project:
+    with _naming(name) as checked:
+        project = Project.objects.create(name=checked)
+        if manager:
+            project.memberships.create(user=manager, role=Role.MANAGER)
+    return project
+
+
+def rename_project(project: Project, name: str) -> None:
+    with _naming(name) as checked:
+        Project.objects.filter(pk=project.pk).update(name=checked)
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[str]:
     name = name.strip()
     if not 1 <= len(name) <= 100 or UNSTORABLE.search(name):
         raise WeaksupError("A project's name must be 1 to 100 characters of text.")
     try:
         with transaction.atomic():
-            project = Project.objects.create(name=name)
-            if manager:
-                project.memberships.create(user=manager, role=Role.MANAGER)
+            yield name
     except IntegrityError:
         raise WeaksupError("There is already a project {name}.", name=quoted(name)) from None
-    return project
 
 
 def change_role(membership: Membership, role: Role | None) -> None:

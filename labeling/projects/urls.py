@@ -20,6 +20,7 @@ site_patterns = [
 
 urlpatterns = [
     path("settings/", settings.settings, name="settings"),
+    path("rename/", settings.rename, name="rename-project"),
     path("types/", types.types, name="types"),
     path("types/<int:type_id>/", types.change, name="change-type"),
     path("members/", members.members, name="members"),

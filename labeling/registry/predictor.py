@@ -37,7 +37,7 @@ def predict(
 ) -> list[list[list[Any]]]:
     """For each text, [start, end, type id, source, confidence] for each span. Plain matching needs no version."""
     if not settings.WEAKSUP_PREDICTOR_URL:
-        raise WeaksupError("No predictor is set up. Use `weaksup serve`, or set WEAKSUP_PREDICTOR_URL.")
+        raise WeaksupError("No predictor is set up. Start the server with weaksup serve, or set WEAKSUP_PREDICTOR_URL.")
     project = types.project
     question = Question(project.pk, project.dictionary_revision, version.pk if version else None, matching, list(texts))
     try:

@@ -25,7 +25,12 @@ class Report:
     is_active: bool
     is_serving: bool
     is_pinned: bool
+    has_children: bool
     queries_per_second: int | None
+
+    @property
+    def can_be_deleted(self) -> bool:
+        return not (self.is_active or self.is_pinned or self.has_children)
 
     @property
     def trained_on(self) -> int:
@@ -40,8 +45,9 @@ def reports(project: Project) -> list[Report]:
     today = scoring.exams(project)
     scores = Prefetch("evaluations", Evaluation.objects.defer("predictions"))
     length = fmean(map(len, today["dev"].texts)) if "dev" in today else None
-    found = []
-    for version in project.versions.select_related("parent", "rival").prefetch_related(scores):
+    listed = project.versions.select_related("parent", "rival").prefetch_related(scores)
+    parents, found = {version.parent_id for version in listed}, []
+    for version in listed:
         evaluations = [evaluation for evaluation in version.evaluations.all() if evaluation.subject in today]
         current = [some for some in evaluations if some.data_state == today[some.subject].data_state(version)]
         found.append(
@@ -52,6 +58,7 @@ def reports(project: Project) -> list[Report]:
                 is_active=version == appointed.active,
                 is_serving=version == appointed.serving,
                 is_pinned=version == appointed.pinned,
+                has_children=version.pk in parents,
                 queries_per_second=_roughly(1 / (length * version.seconds_per_character)) if length else None,
             )
         )

@@ -51,9 +51,7 @@ def version_numbered(project: Project, number: int | None) -> ModelVersion:
 def _appointment_or_refusal(project: Project) -> Appointment:
     if found := appointment(project):
         return found
-    raise WeaksupError(
-        "The project has no model yet. Train the seed model first, on the overview or with `weaksup train`."
-    )
+    raise WeaksupError("The project has no model yet. Train the seed model first.")
 
 
 def activate(version: ModelVersion) -> None:

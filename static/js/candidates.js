@@ -28,6 +28,13 @@ async function refusalOf(body) {
   }
 }
 
+function recount(action, moved) {
+  for (const [state, change] of [["pending", -moved], [`${action}ed`, moved]]) {
+    const count = find(`#count-${state}`);
+    count.textContent = (Number(count.textContent.replace(/\D/g, "")) + change).toLocaleString("en");
+  }
+}
+
 function decide(action, chosen, type) {
   if (!chosen.length) return;
   const token = find("[name=csrfmiddlewaretoken]").value;
@@ -39,6 +46,7 @@ function decide(action, chosen, type) {
     if (type) row.querySelector("[data-chip]").replaceChildren(element("span", `chip ${type.colour}`, type.name));
   }
   select(open().find((row) => row.rowIndex >= current.rowIndex) ?? open()[0]);
+  recount(action, chosen.length);
   unanswered += 1;
   sending = sending.then(async () => {
     const refusal = await refusalOf(body);
@@ -49,6 +57,7 @@ function decide(action, chosen, type) {
         delete row.dataset.decided;
         row.querySelector("[data-chip]").replaceChildren(chips[at]);
       });
+      recount(action, -chosen.length);
       select(chosen[0]);
     } else if (!unanswered && !open().length) location.reload();
   });

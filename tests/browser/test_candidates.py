@@ -42,10 +42,12 @@ def test_a_decision_that_is_not_stored_is_taken_back_with_a_word(project, page):
     keys(page, "2")
     expect(page.locator("#refusal")).to_contain_text("not saved")
     expect(page.locator(".selected")).to_contain_text("name 0 dish", use_inner_text=True)
+    expect(page.locator("#count-pending")).to_have_text("35")
 
 
 def test_the_next_page_skips_only_what_was_left_undecided(page):
     with page.expect_response("**/decide/"):
         keys(page, "a")
+    expect(page.locator(".tabs a")).to_have_text(["Waiting 34", "Accepted 1", "Rejected 0"])
     page.get_by_role("link", name="Next").click()
     first_is(page, "name 10")

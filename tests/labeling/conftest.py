@@ -31,6 +31,12 @@ def _database_and_short_recipes(db, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
+def _own_storage(settings, tmp_path_factory):
+    """Project numbers are used again once a test has rolled back."""
+    settings.MEDIA_ROOT = tmp_path_factory.mktemp("files")
+
+
+@pytest.fixture(autouse=True)
 def _english():
     """A request leaves its language active in the thread."""
     yield

@@ -44,6 +44,13 @@ def test_an_invitation_brings_in_a_new_colleague_or_an_existing_one(project, mem
     assert not new.is_superuser
 
 
+@pytest.mark.parametrize(("site", "warned"), [("http://127.0.0.1:8000", True), ("https://ner.example.com", False)])
+def test_an_invitation_says_when_other_machines_cannot_open_it(project, member, settings, site, warned):
+    settings.WEAKSUP_URL = site
+    page = member().post(reverse("invite", args=[project.pk]), {"role": Role.REVIEWER})
+    assert ("only on this machine" in page.text) == warned
+
+
 def test_a_link_ends_with_its_time_or_its_makers_role(project, member):
     manager = member().user
     expired, orphaned = (links.invitation_path(project, role=Role.MANAGER, by=manager) for _ in range(2))

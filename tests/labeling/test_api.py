@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 import zipfile
+from collections import defaultdict
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -10,6 +11,7 @@ from django.db import transaction
 from django.test import Client
 from django.urls import reverse
 
+from labeling.api import urls
 from labeling.api.models import Token
 from labeling.api.tokens import issue
 from labeling.corpus.models import DictionaryEntry
@@ -164,3 +166,15 @@ def test_a_downloaded_version_predicts_the_same_with_no_django(corrected, weaksu
     assert alone == [[[span["start"], span["end"], span["label"]] for span in item["spans"]] for item in served]
     assert {"菜品", "district", "merchant"} <= {label for spans in alone for *_, label in spans}
     assert "manifest.jsonl" not in zipfile.ZipFile(tmp_path / "model.zip").namelist()
+
+
+def test_no_two_schemas_share_a_name():
+    """The published schema would keep only one of them."""
+    meanings = defaultdict(set)
+    for router in urls.api._get_bound_routers():
+        for operation in (one for path in router.path_operations.values() for one in path.operations):
+            for model in filter(None, [*operation.models, *operation.response_models.values()]):
+                for name, schema in model.model_json_schema().get("$defs", {}).items():
+                    meanings[name].add(json.dumps(schema))
+    assert len(meanings) > 30
+    assert [name for name, schemas in meanings.items() if len(schemas) > 1] == []

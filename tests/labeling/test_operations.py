@@ -74,7 +74,7 @@ def test_a_deleted_version_frees_its_files_and_keeps_its_samples_and_its_number(
     assert "v2 is active or pinned" in delete(2)
     assert "v1 is the seed model of v2" in delete(1)
     versions.activate(first)
-    assert "neither active nor pinned take 1 MB" in manager.get(reverse("models", args=[corrected.pk])).text
+    assert "nothing depends on take 1 MB" in manager.get(reverse("models", args=[corrected.pk])).text
     assert "Deleted v2" in delete(2)
     assert list(files.names_under(second.folder)) == [f"{second.folder}/manifest.jsonl"]
     assert export("samples") == samples

@@ -31,7 +31,7 @@ NEEDS = {
     "entry add-entry query add-query rules rule preview-rule decide-candidates undo-candidates",
     Role.MANAGER: "train correct label finetune load undo-load export activate pin rescore cancel-job retry-job "
     "types change-type delete-type members invite change-member reset-password merge-types settings team "
-    "upload left-out download distill mine fields compare delete-version delete-project",
+    "upload left-out download distill mine fields compare delete-version delete-project rename-project",
 }
 ROLE_FOR = {name: role for role, names in NEEDS.items() for name in names.split()}
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -192,3 +192,12 @@ def test_the_admin_lists_everything(corrected, member, admin_client):
 
 def test_the_migrations_match_the_models(weaksup):
     assert "No changes" in weaksup("makemigrations", "--check", "--dry-run")
+
+
+def test_a_project_is_renamed_unless_the_name_is_taken(project, member):
+    create_project("other")
+    manager, url = member(), reverse("rename-project", args=[project.pk])
+    assert "There is already a project" in manager.post(url, {"name": "other"}, follow=True).text
+    manager.post(url, {"name": " 商店 "})
+    project.refresh_from_db()
+    assert project.name == "商店"

@@ -32,6 +32,7 @@ def test_the_preview_stores_nothing_and_shows_types_duplicates_and_problems(proj
     assert (survey["format"], survey["rows"], survey["repeats"], survey["known"]) == ("csv", 4, 1, 1)
     assert (page.context["new_names"], list(page.context["twins"])) == (["Dish", "shop"], [("Dish", "dish")])
     assert "line 5" in page.text
+    assert survey["encoding"] == "ascii"
     assert DictionaryEntry.objects.count() == project.types.count() == 1
 
 

@@ -17,7 +17,7 @@ def _spacy() -> ModuleType:
     try:
         import spacy
     except ImportError:
-        raise WeaksupError("a .spacy file needs spaCy; install it with `pip install 'weaksup[spacy]'`") from None
+        raise WeaksupError("a .spacy file needs spaCy: pip install 'weaksup[spacy]'") from None
     return spacy  # type: ignore[no-any-return, unused-ignore]
 
 
@@ -34,7 +34,7 @@ def read(source: Source) -> Iterator[Record]:
 
     def parse(doc: Any) -> Record:
         if not doc.ents and not doc.has_annotation("ENT_IOB"):
-            raise WeaksupError("its entities were never set; only `doc.ents` is read")
+            raise WeaksupError("its entities were never set; only doc.ents is read")
         return as_record(doc.text, [(ent.start_char, ent.end_char, ent.label_) for ent in doc.ents], doc.user_data)
 
     source.place = Phrase("item {number}")

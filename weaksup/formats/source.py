@@ -61,7 +61,7 @@ class Source:
         import chardet  # slow to import, and only reading needs it
 
         telling = self._telling_bytes()
-        found = chardet.detect(telling, prefer_superset=True, include_encodings=ENCODINGS, max_bytes=HEAD_LENGTH)
+        found = chardet.detect(telling, include_encodings=ENCODINGS, max_bytes=HEAD_LENGTH)
         if found["encoding"] is None:
             raise WeaksupError("this is not text or a spreadsheet; if it is packed twice, unpack it once")
         if not telling.isascii() and not found["encoding"].lower().startswith("utf"):

@@ -78,9 +78,7 @@ def _mixed(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
 
 SEED = Recipe(Phrase("Learn from the gold alone."), train_seed, continues=False)
 RECIPES = {
-    "auto": Recipe(
-        Phrase("Use the samples, the dictionary and the raw queries; dev picks what helps."), auto, uses_dictionary=True
-    ),
+    "auto": Recipe(Phrase("Use the samples, the dictionary and the raw queries."), auto, uses_dictionary=True),
     "replay": Recipe(Phrase("Continue the seed model on samples and gold, half and half, and end on gold."), _replay),
     "weak-only": Recipe(Phrase("Continue the seed model on samples alone. This usually lowers F1."), _weak_only),
     "mixed": Recipe(Phrase("Train afresh on gold and samples in one pile."), _mixed, continues=False),

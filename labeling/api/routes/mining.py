@@ -10,7 +10,7 @@ from labeling.api.tokens import MANAGER, REVIEWER
 from labeling.corpus import reading
 from labeling.mining import candidates
 from labeling.mining.fields import map_fields
-from labeling.mining.models import Origin, State
+from labeling.mining.models import CandidateOrigin, CandidateState
 from labeling.pipeline.designs import check_places
 from labeling.pipeline.inputs import receiving
 from labeling.pipeline.mining import order_mining
@@ -37,12 +37,12 @@ class CandidateOut(Schema):
     score: float
     frequency: int
     usages: list[tuple[str, int, int]] = Field(description="Each as [text, start, end].")
-    origin: Origin
+    origin: CandidateOrigin
     source: str
-    state: State
+    state: CandidateState
 
 
-class DecisionIn(Given):
+class CandidateDecisionIn(Given):
     action: Literal["accept", "reject", "undo"]
     ids: list[Id] = Field(max_length=MOST_CANDIDATES)
     type: Name | None = Field(None, description="To accept them as. Default: each one's own.")
@@ -72,7 +72,9 @@ def mine(
 
 
 @router.get("/candidates", response=answers(Page[CandidateOut]))
-def list_candidates(request: Request, project_id: Path[int], at: Query[Cursor], state: State = State.PENDING) -> Any:
+def list_candidates(
+    request: Request, project_id: Path[int], at: Query[Cursor], state: CandidateState = CandidateState.PENDING
+) -> Any:
     """Those that wait come best first. The cursor counts rows, so start again after deciding on some."""
     rows = list(candidates.listed(request.seat.project, state)[at.cursor : at.cursor + at.limit + 1])
     items = [vars(row) | {"type": row.type_id and request.types.name(row.type_id)} for row in rows[: at.limit]]
@@ -80,7 +82,7 @@ def list_candidates(request: Request, project_id: Path[int], at: Query[Cursor], 
 
 
 @router.post("/candidates/decisions", response=answers(Changed), auth=REVIEWER)
-def decide_candidates(request: Request, project_id: Path[int], given: DecisionIn) -> Any:
+def decide_candidates(request: Request, project_id: Path[int], given: CandidateDecisionIn) -> Any:
     project = request.seat.project
     if given.action == "accept":
         type_id = request.types.id_of(given.type) if given.type else None

@@ -5,7 +5,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from labeling.mining import candidates as operations
-from labeling.mining.models import State
+from labeling.mining.models import CandidateState
 from labeling.paging import number_in
 from labeling.projects.access import Request, project_view
 from labeling.projects.forms import IdField, IdsField, cleaned
@@ -32,7 +32,7 @@ class UndoForm(forms.Form):
 @project_view(Role.ANNOTATOR)
 def candidates(request: Request, project: Project) -> HttpResponse:
     state = request.GET.get("state", "")
-    state = state if state in State.values else State.PENDING
+    state = state if state in CandidateState.values else CandidateState.PENDING
     rows, type_id = operations.listed(project, state), number_in(request, "type")
     if type_id:
         rows = rows.filter(type__in=request.types.every_id_of(type_id))
@@ -42,10 +42,10 @@ def candidates(request: Request, project: Project) -> HttpResponse:
         "rows": shown[:ROWS],
         "state": state,
         "type_id": type_id,
-        "states": [(one, operations.listed(project, one).count()) for one in State],
+        "states": [(one, operations.listed(project, one).count()) for one in CandidateState],
         "previous": max(0, skipped - ROWS) if skipped else None,
         "next": skipped + ROWS if len(shown) > ROWS else None,
-        "may_decide": request.seat.is_reviewer and state == State.PENDING,
+        "may_decide": request.seat.is_reviewer and state == CandidateState.PENDING,
     }
     return render(request, "mining/candidates.html", context)
 

@@ -1,3 +1,5 @@
+from urllib.parse import urlsplit
+
 from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -58,6 +60,7 @@ def _page(request: Request, project: Project, link_path: str = "", advice: str =
         "memberships": project.memberships.select_related("user").order_by("user__username"),
         "roles": Role.choices,
         "link": site + link_path if link_path else "",
+        "is_local": urlsplit(site).hostname in ("localhost", "127.0.0.1", "::1"),
         "advice": said(advice),
     }
     return render(request, "projects/members.html", context)

@@ -1,8 +1,10 @@
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
 
 from labeling.projects.access import Request, project_view
-from labeling.projects.forms import MAX_GUIDELINES_LENGTH, SettingsForm
+from labeling.projects.forms import MAX_GUIDELINES_LENGTH, ProjectForm, SettingsForm, cleaned
+from labeling.projects.members import rename_project
 from labeling.projects.models import Project, Role
 from labeling.wording import tell
 
@@ -15,3 +17,11 @@ def settings(request: Request, project: Project) -> HttpResponse:
         tell(request, "Saved the settings.")
         return redirect("settings", project.pk)
     return render(request, "projects/settings.html", {"form": form, "max_length": MAX_GUIDELINES_LENGTH})
+
+
+@require_POST
+@project_view(Role.MANAGER)
+def rename(request: Request, project: Project) -> HttpResponse:
+    rename_project(project, cleaned(ProjectForm(request.POST))["name"])
+    tell(request, "Saved the settings.")
+    return redirect("settings", project.pk)

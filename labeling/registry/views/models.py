@@ -42,7 +42,7 @@ def models(request: Request, project: Project) -> HttpResponse:
         "reports": listed[::-1],
         "chart": f1_chart(listed),
         "speed_chart": speed_chart(listed),
-        "idle_megabytes": sum(one.version.megabytes for one in listed if not (one.is_active or one.is_pinned)),
+        "idle_megabytes": sum(one.version.megabytes for one in listed if one.can_be_deleted),
         "any_stale": any(report.is_stale for report in listed),
         "example": _example(project),
     }

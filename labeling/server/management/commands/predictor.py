@@ -17,4 +17,5 @@ class Command(ProductCommand):
         from labeling.registry import serving
 
         serving.warm_up()
+        self.stdout.write(f"The predictor listens on {options['host']}:{options['port']}.")
         waitress.serve(serving.application, threads=serving.THREADS, host=options["host"], port=options["port"])
