@@ -10,5 +10,6 @@ RUN useradd --create-home --uid 1000 weaksup \
 USER weaksup
 ENV PATH=/opt/weaksup/bin:$PATH WEAKSUP_HOME=/data HF_HOME=/data/encoders NUMBA_CACHE_DIR=/data/compiled
 VOLUME /data
+WORKDIR /data
 EXPOSE 8000
 CMD ["gunicorn", "labeling.wsgi", "--bind", "0.0.0.0:8000", "--workers", "2", "--threads", "8", "--access-logfile", "-"]

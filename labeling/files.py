@@ -44,19 +44,25 @@ def on_disk(name: str) -> Iterator[str]:
         yield copy.name
 
 
-def folder_on_disk(folder: str) -> Path:
-    """The path of a stored folder that never changes. It does not exist if the storage has no such folder."""
+def folder_on_disk(folder: str, *, needless: str) -> Path:
+    """The path of a stored folder that never changes. It does not exist if the storage has no such folder.
+
+    A copy leaves out the file that is named `needless`.
+    """
     if _is_local():
         return Path(default_storage.path(folder))
     cache = settings.WEAKSUP_HOME / "cache"
     cache.mkdir(exist_ok=True)
     path = cache / Path(folder).name
     if not path.is_dir():
-        for old in sorted(cache.glob("[!.]*"), key=os.path.getmtime)[:-FOLDERS_CACHED]:
-            shutil.rmtree(old, ignore_errors=True)
-        with TemporaryDirectory(dir=cache, prefix=".") as draft:
+        # Copies come and go by renaming, so that a kill leaves no part of one under its name.
+        with TemporaryDirectory(dir=cache) as draft:
+            with suppress(OSError):  # another process is tidying too
+                for old in sorted(cache.iterdir(), key=os.path.getmtime)[:-FOLDERS_CACHED]:
+                    old.rename(Path(draft, old.name))
             for name in names_under(folder):
-                _download(name, Path(draft, "copy", Path(name).relative_to(folder)))
+                if Path(name).name != needless:
+                    _download(name, Path(draft, "copy", Path(name).relative_to(folder)))
             with suppress(OSError):  # another process was quicker, or there was nothing to copy
                 Path(draft, "copy").rename(path)
     with suppress(FileNotFoundError):

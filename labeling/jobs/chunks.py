@@ -31,7 +31,7 @@ def split(run: Run, ids: Iterable[int], *, size: int) -> None:
         chunks = [Chunk(job=job, ids=batch, size=len(batch)) for batch in batched(ids, size)]
         with transaction.atomic():
             run.confirm()
-            Chunk.objects.bulk_create(chunks)
+            Chunk.objects.bulk_create(chunks, batch_size=100)
 
 
 def _call_idle_workers(job: Job, free_chunks: int) -> None:

@@ -4,6 +4,7 @@ So a worker never loads torch, a job gives its memory back when it ends, and one
 """
 
 import logging
+import os
 import subprocess
 import threading
 import time
@@ -76,16 +77,23 @@ for _name in all_kinds():
     app.task(name=_name)(take_job)
 
 
+def _name_of(node: str) -> str:
+    """Celery's default name is the same for all the workers of one machine."""
+    return f"{os.getpid()}{node.removeprefix('celery')}" if node.startswith("celery@") else node
+
+
 @signals.worker_ready.connect
 def _start_heartbeat(sender: Any, **_: Any) -> None:
     queues = [queue.name for queue in sender.task_consumer.queues]
-    threading.Thread(target=_beat, args=[sender.hostname, queues, sender.controller.concurrency], daemon=True).start()
+    threading.Thread(
+        target=_beat, args=[_name_of(sender.hostname), queues, sender.controller.concurrency], daemon=True
+    ).start()
 
 
 @signals.worker_shutdown.connect
 def _sign_off(sender: Any, **_: Any) -> None:
     _stopping.set()
-    Worker.objects.filter(name=sender.hostname).delete()
+    Worker.objects.filter(name=_name_of(sender.hostname)).delete()
 
 
 def _beat(name: str, queues: list[str], slots: int) -> None:

@@ -1,15 +1,17 @@
 """Deleting a version or a whole project, with its files."""
 
-from django.core.files.storage import default_storage
+import uuid
+
 from django.db.models import QuerySet
 
 from labeling import files
 from labeling.corpus.models import DictionaryEntry, Query
 from labeling.database import BATCH_ROWS, among
 from labeling.jobs.models import UNFINISHED
-from labeling.projects.models import Project
+from labeling.projects.models import AccessLink, Project
 from labeling.registry import versions
 from labeling.registry.models import ModelVersion
+from labeling.review.models import Sample
 from weaksup.errors import WeaksupError
 
 
@@ -26,24 +28,28 @@ def delete_version(version: ModelVersion) -> None:
             )
         _check_idle(project.jobs.filter(queue="models"))
         project.versions.filter(pk=version.pk).update(is_deleted=True)
-    for name in files.names_under(version.folder):
-        if not name.endswith(versions.MANIFEST_FILE):
-            default_storage.delete(name)
+    versions.remove_strays(project)
 
 
 def delete_project(project: Project) -> None:
-    """The large tables go in short writes, so that other projects carry on. If it is cut short, it can be repeated."""
-    _check_idle(project.jobs.all())
-    folder = project.folder
-    for rows in (
-        project.samples.all(),
-        DictionaryEntry.objects.filter(project=project),
-        Query.objects.filter(project=project),
-    ):
-        while ids := list(rows.order_by().values_list("pk", flat=True)[:BATCH_ROWS]):
-            rows.model.objects.filter(pk__in=among(ids)).delete()
-    project.delete()
-    files.remove(folder)
+    """It is out of sight, and its name is free, before any of its rows go."""
+    with project.locked():
+        _check_idle(project.jobs.all())
+        project.memberships.all().delete()
+        AccessLink.objects.filter(project=project).delete()
+        Project.objects.filter(pk=project.pk).update(is_deleted=True, name=uuid.uuid4().hex)
+    clear_deleted_projects()
+
+
+def clear_deleted_projects() -> None:
+    """Also those whose deletion was cut short. The large tables go in short writes, so that other projects carry on."""
+    for project in Project.with_deleted.filter(is_deleted=True):
+        for model in (Sample, DictionaryEntry, Query):
+            rows: QuerySet = model._default_manager.filter(project=project).order_by()
+            while ids := list(rows.values_list("pk", flat=True)[:BATCH_ROWS]):
+                model._default_manager.filter(pk__in=among(ids)).delete()
+        files.remove(project.folder)
+        project.delete()
 
 
 def _check_idle(jobs: QuerySet) -> None:

@@ -40,7 +40,7 @@ def enter(run: Run, version: ModelVersion, tagger: "Tagger", trainer: "Trainer",
     queries, entries = _own_texts(project, assembly)
     reader = Reader(version, hasten(draft, queries + entries, Reader(version).dictionary()))
     version.precision, version.seconds_per_character = reader.engine().precision, _pace(reader, queries)
-    with versions.storing(version, draft):
+    with versions.storing(run, version, draft):
         exams = scoring.exams(project).values()
         evaluations = [scoring.sit(run, reader, exam) for exam in exams]
         if not version.is_student and (appointed := versions.appointment(project)):

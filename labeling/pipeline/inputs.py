@@ -42,10 +42,11 @@ def opened(run: Run, *files: Input | None) -> Iterator[list[str]]:
             yield [
                 (file.get("path") or copies.enter_context(on_disk(file["upload"]))) if file else "" for file in files
             ]
-    except WeaksupError:
-        if uploads:  # the same bytes would fail the same way
+    except WeaksupError as error:
+        # The same bytes would fail the same way, unless the disk or the network was at fault.
+        if uploads and not isinstance(error.__context__, OSError):
             Job.objects.filter(pk=run.job.pk).update(retryable=False)
-        discard(*files)
+            discard(*files)
         raise
     discard(*files)
 

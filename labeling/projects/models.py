@@ -23,6 +23,11 @@ COLOURS = {
 }
 
 
+class Kept(models.Manager):
+    def get_queryset(self) -> models.QuerySet:
+        return super().get_queryset().filter(is_deleted=False)
+
+
 class Project(models.Model):
     name = models.CharField(max_length=100, unique=True)
     dictionary_revision = models.PositiveBigIntegerField(default=0, editable=False)
@@ -30,6 +35,10 @@ class Project(models.Model):
     needs_second_approval = models.BooleanField(default=False, help_text="A reviewer checks what annotators approve.")
     doubled_percent = models.PositiveSmallIntegerField(default=0, help_text="Of samples, which two people label blind.")
     created_at = models.DateTimeField(auto_now_add=True)
+    is_deleted = models.BooleanField(default=False, editable=False, help_text="Its rows are yet to be cleared.")
+
+    objects = Kept()
+    with_deleted = models.Manager()
 
     class Meta:
         ordering = ["name"]

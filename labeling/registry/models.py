@@ -4,7 +4,7 @@ from pathlib import PurePath
 from django.db import models
 
 from labeling.jobs.models import Job
-from labeling.projects.models import Project
+from labeling.projects.models import Kept, Project
 from labeling.projects.types import Types
 from labeling.wording import PhraseField, said
 from weaksup.phrases import Phrase
@@ -13,11 +13,6 @@ from weaksup.taggers.design import Design
 SEED_RECIPE = "seed"
 STUDENT_RECIPE = "distill"
 TRIAL_RECIPE = "compare"
-
-
-class _Kept(models.Manager["ModelVersion"]):
-    def get_queryset(self) -> "models.QuerySet[ModelVersion]":
-        return super().get_queryset().filter(is_deleted=False)
 
 
 class ModelVersion(models.Model):
@@ -46,8 +41,8 @@ class ModelVersion(models.Model):
     verdict = PhraseField(help_text="Why it took over or was held back.")
     is_deleted = models.BooleanField(default=False, help_text="Only its manifest is left.")
 
-    objects = _Kept()
-    with_deleted = models.Manager()  # noqa: DJ012
+    objects = Kept()
+    with_deleted = models.Manager()
 
     class Meta:
         ordering = ["number"]

@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any
 from django.core.files.storage import default_storage
 
 from labeling import files
+from labeling.jobs.models import UNFINISHED
+from labeling.jobs.run import Run
 from labeling.projects.models import Project
 from labeling.registry.models import Appointment, ModelVersion
 from weaksup.errors import WeaksupError
@@ -63,7 +65,7 @@ def pin(project: Project, version: ModelVersion | None) -> None:
 
 
 def folder_of(version: ModelVersion) -> Path:
-    folder = files.folder_on_disk(version.folder)
+    folder = files.folder_on_disk(version.folder, needless=MANIFEST_FILE)
     if not folder.is_dir():
         raise WeaksupError(
             "The files of {version} are missing. All processes must share one WEAKSUP_HOME or WEAKSUP_FILES_URL.",
@@ -100,13 +102,30 @@ def write_draft(draft: Path, tagger: "Tagger", manifest: Iterable[Mapping[str, A
 
 
 @contextmanager
-def storing(version: ModelVersion, draft: Path) -> Iterator[None]:
+def storing(run: Run, version: ModelVersion, draft: Path) -> Iterator[None]:
     """Store a new version's files, and remove them again unless the block stores its row."""
     version.folder = f"{version.project.folder}/models/{uuid.uuid4().hex}"
     version.size = sum(path.stat().st_size for path in draft.rglob("*") if path.name != MANIFEST_FILE)
+    # Noted first, so that the files can be found if this process is killed.
+    earlier = run.params.get("stored", [])
+    run.params["stored"] = [*earlier, version.folder]
+    run.confirm(params=run.params)
+    remove_strays(version.project, earlier)
     try:
         files.store_folder(draft, version.folder)
         yield
     finally:
         if not version.project.versions.filter(folder=version.folder).exists():
             files.remove(version.folder)
+
+
+def remove_strays(project: Project, also: Iterable[str] = ()) -> None:
+    """Remove the folders that ended jobs stored for no version, and deleted versions' files but for the manifests."""
+    ended = project.jobs.filter(params__has_key="stored").exclude(state__in=UNFINISHED)
+    stored = set(also).union(*ended.values_list("params__stored", flat=True))
+    every = ModelVersion.with_deleted.filter(project=project).values_list("folder", flat=True)
+    for folder in stored.difference(every):
+        files.remove(folder)
+    for name in (name for folder in every.filter(is_deleted=True) for name in files.names_under(folder)):
+        if not name.endswith(MANIFEST_FILE):
+            default_storage.delete(name)

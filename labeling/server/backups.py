@@ -5,8 +5,8 @@ import shutil
 import zipfile
 import zlib
 from base64 import b64decode
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from typing import IO, Any
@@ -21,9 +21,11 @@ from django.db import connection, models, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from labeling import files
+from labeling.corpus.finding import ENTRIES, QUERIES
 from labeling.database import batched, insert_values, migrate_if_needed, refresh_statistics
-from labeling.projects.models import Project
+from labeling.projects.models import AccessLink, Project
 from labeling.registry.models import ModelVersion
+from labeling.review.finding import SAMPLES
 from weaksup.errors import WeaksupError
 from weaksup.taggers import WEIGHTS_FILE
 
@@ -35,11 +37,11 @@ Table = type[models.Model]
 
 
 def _tables(apps: Apps) -> list[Table]:
-    """Triggers count the tallies again, and workers announce themselves."""
+    """Triggers count the tallies again, rows are signed again for search, and workers announce themselves."""
     own = [model for model in apps.get_models() if model._meta.app_label in _APPS]
     return [
         apps.get_model("auth", "User"),
-        *(model for model in own if not model.__name__.endswith(("Tally", "Worker"))),
+        *(model for model in own if not model.__name__.endswith(("Tally", "Slice", "Worker"))),
     ]
 
 
@@ -54,23 +56,32 @@ def back_up(file: IO[bytes]) -> dict[str, int]:
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         with _snapshot():
             folders = [project.folder for project in Project.objects.all()]
+            # First, since a job deletes its upload as it ends.
+            _write_files(archive, [f"{folder}/uploads" for folder in folders])
             for model in _tables(loader.project_state().apps):
                 counts[model._meta.label] = _write_table(archive, model)
-            needed = list(ModelVersion.objects.values_list("folder", flat=True))
-        for name in (name for folder in folders for name in files.names_under(folder)):
-            try:
-                # Weights do not compress.
-                with (
-                    default_storage.open(name) as stored,
-                    archive.open(zipfile.ZipInfo(f"files/{name}"), "w", force_zip64=True) as member,
-                ):
-                    shutil.copyfileobj(stored, member)
-            except FileNotFoundError:  # an upload that has been loaded meanwhile
-                continue
+            needed = list(ModelVersion.objects.filter(project__is_deleted=False).values_list("folder", flat=True))
+        _write_files(archive, folders)
         if lost := [folder for folder in needed if f"files/{folder}/{WEIGHTS_FILE}" not in archive.NameToInfo]:
             raise WeaksupError("The model in {folder} is missing, or was deleted during the backup.", folder=lost[0])
-        archive.writestr(CONTENTS_FILE, json.dumps({"format": FORMAT, "migrations": loader.graph.leaf_nodes()}))
+        archive.writestr(CONTENTS_FILE, json.dumps({"format": FORMAT, "migrations": _own(loader.graph.leaf_nodes())}))
     return counts
+
+
+def _write_files(archive: zipfile.ZipFile, folders: Iterable[str]) -> None:
+    for name in (name for folder in folders for name in files.names_under(folder)):
+        if f"files/{name}" not in archive.NameToInfo:
+            with (
+                suppress(FileNotFoundError),  # an upload that has been loaded meanwhile
+                default_storage.open(name) as stored,
+                archive.open(zipfile.ZipInfo(f"files/{name}"), "w", force_zip64=True) as member,  # not compressed
+            ):
+                shutil.copyfileobj(stored, member)
+
+
+def _own(migrations: Iterable[Sequence[str]]) -> list[Any]:
+    """Those of Django and other libraries follow their installed versions."""
+    return sorted(tuple(migration) for migration in migrations if migration[0] in _APPS)
 
 
 @contextmanager
@@ -107,19 +118,20 @@ def restore(path: str) -> None:
     with _opened(path) as archive:
         contents = json.loads(archive.read(CONTENTS_FILE))
         executor = MigrationExecutor(connection)
-        targets: list[Any] = list(map(tuple, contents["migrations"]))
-        if contents["format"] > FORMAT or not set(targets) <= executor.loader.graph.nodes.keys():
+        graph, targets = executor.loader.graph, _own(contents["migrations"])
+        if contents["format"] > FORMAT or not set(targets) <= graph.nodes.keys():
             raise WeaksupError("{folder} was written by a newer Weaksup; upgrade to open it.", folder=path)
         if Project.objects.exists() or User.objects.exists():
             raise WeaksupError("This database is in use. Restore into a new WEAKSUP_HOME or an empty DATABASE_URL.")
         if archive.testzip():  # before any stored file is replaced
             raise zipfile.BadZipFile
-        if set(targets) != set(executor.loader.graph.leaf_nodes()):
+        if targets != _own(graph.leaf_nodes()):
             executor.migrate([(app, None) for app in _APPS])
             MigrationExecutor(connection).migrate(targets)
-        tables = _tables(executor.loader.project_state(targets).apps)
+        tables = _tables(executor.loader.project_state([*targets, *graph.leaf_nodes("auth")]).apps)
         _restore_files(archive)  # first, so that no row ever names a file that is not there
         with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute(f"DELETE FROM {AccessLink._meta.db_table}")  # a server that has started has made one
             for model in tables:
                 _restore_table(archive, model)
             for statement in connection.ops.sequence_reset_sql(no_style(), tables):
@@ -127,6 +139,8 @@ def restore(path: str) -> None:
     for model in tables:
         refresh_statistics(model)
     migrate_if_needed()
+    for index in (ENTRIES, QUERIES, SAMPLES):
+        index.catch_up()
 
 
 @contextmanager

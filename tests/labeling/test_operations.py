@@ -1,19 +1,26 @@
+import errno
 import random
 import re
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
 from axes.models import AccessAttempt
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
 from django.db.models import F
+from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
 from labeling import files
 from labeling.corpus.models import DictionaryEntry
+from labeling.pipeline import deleting
+from labeling.pipeline.left_out import LeftOut
+from labeling.projects.members import create_project
 from labeling.projects.models import Project, Role
-from labeling.registry import versions
+from labeling.registry import scoring, versions
 from tests import toy
 from tests.labeling.test_pages import urls_of
 
@@ -28,19 +35,23 @@ def routes(patterns, prefix=""):
         yield from routes(pattern.url_patterns, route) if isinstance(pattern, URLResolver) else [route]
 
 
-def test_every_other_route_is_known_and_asks_for_what_it_should(client, member):
-    manager = member()
+def test_every_other_route_is_known_and_asks_for_what_it_should(member):
+    visitors = {"anonymous": Client()} | {role: member(role) for role in (None, *Role)}
     for route in routes(get_resolver().url_patterns):
         if route.startswith("projects/<int:project_id>/") or route.startswith("api/projects/<int:project_id>"):
             continue
-        url = "/" + re.sub(r"<[^>]+>", "1", route)
-        if route == "api/projects":
-            assert client.get(url).status_code == manager.get(url).status_code == 401
-        elif route.startswith("admin/") and route not in PUBLIC:
-            assert "(?P" in route or "login" in manager.get(url).url or route == "admin/logout/", route
-        else:
-            assert route in PUBLIC | SIGNED_IN, route
-            assert client.get(url).get("Location", "").startswith(reverse("sign-in")) == (route in SIGNED_IN), route
+        url = "/" + re.sub(r"\(\?P<.*\)|<[^>]+>", "auth" if "app_label" in route else "1", route)
+        url = url.replace("^", "").replace("$", "")
+        for who, visitor in visitors.items():
+            answer = visitor.get(url)
+            sent_to = answer.get("Location", "")
+            if route == "api/projects":
+                assert answer.status_code == 401
+            elif route.startswith("admin/") and route not in PUBLIC:
+                assert sent_to.startswith(("/admin/login/", "/sign-in/")) or sent_to == "/admin/", (route, who)
+            else:
+                assert route in PUBLIC | SIGNED_IN, route
+                assert sent_to.startswith("/sign-in/") == (route in SIGNED_IN and who == "anonymous"), (route, who)
 
 
 def test_sign_in_is_refused_for_a_while_after_ten_wrong_passwords(client, django_user_model):
@@ -92,6 +103,44 @@ def test_a_project_is_deleted_with_its_files_only_when_its_name_is_typed(correct
     manager.post(url, {"name": "shop"})
     assert Project.objects.count() == DictionaryEntry.objects.count() == 0
     assert not default_storage.exists(corrected.folder)
+
+
+def test_a_deletion_that_is_cut_short_shows_nothing_and_is_finished_at_the_next_start(corrected, weaksup, monkeypatch):
+    default_storage.save(f"{corrected.folder}/uploads/one", ContentFile(b"text"))
+    with monkeypatch.context() as killed:
+        killed.setattr(files, "remove", Mock(side_effect=KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            deleting.delete_project(corrected)
+    assert not Project.objects.exists()
+    create_project("shop")
+    weaksup("link")
+    assert list(Project.with_deleted.values_list("name", flat=True)) == ["shop"]
+    assert not default_storage.exists(corrected.folder)
+
+
+def test_the_files_of_a_training_that_was_killed_go_with_the_next(corrected, weaksup, monkeypatch):
+    with monkeypatch.context() as killed:
+        killed.setattr(files, "remove", Mock())
+        killed.setattr(scoring, "sit", Mock(side_effect=MemoryError))
+        with pytest.raises(CommandError, match="MemoryError"):
+            weaksup("finetune", "shop")
+    models = f"{corrected.folder}/models"
+    assert len(default_storage.listdir(models)[0]) == 1
+    weaksup("finetune", "shop")
+    assert [f"{models}/{name}" for name in default_storage.listdir(models)[0]] == [corrected.versions.last().folder]
+
+
+def test_an_upload_outlives_a_fault_of_the_disk_and_loads_on_a_retry(project, member, work, monkeypatch):
+    manager, upload = member(), SimpleUploadedFile("a.csv", b"text,type\nudon,dish\ntacos\n")
+    preview = manager.post(reverse("load", args=[project.pk]), {"kind": "dictionary", "upload": upload}).url
+    manager.post(preview, {"action": "load-good"})
+    with monkeypatch.context() as full:
+        full.setattr(LeftOut, "add", Mock(side_effect=OSError(errno.ENOSPC, "No space left on device")))
+        work()
+    assert "No space left" in project.jobs.get().summary
+    manager.post(reverse("retry-job", args=[project.pk, project.jobs.get().pk]))
+    work()
+    assert DictionaryEntry.objects.get().text == "udon"
 
 
 def test_a_damaged_backup_replaces_no_stored_file(weaksup, file):

@@ -42,13 +42,13 @@ def test_the_loop_runs_on_machines_that_share_no_disk(deployed, encoder, tmp_pat
         )
         admin = Site(tmp_path, **shared)
         link = admin.run("link", check=True).stdout.strip()
-        worker = "celery -A labeling worker --pool threads --concurrency 1 --queues {0} --hostname {1}"
+        worker = "celery -A labeling worker --pool threads --concurrency 1 --queues "
         commands = {
             "web": f"gunicorn labeling.wsgi --bind 127.0.0.1:{web_port} --threads 4",
             "predictor": f"labeling predictor --port {predictor_port}",
-            "files": worker.format("files", "files"),
-            "first": worker.format("models", "first"),
-            "second": worker.format("models", "second"),
+            "files": worker + "files",
+            "first": worker + "models",
+            "second": worker + "models",
         }
         for name, command in commands.items():
             machine = Site(tmp_path, **shared | {"WEAKSUP_HOME": str(tmp_path / name)})
@@ -65,7 +65,7 @@ def test_the_loop_runs_on_machines_that_share_no_disk(deployed, encoder, tmp_pat
         assert "v1 read" in api.ended(api.post("correct"))["summary"]
         assert all(list(tmp_path.glob(f"{name}/cache/*/tagger.json")) for name in ("first", "second"))
         assert len(api.post("predict", texts=["joes in soho"])["predictions"][0]["spans"]) == 2
-        assert not list(tmp_path.glob("*/files/*"))
+        assert not [*tmp_path.glob("*/files/*"), *tmp_path.glob("*/cache/*/manifest.jsonl")]
 
         admin.run("backup", "all.zip", check=True)
         embedded = Site(tmp_path, WEAKSUP_HOME=str(tmp_path / "embedded"))
@@ -73,6 +73,8 @@ def test_the_loop_runs_on_machines_that_share_no_disk(deployed, encoder, tmp_pat
         assert embedded.export("samples") == admin.export("samples")
         assert "merchant" in embedded.run("predict", "shop", "-", input="joes in soho").stdout
 
+        mistyped = Site(tmp_path, **shared | {"WEAKSUP_FILES_URL": "s3://no-such-bucket"})
+        assert mistyped.ask("__import__('django.test').test.Client().get('/readyz').json()['files']") == "False"
         deployed.database.stop()
         assert (probe(f"{shared['WEAKSUP_URL']}/readyz"), probe(f"{shared['WEAKSUP_URL']}/healthz")) == (
             503,
@@ -103,6 +105,32 @@ def test_what_a_release_stored_opens_whole_and_moves_through_a_backup(release, s
         site.ask("Decision.objects.get().user.check_password('kept password'), Project.objects.create().pk") == "True 2"
     )
     assert "is in use" in site.run("restore", "release/backup.zip").stderr
+
+
+def test_a_backup_restores_beside_a_started_server_and_newer_libraries_and_search_finds_what_comes_after(tmp_path):
+    old, new = (Site(tmp_path, WEAKSUP_HOME=str(tmp_path / name)) for name in ("old", "new"))
+    for name, content in (
+        ("small", "ramen\tdish\n"),
+        ("large", toy.large_dictionary(9_000)),
+        ("later", "udon\tdish\n"),
+    ):
+        (tmp_path / name).write_text(content)
+    old.run("load", "shop", "dictionary", "small", check=True)
+    old.run("load", "other", "dictionary", "large", check=True)
+    old.ask("__import__('labeling.pipeline.deleting').pipeline.deleting.delete_project(Project.objects.get(pk=2))")
+    for site in (old, new):
+        site.run("link", check=True)
+    old.run("backup", "all.zip", check=True)
+    with zipfile.ZipFile(tmp_path / "all.zip") as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    contents = json.loads(members["backup.json"])
+    contents["migrations"].append(["axes", "0001_initial"])
+    (tmp_path / "all.zip").write_bytes(toy.zipped(members | {"backup.json": json.dumps(contents)}))
+
+    assert new.run("restore", "all.zip").stdout == "Restored the projects: shop.\n"
+    new.run("load", "shop", "dictionary", "later", check=True)
+    with new.serving() as link:
+        assert "udon</span>" in Visitor(link).get("/projects/1/dictionary/?q=udo")
 
 
 def test_the_deployment_check_is_clean_behind_tls(tmp_path):

@@ -1,6 +1,7 @@
 """Real processes are killed in the middle of real work."""
 
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -60,6 +61,7 @@ def test_a_load_a_correction_and_a_training_each_outlive_their_worker(site, enco
         assert "Made v2" in api.ended(job)["summary"]
         assert "Going on from a checkpoint" in site.log_of(job)
         wait_until(lambda: not list(site.home.glob("work/*")))
+        wait_until(lambda: "(Train a seed model) is done. Made v2" in (site.folder / "server.log").read_text())
 
 
 def test_no_acknowledged_decision_is_lost_or_doubled_when_the_web_process_dies(site, encoder):
@@ -125,21 +127,36 @@ def test_jobs_finish_when_redis_loses_its_queue_and_when_postgresql_restarts(dep
         assert_each_sample_is_stored_once(deployed, api.ended(job))
 
 
-@pytest.mark.parametrize("place", ["work", "files"])
-def test_a_full_disk_leaves_no_model_behind_and_a_retry_then_works(site, encoder, place):
-    disk = Path(site.home, place)
-    disk.mkdir(parents=True)
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64k", "tmpfs", disk]).returncode:
+@contextmanager
+def small_disk(path):
+    """Yields a function that leaves it only so many kilobytes free."""
+    path.mkdir(parents=True)
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", path]).returncode:
         pytest.skip("a small disk cannot be mounted here")
+
+    def leave(kilobytes):
+        size = shutil.disk_usage(path).used + 1024 * kilobytes
+        subprocess.run(["mount", "-o", f"remount,size={size}", path], check=True)
+
     try:
+        yield leave
+    finally:
+        subprocess.run(["umount", "--lazy", path], check=True)
+
+
+@pytest.mark.parametrize("place", ["work", "files", "."])
+def test_a_full_disk_leaves_no_model_behind_and_a_retry_then_works(site, encoder, place):
+    """The whole data folder, where there is no database server, has the database and the broker too."""
+    with small_disk(Path(site.home, place)) as leave:
         site.load_toy()
         with site.serving() as link:
             Visitor(link)
             api = site.api(link)
-            job = api.ended(api.post("train", encoder=encoder))
+            job = api.post("train", encoder=encoder)
+            api.under_way(job)
+            leave(64)
+            job = api.ended(job)
             assert job["summary"].startswith("The disk is full")
-            assert api.get("models")["items"] == list(filter(Path.is_file, disk.rglob("*"))) == []
-            subprocess.run(["mount", "-o", "remount,size=16m", disk], check=True)
+            assert api.get("models")["items"] == list(site.home.rglob("*.safetensors")) == []
+            leave(64_000)
             assert "Made v1" in api.ended(api.post(f"jobs/{job['id']}/retry"))["summary"]
-    finally:
-        subprocess.run(["umount", "--lazy", disk], check=True)

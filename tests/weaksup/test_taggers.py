@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 
@@ -68,6 +69,29 @@ def test_an_encoder_can_be_cut_to_its_first_layers(encoder, tmp_path):
 def test_an_encoder_that_cannot_be_had_says_what_to_do(tmp_path):
     with pytest.raises(WeaksupError, match="Check its name"):
         Transformer.create(["dish"], encoder=str(tmp_path))
+
+
+class Touching:
+    """Unpickling it makes a file."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return open, (str(self.path), "w")
+
+
+def test_neither_an_encoders_pickle_nor_its_own_code_is_run(encoder, tmp_path):
+    folder, sign = shutil.copytree(encoder, tmp_path / "encoder"), tmp_path / "ran"
+    (folder / "model.safetensors").unlink()
+    torch.save({"weight": Touching(sign)}, folder / "pytorch_model.bin")
+    with pytest.raises(WeaksupError, match="could not be loaded"):
+        Transformer.create(["dish"], encoder=str(folder))
+    (folder / "own.py").write_text(f"open({str(sign)!r}, 'w')")
+    (folder / "config.json").write_text('{"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}')
+    with pytest.raises(WeaksupError, match="could not be loaded"):
+        Transformer.create(["dish"], encoder=str(folder))
+    assert not sign.exists()
 
 
 def test_byte_dropout_drops_its_share_and_keeps_the_mean():

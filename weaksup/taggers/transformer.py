@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, Self
 
 import huggingface_hub.utils
@@ -82,7 +83,7 @@ class TransformerTagger(Tagger):
                     encoder, config=config, dtype=torch.float32, trust_remote_code=False
                 )
                 splitter = _splitter(encoder)
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, UnpicklingError) as error:
             raise WeaksupError(
                 "The encoder {encoder!r} could not be loaded. Check its name and the connection to huggingface.co, "
                 "or download it elsewhere and give its folder as the encoder.",
