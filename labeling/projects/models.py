@@ -38,7 +38,7 @@ class Project(models.Model):
     is_deleted = models.BooleanField(default=False, editable=False, help_text="Its rows are yet to be cleared.")
 
     objects = Kept()
-    with_deleted = models.Manager()
+    with_deleted = models.Manager()  # noqa: DJ012
 
     class Meta:
         ordering = ["name"]

@@ -42,7 +42,7 @@ class ModelVersion(models.Model):
     is_deleted = models.BooleanField(default=False, help_text="Only its manifest is left.")
 
     objects = Kept()
-    with_deleted = models.Manager()
+    with_deleted = models.Manager()  # noqa: DJ012
 
     class Meta:
         ordering = ["number"]
