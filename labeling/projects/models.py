@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from django.conf import settings
 from django.db import models, transaction
@@ -24,7 +25,7 @@ COLOURS = {
 
 
 class Kept(models.Manager):
-    def get_queryset(self) -> models.QuerySet:
+    def get_queryset(self) -> Any:
         return super().get_queryset().filter(is_deleted=False)
 
 
