@@ -42,6 +42,8 @@ def fill(count: int) -> dict[str, Any]:
     from labeling.corpus.finding import ENTRIES, QUERIES
     from labeling.corpus.models import DictionaryEntry, Query, text_fields
     from labeling.database import batched, insert_rows, refresh_statistics
+    from labeling.mining import candidates
+    from labeling.mining.models import CandidateOrigin
     from labeling.projects.access import Seat
     from labeling.projects.members import create_project
     from labeling.projects.models import Role
@@ -51,6 +53,7 @@ def fill(count: int) -> dict[str, Any]:
     from labeling.review.finding import SAMPLES
     from labeling.review.groups import Group
     from labeling.review.models import Decision, Sample
+    from weaksup import mining
 
     draw, project = random.Random(0), create_project(f"{count} entries")
     ids = [entity_type.pk for entity_type in create_types(project, TYPES)]
@@ -129,6 +132,10 @@ def fill(count: int) -> dict[str, Any]:
             about = {"sample_id": pk, "user": draw.choice(users), "token": "made", "basis": "pending", "seconds": 3}
             decision = project.decisions.create(action=action, state=state, spans=spans, **about)
             Sample.objects.filter(pk=pk).update(state=state, in_force=decision)
+    mined = texts(min(mining.MOST_CANDIDATES, count // 10), words=2, seed=7)
+    with project.locked():
+        found = [mining.Candidate(text, str(draw.choice(ids)), draw.random(), 2) for text, _ in mined]
+        candidates.store(project, found, CandidateOrigin.TEXT, "")
     for index in (ENTRIES, QUERIES, SAMPLES):
         index.catch_up()
     for model in (Sample, Query, DictionaryEntry, Decision):

@@ -58,12 +58,12 @@ PAGES = """
     samples/?type={type} samples/?type={rare_type} samples/?state=approved&type={rare_type}
     samples/?min_ratio=0.7 samples/?min_ratio=0.5 samples/?min_ratio=0.9999
     samples/?said={other_type}&wanted={type} samples/?said={other_type}&wanted={type}&min_ratio=0.1&text=ba
-    samples/approvals/ samples/audits/{audit}/
+    samples/approvals/ samples/audits/{audit}/ candidates/ candidates/?type={type} compare/
 """
 API_LISTS = """
     entries entries?cursor={entry} queries queries?split=dev queries?split=raw samples samples?state=pending
     samples?state=flagged samples?state=disputed samples?origin=query samples?origin=blind
-    samples?state=approved&origin=query samples/{sample} loads approvals jobs models
+    samples?state=approved&origin=query samples/{sample} loads approvals jobs models candidates
 """
 
 
