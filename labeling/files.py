@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from django.core.files import File
 from django.core.files.storage import FileSystemStorage, default_storage
 
 FOLDERS_CACHED = 8
+DRAFT_LIFETIME = 24 * 3600
 
 
 def _is_local() -> bool:
@@ -56,9 +58,10 @@ def folder_on_disk(folder: str, *, needless: str) -> Path:
     path = cache / Path(folder).name
     if not path.is_dir():
         # Copies come and go by renaming, so that a kill leaves no part of one under its name.
-        with TemporaryDirectory(dir=cache) as draft:
+        with TemporaryDirectory(dir=cache, prefix=".") as draft:
             with suppress(OSError):  # another process is tidying too
-                for old in sorted(cache.iterdir(), key=os.path.getmtime)[:-FOLDERS_CACHED]:
+                abandoned = [old for old in cache.glob(".*") if time.time() - old.stat().st_mtime > DRAFT_LIFETIME]
+                for old in sorted(cache.glob("[!.]*"), key=os.path.getmtime)[: 1 - FOLDERS_CACHED] + abandoned:
                     old.rename(Path(draft, old.name))
             for name in names_under(folder):
                 if Path(name).name != needless:

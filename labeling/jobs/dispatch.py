@@ -24,6 +24,8 @@ JOB_SILENCE = timedelta(seconds=30)
 RESEND_AFTER = timedelta(seconds=10)
 MAX_SENDS = 10
 MAX_ATTEMPTS = 3
+# Parameters that tell of files which a job made, and which are not its retry's.
+NOTED_BY_THE_JOB = ("left_out", "stored")
 
 logger = logging.getLogger(__name__)
 
@@ -126,7 +128,8 @@ def retry(job: Job, *, by: User) -> Job:
         retryable=False
     ):
         raise WeaksupError("This job cannot be retried, or has been already.")
-    return start(Order(job.project, job.kind, job.title, job.params), by=by)
+    params = {name: value for name, value in job.params.items() if name not in NOTED_BY_THE_JOB}
+    return start(Order(job.project, job.kind, job.title, params), by=by)
 
 
 def sweep() -> None:

@@ -25,6 +25,8 @@ class JobKind:
 
 
 _kinds: dict[str, JobKind] = {}
+# What a worker of the files queue does in the background as it starts.
+chores: list[Callable[[], None]] = []
 
 
 def register(name: str, kind: JobKind) -> None:

@@ -19,7 +19,7 @@ from django.utils import timezone
 from labeling.celery import app
 from labeling.cli import PYTHON
 from labeling.jobs import dispatch
-from labeling.jobs.kinds import all_kinds
+from labeling.jobs.kinds import all_kinds, chores
 from labeling.jobs.models import HEARTBEAT, Job, State, Worker
 from weaksup.phrases import Phrase
 
@@ -83,11 +83,21 @@ def _name_of(node: str) -> str:
 
 
 @signals.worker_ready.connect
-def _start_heartbeat(sender: Any, **_: Any) -> None:
+def _start(sender: Any, **_: Any) -> None:
     queues = [queue.name for queue in sender.task_consumer.queues]
     threading.Thread(
         target=_beat, args=[_name_of(sender.hostname), queues, sender.controller.concurrency], daemon=True
     ).start()
+    if "files" in queues:
+        threading.Thread(target=_do_chores, daemon=True).start()
+
+
+def _do_chores() -> None:
+    try:
+        for chore in chores:
+            chore()
+    finally:
+        connection.close()
 
 
 @signals.worker_shutdown.connect

@@ -38,18 +38,23 @@ def delete_project(project: Project) -> None:
         project.memberships.all().delete()
         AccessLink.objects.filter(project=project).delete()
         Project.objects.filter(pk=project.pk).update(is_deleted=True, name=uuid.uuid4().hex)
-    clear_deleted_projects()
+    _clear(project)
 
 
-def clear_deleted_projects() -> None:
-    """Also those whose deletion was cut short. The large tables go in short writes, so that other projects carry on."""
+def finish_deletions() -> None:
+    """Those that were cut short."""
     for project in Project.with_deleted.filter(is_deleted=True):
-        for model in (Sample, DictionaryEntry, Query):
-            rows: QuerySet = model._default_manager.filter(project=project).order_by()
-            while ids := list(rows.values_list("pk", flat=True)[:BATCH_ROWS]):
-                model._default_manager.filter(pk__in=among(ids)).delete()
-        files.remove(project.folder)
-        project.delete()
+        _clear(project)
+
+
+def _clear(project: Project) -> None:
+    """The large tables go in short writes, so that other projects carry on."""
+    for model in (Sample, DictionaryEntry, Query):
+        rows: QuerySet = model._default_manager.filter(project=project).order_by()
+        while ids := list(rows.values_list("pk", flat=True)[:BATCH_ROWS]):
+            model._default_manager.filter(pk__in=among(ids)).delete()
+    files.remove(project.folder)
+    project.delete()
 
 
 def _check_idle(jobs: QuerySet) -> None:

@@ -26,6 +26,13 @@ def resolved(place: str) -> str:
     return str(Path(place).resolve()) if os.path.exists(place) else place
 
 
+def checked_encoder(encoder: str) -> str:
+    """In a job. An administrator's path is absolute by now, but a name that was no folder then may be one here."""
+    if not os.path.isabs(encoder) and os.path.exists(encoder):
+        raise WeaksupError("Give a Hugging Face name. Only an administrator can use a folder on the server.")
+    return encoder
+
+
 def designed(encoder: str, **choices: Any) -> Design:
     """Of those of `Design`'s options that are given."""
     given = {name: value for name, value in choices.items() if value not in (None, "")}

@@ -3,7 +3,7 @@
 from labeling.jobs.dispatch import Order
 from labeling.jobs.run import Run
 from labeling.pipeline import material
-from labeling.pipeline.designs import designed
+from labeling.pipeline.designs import checked_encoder, designed
 from labeling.pipeline.entering import enter
 from labeling.pipeline.training import check_seed, gold_script, machine_to_ourselves, trainer_for
 from labeling.projects.models import Project
@@ -52,6 +52,7 @@ def order_distillation(
 def distill_student(run: Run) -> None:
     project, chosen, seed = run.project, run.params["settings"], run.params["seed"]
     with machine_to_ourselves(run):
+        checked_encoder(chosen["encoder"])
         run.stage(Phrase("Loading the teacher"))
         teacher, types = versions.version_numbered(project, run.params["teacher"]), Types(project)
         assembly = material.assemble(

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from gzip import BadGzipFile
 from pathlib import Path
 
 from django.core.files.storage import default_storage
@@ -44,7 +45,8 @@ def opened(run: Run, *files: Input | None) -> Iterator[list[str]]:
             ]
     except WeaksupError as error:
         # The same bytes would fail the same way, unless the disk or the network was at fault.
-        if uploads and not isinstance(error.__context__, OSError):
+        cause = error.__context__
+        if uploads and (not isinstance(cause, OSError) or isinstance(cause, BadGzipFile)):
             Job.objects.filter(pk=run.job.pk).update(retryable=False)
             discard(*files)
         raise

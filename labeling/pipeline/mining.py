@@ -8,7 +8,7 @@ from labeling.jobs.dispatch import Order
 from labeling.jobs.run import Run
 from labeling.mining import candidates, fields
 from labeling.mining.models import CandidateOrigin
-from labeling.pipeline.designs import resolved
+from labeling.pipeline.designs import checked_encoder, resolved
 from labeling.pipeline.inputs import Input, opened
 from labeling.pipeline.training import machine_to_ourselves
 from labeling.projects.models import Project
@@ -83,11 +83,12 @@ def mine_text(run: Run) -> None:
         appointed = versions.appointment(project)
         active = appointed.active if appointed else None
         usual = active and active.settings["encoder"]
+        encoder = run.params["encoder"] or usual or encoders.ACCURATE[script_of(list(texts)[:1_000])].name
         entries = reading.entries(project).values_list("text", "type_id").iterator()
         found = mine(
             texts,
             [Entry(text, str(type_id)) for text, type_id in entries],
-            encoder=run.params["encoder"] or usual or encoders.ACCURATE[script_of(list(texts)[:1_000])].name,
+            encoder=checked_encoder(encoder),
             searches=[text for text, _ in raw.order_by("-frequency")[:SEARCHES_READ]] if file else list(texts),
             model=Reader(active).engine_on_ids() if active and not active.design.architecture.no_paths else None,
             barred=candidates.barred_texts(project),

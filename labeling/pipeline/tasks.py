@@ -1,6 +1,7 @@
-from labeling.jobs.kinds import JobKind, register
-from labeling.pipeline import correcting, distilling, labelling, loading, mining, preview, training
+from labeling.jobs.kinds import JobKind, chores, register
+from labeling.pipeline import correcting, deleting, distilling, labelling, loading, mining, preview, training
 
+chores.append(deleting.finish_deletions)
 register("load", JobKind("files", loading.load_file))
 register("preview", JobKind("files", preview.look_in_job))
 register("train", JobKind("models", training.train, lane="training"))

@@ -14,7 +14,7 @@ from labeling.corpus.models import Split
 from labeling.jobs.dispatch import Order
 from labeling.jobs.run import Run
 from labeling.pipeline import material
-from labeling.pipeline.designs import designed
+from labeling.pipeline.designs import checked_encoder, designed
 from labeling.pipeline.entering import enter
 from labeling.projects.models import Project
 from labeling.projects.types import Types
@@ -114,6 +114,7 @@ def _make_version(run: Run, name: str, recipe: Recipe, chosen: dict[str, Any], *
             tagger.rename(parent.labels(types))
             tagger.grow(data.labels)
         else:
+            checked_encoder(design.encoder)
             tagger = design.create(data.labels, data, trainer)
         type_ids = [types.ids[label] for label in tagger.labels]
         if run.params.get("augment"):

@@ -2,8 +2,8 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from labeling.corpus import reading
@@ -29,12 +29,13 @@ TEXTS_PER_REPORT = 1_000
 
 @dataclass(frozen=True)
 class Exam:
-    """Texts to tag, and how to mark the answers."""
+    """Texts to tag, and how to mark the answers, which are in the names that the types have by then."""
 
     subject: str
     texts: Sequence[str]
     data_hash: str
-    mark: Callable[[Sequence[tuple[Span, ...]]], dict[str, Any]]
+    mark: Callable[[Sequence[tuple[Span, ...]], Types], dict[str, Any]]
+    merged: Mapping[int, int] = field(default_factory=dict)
     dictionary_revision: int = 0
 
     def uses_dictionary(self, version: ModelVersion) -> bool:
@@ -42,22 +43,21 @@ class Exam:
         return version.uses_dictionary and self.subject != Subject.UNSEEN
 
     def data_state(self, version: ModelVersion) -> str:
-        return f"{self.data_hash}:{self.dictionary_revision}" if self.uses_dictionary(version) else self.data_hash
+        """A merge of types changes what a version says, even where it changes none of the exam's labels."""
+        merges = [(pk, self.merged[pk]) for pk in version.type_ids if pk in self.merged]
+        state = _hash([self.data_hash, ascii(merges)]) if merges else self.data_hash
+        return f"{state}:{self.dictionary_revision}" if self.uses_dictionary(version) else state
 
 
 def exams(project: Project) -> dict[str, Exam]:
     """One for each subject that has data."""
-    types = Types(project)
-    found = [
-        _gold_exam(project, Split.DEV, types),
-        _unseen_exam(project, types),
-        _gold_exam(project, Split.TEST, types),
-    ]
+    found = [_gold_exam(project, Split.DEV), _unseen_exam(project), _gold_exam(project, Split.TEST)]
+    merged = {pk: row.pk for pk, row in Types(project).by_id.items() if pk != row.pk}
     revision = project.current_dictionary_revision()
-    return {exam.subject: replace(exam, dictionary_revision=revision) for exam in found if exam.texts}
+    return {exam.subject: replace(exam, merged=merged, dictionary_revision=revision) for exam in found if exam.texts}
 
 
-def _gold_exam(project: Project, split: str, types: Types) -> Exam:
+def _gold_exam(project: Project, split: str) -> Exam:
     rows = reading.queries(project, split)
     logged = Counter[int]()
     for key, frequency in (
@@ -73,7 +73,7 @@ def _gold_exam(project: Project, split: str, types: Types) -> Exam:
         for text, spans, frequency, key in rows.values_list("text", "spans", "frequency", "key")
     ]
 
-    def mark(predictions: Sequence[tuple[Span, ...]]) -> dict[str, Any]:
+    def mark(predictions: Sequence[tuple[Span, ...]], types: Types) -> dict[str, Any]:
         from weaksup.analysis import f1_interval
 
         gold = [Record(text, types.spans(spans), frequency) for text, spans, frequency in stored]
@@ -84,12 +84,12 @@ def _gold_exam(project: Project, split: str, types: Types) -> Exam:
     return Exam(str(split), [text for text, _, _ in stored], _hash(stored), mark)
 
 
-def _unseen_exam(project: Project, types: Types) -> Exam:
+def _unseen_exam(project: Project) -> Exam:
     rows = reading.entries(project).filter(key__lt=UNSEEN_KEY_LIMIT).order_by("key").values_list(*EntryRow._fields)
     groups = sorted(reading.by_text(map(EntryRow._make, rows[:MAX_UNSEEN_ENTRIES])).items())
     stored = [(group[0].text, sorted({entry.type_id for entry in group})) for _, group in groups]
 
-    def mark(predictions: Sequence[tuple[Span, ...]]) -> dict[str, Any]:
+    def mark(predictions: Sequence[tuple[Span, ...]], types: Types) -> dict[str, Any]:
         expected = [[types.name(type_id) for type_id in type_ids] for _, type_ids in stored]
         return {"accuracy": metrics.entry_accuracy(expected, predictions), "entries": len(stored)}
 
@@ -108,11 +108,12 @@ def sit(run: Run, reader: Reader, exam: Exam) -> Evaluation:
         "Scoring {model} on {subject}", model=version if version.pk else Phrase("the new model"), subject=subject
     )
     predictions: list[Prediction] = []
+    engine = reader.engine(types)
     dictionary = reader.dictionary() if exam.uses_dictionary(version) else None
     for texts in batched(exam.texts, TEXTS_PER_REPORT):
         run.progress(stage, len(predictions), len(exam.texts), Phrase("texts"))
-        predictions += annotate(reader.engine(types), texts, dictionary)
-    scores = exam.mark([prediction.spans for prediction in predictions])
+        predictions += annotate(engine, texts, dictionary)
+    scores = exam.mark([prediction.spans for prediction in predictions], types)
     if exam.subject != Subject.UNSEEN:
         # Training leaves out dev and test, but only those that it could know of.
         forebears = version, version.parent, version.rival if version.is_student else None

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from django.contrib.auth.models import User
 from django.test import Client
@@ -98,3 +100,10 @@ def test_only_an_administrator_names_a_folder_as_the_encoder(loaded, member, enc
     page = member().post(reverse("train", args=[loaded.pk]), {"other_encoder": encoder}, follow=True)
     assert "Only an administrator" in page.text
     assert not loaded.jobs.filter(kind="train").exists()
+
+
+def test_a_name_that_is_a_folder_only_where_the_worker_runs_is_refused(loaded, member, encoder, work, monkeypatch):
+    member().post(reverse("train", args=[loaded.pk]), {"encoder": Path(encoder).name})
+    monkeypatch.chdir(Path(encoder).parent)
+    work()
+    assert "Only an administrator" in loaded.jobs.first().summary

@@ -1,4 +1,5 @@
 import errno
+import gzip
 import random
 import re
 from datetime import timedelta
@@ -16,13 +17,16 @@ from django.urls import URLResolver, get_resolver, reverse
 
 from labeling import files
 from labeling.corpus.models import DictionaryEntry
-from labeling.pipeline import deleting
-from labeling.pipeline.left_out import LeftOut
+from labeling.jobs import dispatch
+from labeling.pipeline import deleting, inputs
+from labeling.pipeline.left_out import LeftOut, report_of
 from labeling.projects.members import create_project
 from labeling.projects.models import Project, Role
 from labeling.registry import scoring, versions
 from tests import toy
 from tests.labeling.test_pages import urls_of
+from weaksup import formats
+from weaksup.errors import WeaksupError
 
 # Who may ask for each route outside a project. `test_pages` and `test_api` walk the projects' own.
 PUBLIC = {"link/<str:token>/", "sign-in/", "language/", "api/", "api/docs", "api/openapi.json", "admin/login/"}
@@ -105,7 +109,7 @@ def test_a_project_is_deleted_with_its_files_only_when_its_name_is_typed(correct
     assert not default_storage.exists(corrected.folder)
 
 
-def test_a_deletion_that_is_cut_short_shows_nothing_and_is_finished_at_the_next_start(corrected, weaksup, monkeypatch):
+def test_a_deletion_that_is_cut_short_shows_nothing_and_is_finished_later(corrected, monkeypatch):
     default_storage.save(f"{corrected.folder}/uploads/one", ContentFile(b"text"))
     with monkeypatch.context() as killed:
         killed.setattr(files, "remove", Mock(side_effect=KeyboardInterrupt))
@@ -113,7 +117,7 @@ def test_a_deletion_that_is_cut_short_shows_nothing_and_is_finished_at_the_next_
             deleting.delete_project(corrected)
     assert not Project.objects.exists()
     create_project("shop")
-    weaksup("link")
+    deleting.finish_deletions()
     assert list(Project.with_deleted.values_list("name", flat=True)) == ["shop"]
     assert not default_storage.exists(corrected.folder)
 
@@ -141,6 +145,20 @@ def test_an_upload_outlives_a_fault_of_the_disk_and_loads_on_a_retry(project, me
     manager.post(reverse("retry-job", args=[project.pk, project.jobs.get().pk]))
     work()
     assert DictionaryEntry.objects.get().text == "udon"
+
+
+def test_a_damaged_gzip_is_not_kept_for_a_retry(project):
+    packed = gzip.compress(b"text,type\nudon,dish\n")[:-8] + bytes(8)
+    file = inputs.uploaded(project, SimpleUploadedFile("a.csv.gz", packed))
+    job = project.jobs.create(kind="load", queue="files", title="Load", state="failed")
+    with pytest.raises(WeaksupError, match="CRC"), inputs.opened(Mock(job=job), file) as [path]:
+        formats.read_entries(path)
+    assert not default_storage.exists(file["upload"])
+
+
+def test_a_retry_does_not_offer_the_report_of_the_job_before(project, member):
+    job = project.jobs.create(kind="load", queue="files", title="Load", state="failed", params={"left_out": 2})
+    assert report_of(dispatch.retry(job, by=member().user)) is None
 
 
 def test_a_damaged_backup_replaces_no_stored_file(weaksup, file):

@@ -1,8 +1,14 @@
+from unittest.mock import Mock
+
 import pytest
 from django.urls import reverse
 
+from labeling.corpus import reading
 from labeling.pipeline.loading import undo_load
-from labeling.projects.types import Types
+from labeling.projects.types import Types, change_type
+from labeling.registry import scoring
+from labeling.registry.reader import Reader
+from labeling.registry.report import reports
 from tests import toy
 from tests.labeling.desk import act, add_sample, decide, now, undo
 
@@ -62,6 +68,24 @@ def test_a_model_goes_on_working_after_a_merge(corrected, weaksup, file, merge, 
     assert [(span["label"], span["confidence"] > 0.5) for span in item["spans"]] == [(survivor, True)] * 2
     weaksup("approve", "shop", "--min-ratio", 0)
     assert "Made v2" in weaksup("finetune", "shop")
+
+
+def test_a_merge_outdates_scores_even_if_dev_had_only_the_type_that_stays(seeded, weaksup, merge):
+    reading.queries(seeded, "dev").update(spans=[[0, 1, Types(seeded).ids["dish"]]])
+    reading.entries(seeded).delete()
+    weaksup("evaluate", "shop")
+    assert not reports(seeded)[0].is_stale
+    merge("place", "dish")
+    assert reports(seeded)[0].is_stale
+
+
+def test_a_type_can_be_renamed_while_a_model_is_scored(seeded):
+    exam, dish = scoring.exams(seeded)["dev"], seeded.types.get(name="dish")
+    reader, run = Reader(seeded.versions.get()), Mock(project=seeded)
+    before = scoring.sit(run, reader, exam).scores
+    change_type(dish, name="meal", colour="plum")
+    assert scoring.sit(run, reader, exam).scores == before
+    assert before["by_type"][str(dish.pk)]["f1"] > 0.8
 
 
 def test_a_merge_retires_only_the_corrections_that_it_makes_needless(seeded, merge):

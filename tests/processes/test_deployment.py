@@ -107,7 +107,8 @@ def test_what_a_release_stored_opens_whole_and_moves_through_a_backup(release, s
     assert "is in use" in site.run("restore", "release/backup.zip").stderr
 
 
-def test_a_backup_restores_beside_a_started_server_and_newer_libraries_and_search_finds_what_comes_after(tmp_path):
+def test_a_restored_site_finds_new_rows_and_finishes_deletions(tmp_path):
+    """Its server had started before, and its libraries are newer than the backup's."""
     old, new = (Site(tmp_path, WEAKSUP_HOME=str(tmp_path / name)) for name in ("old", "new"))
     for name, content in (
         ("small", "ramen\tdish\n"),
@@ -129,7 +130,9 @@ def test_a_backup_restores_beside_a_started_server_and_newer_libraries_and_searc
 
     assert new.run("restore", "all.zip").stdout == "Restored the projects: shop.\n"
     new.run("load", "shop", "dictionary", "later", check=True)
+    new.ask("Project.objects.create(name='half gone', is_deleted=True)")
     with new.serving() as link:
+        wait_until(lambda: new.ask("Project.with_deleted.count()") == "1")
         assert "udon</span>" in Visitor(link).get("/projects/1/dictionary/?q=udo")
 
 

@@ -129,6 +129,11 @@ def test_a_file_past_the_limit_is_refused_unread(file, monkeypatch):
         formats.read_queries(file("ramen"))
 
 
+def test_a_member_of_a_zip_that_has_no_name_is_passed_over(file):
+    packed = zipped({"a.csv": CLEAN, "zzz": ""}).replace(b"zzz", b"\0zz")
+    assert formats.read_entries(file(packed)) == ENTRIES
+
+
 @pytest.mark.parametrize("pack", [gzip.compress, lambda content: zipped({"licensed.csv": content, "LICENSE": "MIT"})])
 def test_a_packed_file_reads_as_the_plain_one_within_a_limit(file, monkeypatch, pack):
     assert formats.read_entries(file(pack(CLEAN.encode()))) == ENTRIES

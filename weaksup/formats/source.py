@@ -173,7 +173,8 @@ def _openers(path: Path, name: str, stack: ExitStack) -> tuple[dict[str, Callabl
         if len(members) > MAX_MEMBERS or any(member.flag_bits & 1 for member in members):
             raise WeaksupError("a zip must have no password, and at most {limit:,} files", limit=MAX_MEMBERS)
         if not {"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & set(archive.namelist()):
-            wanted = (member for member in members if not member.is_dir() and _is_data(PurePath(member.filename)))
+            named = (member for member in members if member.filename and not member.is_dir())
+            wanted = (member for member in named if _is_data(PurePath(member.filename)))
             return {f"{name}/{member.filename}": partial(archive.open, member) for member in wanted}, False
     return {name: _opener(path)}, magic in (_ZIP, _OLD_EXCEL)
 

@@ -3,7 +3,6 @@ from typing import Any
 from django.conf import settings
 
 from labeling.jobs.command import ProductCommand
-from labeling.pipeline.deleting import clear_deleted_projects
 from labeling.projects.links import first_account_path
 
 
@@ -11,5 +10,4 @@ class Command(ProductCommand):
     help = "Print the link that creates the first account, for a deployment that does not use `weaksup serve`."
 
     def handle(self, *args: Any, **options: Any) -> str:
-        clear_deleted_projects()
         return f"{settings.WEAKSUP_URL}{first_account_path() or '/'}"

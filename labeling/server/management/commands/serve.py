@@ -9,7 +9,6 @@ from filelock import FileLock, Timeout
 from labeling.jobs.command import ProductCommand
 from labeling.jobs.kinds import QUEUES
 from labeling.jobs.models import Job, State, Worker
-from labeling.pipeline.deleting import clear_deleted_projects
 from labeling.projects.links import first_account_path
 from labeling.server.supervisor import Service, Supervisor
 from weaksup.errors import WeaksupError
@@ -29,7 +28,6 @@ class Command(ProductCommand):
         try:
             with FileLock(settings.WEAKSUP_HOME / "serve.lock", timeout=0), _listen(host, port) as web:
                 _reset_embedded_broker()
-                clear_deleted_projects()
                 self.prepare(options)
                 self._serve(web, _site(web))
         except Timeout:
