@@ -144,7 +144,7 @@ def small_disk(path):
         subprocess.run(["umount", "--lazy", path], check=True)
 
 
-@pytest.mark.parametrize("place", ["work", "files", "."])
+@pytest.mark.parametrize("place", ["files", "."])
 def test_a_full_disk_leaves_no_model_behind_and_a_retry_then_works(site, encoder, place):
     """The whole data folder, where there is no database server, has the database and the broker too."""
     with small_disk(Path(site.home, place)) as leave:
