@@ -3,6 +3,7 @@
 import gc
 import os
 from datetime import timedelta
+from importlib.metadata import distribution
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -79,7 +80,6 @@ INSTALLED_APPS = [
     "labeling.demo",
     "axes",
     "django_htmx",
-    "ninja",  # so that its documentation pages are served from here
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -123,10 +123,12 @@ AUTH_PASSWORD_VALIDATORS = [
 # A wheel carries these inside the package; a checkout has them at its top.
 _package = Path(__file__).resolve().parent
 _assets = _package / "assets" if (_package / "assets").is_dir() else _package.parent
+# For the API's documentation page. As an installed app, ninja would add a tenth of a second to every command.
+_ninja = Path(str(distribution("django-ninja").locate_file("ninja")))
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [_assets / "templates"],
+        "DIRS": [_assets / "templates", _ninja / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "builtins": ["labeling.projects.templatetags.display"],
@@ -141,7 +143,7 @@ TEMPLATES = [
     }
 ]
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [_assets / "static"]
+STATICFILES_DIRS = [_assets / "static", _ninja / "static"]
 WHITENOISE_USE_FINDERS = True
 MEDIA_ROOT = WEAKSUP_HOME / "files"
 FILE_UPLOAD_PERMISSIONS = 0o600

@@ -1,5 +1,6 @@
 from collections.abc import Callable
 from http import HTTPStatus
+from pathlib import Path
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
@@ -13,12 +14,19 @@ from labeling.api.routes import data, jobs, mining, models, projects, review
 from labeling.api.tokens import ANNOTATOR
 from weaksup.errors import WeaksupError
 
+
+class _LocalSwagger(Swagger):
+    """Where ninja is no installed app, it would load the page's scripts from another site."""
+
+    template_cdn = str(Path(Swagger.template_cdn).with_name("swagger.html"))
+
+
 api = NinjaAPI(
     title="Weaksup",
     version="1",
     description="Make a token on the API tokens page, and send it as `Authorization: Bearer TOKEN`. It has your roles.",
     auth=ANNOTATOR,
-    docs=Swagger({"validatorUrl": None}),  # it would send the schema's address to swagger.io
+    docs=_LocalSwagger({"validatorUrl": None}),  # it would send the schema's address to swagger.io
     urls_namespace="api",
 )
 api.add_router("", projects.router)
