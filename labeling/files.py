@@ -59,10 +59,7 @@ def folder_on_disk(folder: str, *, needless: str) -> Path:
     if not path.is_dir():
         # Copies come and go by renaming, so that a kill leaves no part of one under its name.
         with TemporaryDirectory(dir=cache, prefix=".") as draft:
-            with suppress(OSError):  # another process is tidying too
-                abandoned = [old for old in cache.glob(".*") if time.time() - old.stat().st_mtime > DRAFT_LIFETIME]
-                for old in sorted(cache.glob("[!.]*"), key=os.path.getmtime)[: 1 - FOLDERS_CACHED] + abandoned:
-                    old.rename(Path(draft, old.name))
+            _make_room(cache, Path(draft))
             for name in names_under(folder):
                 if Path(name).name != needless:
                     _download(name, Path(draft, "copy", Path(name).relative_to(folder)))
@@ -71,6 +68,14 @@ def folder_on_disk(folder: str, *, needless: str) -> Path:
     with suppress(FileNotFoundError):
         os.utime(path)
     return path
+
+
+def _make_room(cache: Path, discarded: Path) -> None:
+    """Move out the copies that were used longest ago, and the drafts that killed processes left."""
+    with suppress(OSError):  # another process is tidying too
+        abandoned = [old for old in cache.glob(".*") if time.time() - old.stat().st_mtime > DRAFT_LIFETIME]
+        for old in sorted(cache.glob("[!.]*"), key=os.path.getmtime)[: 1 - FOLDERS_CACHED] + abandoned:
+            old.rename(discarded / old.name)
 
 
 def _download(name: str, path: Path) -> None:

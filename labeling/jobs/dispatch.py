@@ -54,10 +54,14 @@ def create(order: Order, **fields: Any) -> Job:
         with transaction.atomic():
             return Job.objects.create(**vars(order), lane=lane, queue=queue, retryable=bool(kind), **fields)
     except IntegrityError:
-        other = order.project.jobs.filter(lane=lane).first()
-        raise WeaksupError(
-            "“{other}” is already under way. Wait for it, or cancel it on the Jobs page.", other=other and other.title
-        ) from None
+        raise under_way(order.project.jobs.filter(lane=lane).first()) from None
+
+
+def under_way(other: Job | None) -> WeaksupError:
+    """The refusal of something that another job stands in the way of."""
+    return WeaksupError(
+        "“{other}” is already under way. Wait for it, or cancel it on the Jobs page.", other=other and other.title
+    )
 
 
 def send(job: Job) -> bool:

@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from labeling import files
 from labeling.corpus.models import DictionaryEntry, Query
 from labeling.database import BATCH_ROWS, among
+from labeling.jobs.dispatch import under_way
 from labeling.jobs.models import UNFINISHED
 from labeling.projects.models import AccessLink, Project
 from labeling.registry import versions
@@ -59,6 +60,4 @@ def _clear(project: Project) -> None:
 
 def _check_idle(jobs: QuerySet) -> None:
     if job := jobs.filter(state__in=UNFINISHED).first():
-        raise WeaksupError(
-            "“{other}” is already under way. Wait for it, or cancel it on the Jobs page.", other=job.title
-        )
+        raise under_way(job)

@@ -9,16 +9,18 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from weaksup.errors import WeaksupError
+from weaksup.phrases import Phrase
 from weaksup.taggers.design import VECTOR_SOURCES, Design, check_installed
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
+_NO_FOLDERS = Phrase("Give a Hugging Face name. Only an administrator can use a folder on the server.")
 
 
 def check_places(user: User, choices: Mapping[str, Any]) -> None:
     encoder, vectors = choices.get("encoder"), choices.get("vectors")
     is_local = encoder and (not _HUB_NAME.fullmatch(encoder) or Path(encoder).exists())
     if not user.is_superuser and (is_local or choices.get("pipeline") or (vectors and vectors not in VECTOR_SOURCES)):
-        raise WeaksupError("Give a Hugging Face name. Only an administrator can use a folder on the server.")
+        raise WeaksupError(_NO_FOLDERS)
 
 
 def resolved(place: str) -> str:
@@ -29,7 +31,7 @@ def resolved(place: str) -> str:
 def checked_encoder(encoder: str) -> str:
     """In a job. An administrator's path is absolute by now, but a name that was no folder then may be one here."""
     if not os.path.isabs(encoder) and os.path.exists(encoder):
-        raise WeaksupError("Give a Hugging Face name. Only an administrator can use a folder on the server.")
+        raise WeaksupError(_NO_FOLDERS)
     return encoder
 
 
