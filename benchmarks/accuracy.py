@@ -80,21 +80,21 @@ class Trial:
         """A simulated reviewer answers the queue's first queries with their true labels."""
         from django.contrib.auth.models import User
 
-        from labeling.projects.access import Seat
+        from labeling.projects.access import ProjectAccess
         from labeling.projects.models import Project, Role
         from labeling.review import decisions, queue
 
         project = Project.objects.get(name=self.seeded[0])
         weaksup("label", project.name)
         answers = {record.text.strip(): record for record in formats.read_gold(self.folder / "answers.jsonl")}
-        seat = Seat(project, User.objects.get_or_create(username="simulated")[0], Role.ANNOTATOR)
+        access = ProjectAccess(project, User.objects.get_or_create(username="simulated")[0], Role.ANNOTATOR)
         for _ in range(REVIEWED_QUERIES):
-            for sample in queue.deal(seat, queue.Queue(origins=["query"]), want=1)[0]:
+            for sample in queue.lease_samples(access, queue.ReviewQueue(origins=["query"]), want=1)[0]:
                 answer = answers[sample.text]
                 shift = len(answer.text) - len(answer.text.lstrip())
                 spans = [span._replace(start=span.start - shift, end=span.end - shift) for span in answer.spans]
-                known = [span for span in spans if span.label in seat.types.ids]
-                decisions.decide(seat, sample.pk, decisions.Verdict("approve", known))
+                known = [span for span in spans if span.label in access.types.ids]
+                decisions.decide(access, sample.pk, decisions.DecisionInput("approve", known))
         return self.finetuned("auto")
 
     def gold_alone(self, count: int) -> dict[str, Any]:

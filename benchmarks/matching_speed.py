@@ -45,7 +45,7 @@ def main() -> None:
     batches = [texts[first : first + BATCH] for first in range(0, len(texts), BATCH)]
 
     build, dictionary = timed(lambda: Dictionary(entries))
-    match, found = timed(lambda: [dictionary.automaton.find(t.words, t.edges) for t in map(Tokenized, batches)], 5)
+    match, found = timed(lambda: [dictionary.automaton.find(t.words, t.offsets) for t in map(Tokenized, batches)], 5)
     listing, _ = timed(lambda: [dictionary.matches_in(Tokenized(batch)) for batch in batches], 5)
 
     nlp = spacy_blank(texts)

@@ -25,7 +25,7 @@ import numpy as np
 from weaksup import formats
 from weaksup.dictionary.fusion import annotate
 from weaksup.dictionary.matching import Dictionary
-from weaksup.dictionary.tagging import tag_plainly
+from weaksup.dictionary.tagging import tag_by_matching
 from weaksup.formats.jsonl import write_entries
 from weaksup.metrics import score
 from weaksup.mining.features import compactness
@@ -54,7 +54,7 @@ def gensim_ranking(texts: Sequence[str], scoring: str, threshold: float) -> list
     from gensim.models.phrases import Phrases
 
     text, scores = Tokenized(list(map(fold, texts))), dict[str, float]()
-    sentences = split_at(text.words, text.edges)
+    sentences = split_at(text.words, text.offsets)
     for _ in range(3):
         phrases = Phrases(sentences, min_count=2, threshold=threshold, scoring=scoring, delimiter=" ")
         scores = phrases.export_phrases() | scores
@@ -83,7 +83,7 @@ class Trial:
     def hiding(self, project: str, path: Path, entries: Sequence[Entry]) -> dict[str, Any]:
         texts = Counter(record.text for record in formats.read_queries(path))
         text = Tokenized(list(texts))
-        numbers = Dictionary(entries).automaton.find(text.words, text.edges).numbers
+        numbers = Dictionary(entries).automaton.find(text.words, text.offsets).numbers
         occurring = sorted({spelled(entries[number].text) for number in numbers})
         hidden = set(random.Random(0).sample(occurring, round(HIDDEN_SHARE * len(occurring))))
         self.load(project, (entry for entry in entries if spelled(entry.text) not in hidden))
@@ -170,7 +170,7 @@ class Trial:
 
     def bc5cdr(self) -> dict[str, Any]:
         """Through the library, since a project has no place for untyped phrases. Dev and test are not learned from."""
-        from weaksup.taggers import tagger_class
+        from weaksup.tagger_specs import tagger_class
         from weaksup.training.cold_start import train_on_matches
         from weaksup.training.material import Material
         from weaksup.training.trainer import Trainer
@@ -186,8 +186,8 @@ class Trial:
         material, trainer = Material([], entries=entries, raw=raw, phrases=phrases.splitlines()), Trainer()
         tagger = tagger_class("transformer").create(material.labels, encoder=encoders.ACCURATE["english"].name)
         train_on_matches(tagger, material, trainer)
-        dictionary, engine = Dictionary(entries), trainer.hastened(tagger, raw)
-        ways = {"matching": tag_plainly(dictionary, texts), "weaksup": annotate(engine, texts, dictionary)}
+        dictionary, engine = Dictionary(entries), trainer.fast_copy(tagger, raw)
+        ways = {"matching": tag_by_matching(dictionary, texts), "weaksup": annotate(engine, texts, dictionary)}
         return {name: round(100 * score(test, (one.spans for one in found)).f1, 2) for name, found in ways.items()}
 
 

@@ -45,7 +45,7 @@ def trainer_run(encoder: str, train: Sequence[Record], dev: Sequence[Record], ep
     import torch
     import transformers
 
-    tagset = TagSet(()).grown(span.label for record in train for span in record.spans)
+    tagset = TagSet(tuple(sorted({span.label for record in train for span in record.spans})))
     transformers.set_seed(0)
     model, tokenizer = _classifier(encoder, tagset.labels)
 

@@ -126,7 +126,7 @@ class Race(Trial):
         texts = [entry.text for entry in entries]
         shape = json.loads((versions.folder_of(seed) / "encoder/config.json").read_bytes())
         width, some = shape["hidden_size"], random.Random(0).sample(texts, 10_000)
-        pieces = 2 + len(self.model("seed").engine.splitter.split(Tokenized(some).words)[0]) / len(some)  # type: ignore[attr-defined]
+        pieces = 2 + len(self.model("seed").engine.subwords.split(Tokenized(some).words)[0]) / len(some)  # type: ignore[attr-defined]
         operations = pieces * shape["num_hidden_layers"] * 2 * width * (4 * width + 2 * shape["intermediate_size"])
         theirs = self.pipeline_rate(texts)
         return {
@@ -186,8 +186,9 @@ class Race(Trial):
 
     def training(self) -> dict[str, Any]:
         """Whole runs of growing length. Each of Trainer's is set against our shortest that scores as well on dev."""
-        from weaksup.taggers import tagger_class
-        from weaksup.training.material import BATCH_SIZE, Material, Source, gold_steps
+        from weaksup.tagger_specs import tagger_class
+        from weaksup.taggers.examples import BatchSource
+        from weaksup.training.material import BATCH_SIZE, Material, gold_steps
         from weaksup.training.trainer import Trainer
 
         encoder, train, dev = self.version("seed").settings["encoder"], self.gold("train"), self.gold("dev")
@@ -195,7 +196,7 @@ class Race(Trial):
         def run(steps: int) -> tuple[float, float]:
             trainer = Trainer(seed=self.seed)
             tagger = tagger_class("transformer").create(Material(train).labels, encoder=encoder)
-            took = seconds(lambda: trainer.run("", tagger, steps, Source(train, BATCH_SIZE)))
+            took = seconds(lambda: trainer.run("", tagger, steps, BatchSource(train, BATCH_SIZE)))
             return round(took, 1), round(score(dev, tagger.predict([record.text for record in dev])).f1, 3)
 
         ours = [run(gold_steps(train) // share) for share in (8, 4, 2, 1)]
@@ -217,7 +218,7 @@ def main() -> None:
         home = (options.home or Path(scratch)).resolve()
         os.environ.update(WEAKSUP_HOME=str(home), DATABASE_URL="", DJANGO_SETTINGS_MODULE="labeling.settings")
         django.setup()
-        from labeling.database import migrate_if_needed
+        from labeling.common.database import migrate_if_needed
 
         migrate_if_needed()
         race = Race(options.folder, options.encoder, 0, home)

@@ -39,19 +39,17 @@ def fill(count: int) -> dict[str, Any]:
     from django.contrib.auth.models import User
 
     from labeling.api.tokens import issue
-    from labeling.corpus.finding import ENTRIES, QUERIES
+    from labeling.common.database import batched, insert_rows, refresh_statistics
     from labeling.corpus.models import DictionaryEntry, Query, text_fields
-    from labeling.database import batched, insert_rows, refresh_statistics
     from labeling.mining import candidates
     from labeling.mining.models import CandidateOrigin
-    from labeling.projects.access import Seat
+    from labeling.projects.access import ProjectAccess
     from labeling.projects.members import create_project
     from labeling.projects.models import Role
     from labeling.projects.types import create_types
     from labeling.registry.versions import activate
     from labeling.review import audits
-    from labeling.review.finding import SAMPLES
-    from labeling.review.groups import Group
+    from labeling.review.groups import SampleGroup
     from labeling.review.models import Decision, Sample
     from weaksup import mining
 
@@ -102,8 +100,8 @@ def fill(count: int) -> dict[str, Any]:
             "proposal": row["spans"],
             "rivals": [[[first], log_ratio - 1], [[second], log_ratio - 2]] if origin == "entry" else [],
             "findings": [] if origin == "entry" else [["model", 0.6], ["both", 0.9]],
-            "said": draw.choice([0, *ids]) if origin == "entry" else 0,
-            "wanted": first[2],
+            "predicted_type": draw.choice([0, *ids]) if origin == "entry" else 0,
+            "target_type": first[2],
             "log_ratio": log_ratio,
             "rank": -draw.random(),
         }
@@ -131,13 +129,11 @@ def fill(count: int) -> dict[str, Any]:
             )
             about = {"sample_id": pk, "user": draw.choice(users), "token": "made", "basis": "pending", "seconds": 3}
             decision = project.decisions.create(action=action, state=state, spans=spans, **about)
-            Sample.objects.filter(pk=pk).update(state=state, in_force=decision)
-    mined = texts(min(mining.MOST_CANDIDATES, count // 10), words=2, seed=7)
+            Sample.objects.filter(pk=pk).update(state=state, current_decision=decision)
+    mined = texts(min(mining.MAX_CANDIDATES, count // 10), words=2, seed=7)
     with project.locked():
         found = [mining.Candidate(text, str(draw.choice(ids)), draw.random(), 2) for text, _ in mined]
         candidates.store(project, found, CandidateOrigin.TEXT, "")
-    for index in (ENTRIES, QUERIES, SAMPLES):
-        index.catch_up()
     for model in (Sample, Query, DictionaryEntry, Decision):
         refresh_statistics(model)
     return {
@@ -147,7 +143,7 @@ def fill(count: int) -> dict[str, Any]:
         "type": ids[0],
         "other_type": ids[1],
         "rare_type": rare_type.pk,
-        "audit": audits.start(Seat(project, users[0], Role.MANAGER), Group(), size=50).pk,
+        "audit": audits.start(ProjectAccess(project, users[0], Role.MANAGER), SampleGroup(), size=50).pk,
         "sample": project.samples.latest("pk").pk,
         "entry": DictionaryEntry.objects.latest("pk").pk,
         "query": Query.objects.latest("pk").pk,
@@ -160,7 +156,7 @@ if __name__ == "__main__":
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "labeling.settings"
     django.setup()
-    from labeling.database import migrate_if_needed
+    from labeling.common.database import migrate_if_needed
 
     migrate_if_needed()
     print(json.dumps({"small": fill(SMALL), "large": fill(int(sys.argv[1]))}))

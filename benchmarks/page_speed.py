@@ -57,7 +57,8 @@ PAGES = """
     samples/ samples/?origin=query samples/?state=approved samples/?state=rejected samples/?state=flagged&text=a
     samples/?type={type} samples/?type={rare_type} samples/?state=approved&type={rare_type}
     samples/?min_ratio=0.7 samples/?min_ratio=0.5 samples/?min_ratio=0.9999
-    samples/?said={other_type}&wanted={type} samples/?said={other_type}&wanted={type}&min_ratio=0.1&text=ba
+    samples/?predicted_type={other_type}&target_type={type}
+    samples/?predicted_type={other_type}&target_type={type}&min_ratio=0.1&text=ba
     samples/approvals/ samples/audits/{audit}/ candidates/ candidates/?type={type} compare/
 """
 API_LISTS = """

@@ -29,8 +29,8 @@ def labelled_texts(count: int, *, words: int, seed: int) -> Iterator[tuple[str, 
 def fill(count: int) -> None:
     from django.contrib.auth.models import User
 
+    from labeling.common.database import batched, insert_rows, migrate_if_needed, refresh_statistics
     from labeling.corpus.models import DictionaryEntry, Query, text_fields
-    from labeling.database import batched, insert_rows, migrate_if_needed, refresh_statistics
     from labeling.projects.members import create_project
     from labeling.projects.models import Role
     from labeling.projects.types import create_types
@@ -71,8 +71,8 @@ def _sample(row: dict[str, Any], origin: str) -> dict[str, Any]:
         "proposal": row["spans"],
         "rivals": [[[first], log_ratio - 1], [[second], log_ratio - 2]] if origin == "entry" else [],
         "findings": [] if origin == "entry" else [["model", 0.6], ["both", 0.9]],
-        "said": second[2],
-        "wanted": first[2],
+        "predicted_type": second[2],
+        "target_type": first[2],
         "log_ratio": log_ratio,
         "rank": -random.random(),
     }

@@ -14,9 +14,9 @@ from pathlib import Path
 import django
 from accuracy import Trial
 
-from weaksup.taggers.design import ARCHITECTURES
+from weaksup.tagger_specs import TAGGERS
 
-ROWS = {name: ["--tagger", name] for name in ARCHITECTURES} | {
+ROWS = {name: ["--tagger", name] for name in TAGGERS} | {
     "mlp": ["--head", "mlp"],
     "frozen": ["--frozen"],
     "frozen-mlp": ["--frozen", "--head", "mlp"],

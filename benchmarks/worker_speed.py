@@ -47,9 +47,9 @@ def main() -> None:
         os.environ["CELERY_BROKER_URL"] = f"redis+socket://{home}/redis"
         django.setup()
         from labeling.jobs import dispatch
-        from labeling.jobs.models import living_workers
-        from labeling.pipeline.correcting import order_correction
+        from labeling.jobs.models import live_workers
         from labeling.projects.models import Project
+        from labeling.proposals.tasks.correct import CorrectParams, correction_job
 
         entries = enlarged(formats.read_entries(options.folder / "dictionary.tsv"), options.size)
         (home / "large.jsonl").write_text("".join(write_entries(entries)), encoding="utf-8")
@@ -59,9 +59,12 @@ def main() -> None:
             trial.make("train", name)
             worker = f"celery -A labeling worker --queues models --pool threads --concurrency 1 --hostname {count}"
             start(sys.executable, "-m", *worker.split(), OMP_NUM_THREADS="1")
-            while len(living_workers("models")) < count:
+            while len(live_workers("models")) < count:
                 time.sleep(0.2)
-            began, job = time.monotonic(), dispatch.start(order_correction(Project.objects.get(name=name)))
+            began, job = (
+                time.monotonic(),
+                dispatch.start(correction_job(Project.objects.get(name=name), CorrectParams())),
+            )
             while job.is_unfinished:
                 time.sleep(0.2)
                 job.refresh_from_db()

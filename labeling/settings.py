@@ -68,13 +68,18 @@ CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL", "")
 EMBEDDED_BROKER = None if CELERY_BROKER_URL else WEAKSUP_HOME / "broker.sqlite3"
 
 INSTALLED_APPS = [
+    "labeling.common",
     "labeling.projects",
     "labeling.jobs",
     "labeling.corpus",
     "labeling.registry",
     "labeling.review",
+    "labeling.proposals",
+    "labeling.training",
+    "labeling.serving",
     "labeling.mining",
-    "labeling.pipeline",
+    "labeling.datasets",
+    "labeling.dashboard",
     "labeling.api",
     "labeling.server",
     "labeling.demo",
@@ -90,7 +95,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "labeling.server.health.probes",
     "django.middleware.security.SecurityMiddleware",
-    "labeling.projects.headers.content_security_policy",
+    "labeling.common.middleware.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
@@ -99,8 +104,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "django_htmx.middleware.HtmxMiddleware",
-    "labeling.projects.middleware.RefusalMiddleware",
+    "labeling.common.middleware.UserErrorMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
@@ -131,7 +135,7 @@ TEMPLATES = [
         "DIRS": [_assets / "templates", _ninja / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["labeling.projects.templatetags.display"],
+            "builtins": ["labeling.common.templatetags.display", "labeling.projects.templatetags.spans"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.template.context_processors.i18n",

@@ -9,7 +9,19 @@ admin.site.site_header = admin.site.site_title = "Weaksup"
 
 handler400, handler404 = error_view(400, defaults.bad_request), error_view(404, defaults.page_not_found)
 
-_APPS = ("projects", "jobs", "corpus", "registry", "review", "mining", "pipeline")
+_APPS = (
+    "projects",
+    "jobs",
+    "corpus",
+    "registry",
+    "review",
+    "proposals",
+    "training",
+    "serving",
+    "mining",
+    "datasets",
+    "dashboard",
+)
 
 urlpatterns = [
     *site_patterns,

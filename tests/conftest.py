@@ -19,7 +19,7 @@ def encoder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def seed_folder(encoder, tmp_path_factory):
     """A saved tagger that has learned the toy gold."""
-    from weaksup.taggers import tagger_class
+    from weaksup.tagger_specs import tagger_class
     from weaksup.training.material import Material
     from weaksup.training.recipes import train_seed
     from weaksup.training.trainer import Trainer

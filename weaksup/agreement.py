@@ -13,11 +13,11 @@ Opinion = tuple[Span, ...] | None
 
 @dataclass(frozen=True)
 class Agreement:
-    """`f1` is None where neither marked a span; `alike` is the share of texts with wholly equal opinions."""
+    """`f1` is None where neither marked a span; `exact_match` is the share of texts with wholly equal opinions."""
 
     texts: int
     f1: float | None
-    alike: float
+    exact_match: float
 
 
 def pairwise_agreement(texts: Iterable[Mapping[str, Opinion]]) -> dict[tuple[str, str], Agreement]:
@@ -32,5 +32,5 @@ def pairwise_agreement(texts: Iterable[Mapping[str, Opinion]]) -> dict[tuple[str
 def _agreement(pairs: list[tuple[Opinion, Opinion]]) -> Agreement:
     sets = [(set(one or ()), set(other or ())) for one, other in pairs]
     both, marked = sum(len(one & other) for one, other in sets), sum(len(one) + len(other) for one, other in sets)
-    alike = sum(one == other for one, other in pairs)
-    return Agreement(len(pairs), 2 * both / marked if marked else None, alike / len(pairs))
+    exact_match = sum(one == other for one, other in pairs)
+    return Agreement(len(pairs), 2 * both / marked if marked else None, exact_match / len(pairs))

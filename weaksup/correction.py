@@ -8,21 +8,19 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
-from weaksup.dictionary.rules import overlaid
 from weaksup.errors import WeaksupError
 from weaksup.metrics import agrees
-from weaksup.spans import Span
+from weaksup.spans import Span, overlay
 
 if TYPE_CHECKING:
-    from weaksup.inference.engine import Engine
-    from weaksup.inference.reading import Reading
+    from weaksup.engine import Engine, TaggedBatch
 
 Strategy = Literal["closest", "partial", "whole"]
 STRATEGIES: tuple[Strategy, ...] = get_args(Strategy)
 MAX_RIVALS = 5
 
 
-class Candidate(NamedTuple):
+class Proposal(NamedTuple):
     """`log_ratio` is log P(candidate) - log P(prediction), or None for a type that the model does not know."""
 
     spans: tuple[Span, ...]
@@ -33,11 +31,11 @@ class Candidate(NamedTuple):
 class Correction(NamedTuple):
     text: str
     prediction: tuple[Span, ...]
-    chosen: Candidate
-    rivals: tuple[Candidate, ...]
+    chosen: Proposal
+    rivals: tuple[Proposal, ...]
 
     @property
-    def displaced(self) -> str | None:
+    def replaced_label(self) -> str | None:
         """The label of the longest predicted span that the chosen correction does away with."""
         gone = [span for span in self.prediction if span not in self.chosen.spans]
         return max(gone, key=lambda span: span.end - span.start).label if gone else None
@@ -53,19 +51,23 @@ def correct(
             strategy=strategy,
             choices=", ".join(STRATEGIES),
         )
-    if not engine.scores_paths:
+    from weaksup.inference.path_scorer import (
+        PathScorer,  # here, so that commands which only name a strategy need no numba
+    )
+
+    if not isinstance(engine, PathScorer):
         raise WeaksupError("This tagger cannot score a reading, so it cannot correct one.")
     corrections: list[Correction] = []
-    for reading in engine.read(list(entries)):
-        corrections += _corrections(reading, [entries[text] for text in reading.text.texts], strategy)
+    for batch in engine.tag_batches(list(entries)):
+        corrections += _corrections(batch, [entries[text] for text in batch.text.texts], strategy)
     return corrections
 
 
-def _corrections(reading: "Reading", types: Sequence[Collection[str]], strategy: Strategy) -> Iterator[Correction]:
-    text, known = reading.text, reading.tagset.begin_tags
+def _corrections(batch: "TaggedBatch", types: Sequence[Collection[str]], strategy: Strategy) -> Iterator[Correction]:
+    text, known = batch.text, set(batch.labels)
     stretches = {
-        row: candidate_stretches(text.texts[row], prediction, strategy)
-        for row, prediction in enumerate(reading.predictions)
+        row: candidate_ranges(text.texts[row], prediction, strategy)
+        for row, prediction in enumerate(batch.predictions)
         if not agrees(prediction, types[row]) and text.texts[row].strip()
     }
     offers = [
@@ -76,19 +78,19 @@ def _corrections(reading: "Reading", types: Sequence[Collection[str]], strategy:
         for start, end in some
     ]
     scored: dict[int, list[tuple[float, Span]]] = {row: [] for row in stretches}
-    for (row, span), log_ratio in zip(offers, reading.log_ratios(offers), strict=True):
+    for (row, span), log_ratio in zip(offers, batch.log_ratios(offers), strict=True):
         scored[row].append((log_ratio, span))
     for row, some in scored.items():
-        prediction, whole = reading.predictions[row], _trimmed(text.texts[row], 0, len(text.texts[row]))
+        prediction, whole = batch.predictions[row], _trimmed(text.texts[row], 0, len(text.texts[row]))
         best = sorted(some, key=lambda pair: -pair[0])[: 1 + MAX_RIVALS]
         chosen, *rivals = (
-            *(Candidate(tuple(overlaid(prediction, [span])), span.label, log_ratio) for log_ratio, span in best),
-            *(Candidate((Span(*whole, label),), label, None) for label in sorted(types[row]) if label not in known),
+            *(Proposal(tuple(overlay(prediction, [span])), span.label, log_ratio) for log_ratio, span in best),
+            *(Proposal((Span(*whole, label),), label, None) for label in sorted(types[row]) if label not in known),
         )
         yield Correction(text.texts[row], prediction, chosen, tuple(rivals))
 
 
-def candidate_stretches(text: str, prediction: Sequence[Span], strategy: Strategy) -> list[tuple[int, int]]:
+def candidate_ranges(text: str, prediction: Sequence[Span], strategy: Strategy) -> list[tuple[int, int]]:
     """Each distinct stretch that the strategy can give the entry's type: the whole text, and the terms.
 
     A term is a predicted span, or a stretch of tokens that was left outside.

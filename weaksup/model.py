@@ -9,11 +9,11 @@ from tempfile import TemporaryDirectory
 from weaksup.dictionary.fusion import Prediction, annotate
 from weaksup.dictionary.matching import Dictionary
 from weaksup.dictionary.rules import Rule
+from weaksup.engine import Engine
 from weaksup.errors import WeaksupError
-from weaksup.inference.engine import Engine
 from weaksup.inference.precision import load_engine
+from weaksup.model_files import DICTIONARY_FILE, RULES_FILE
 from weaksup.spans import Entry, Span
-from weaksup.taggers import DICTIONARY_FILE, RULES_FILE
 
 
 class Model:

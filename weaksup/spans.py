@@ -142,3 +142,12 @@ def _as_int(number: object) -> object:
 
 def _describe(text: str, span: Span) -> str:
     return f"{quoted(text[span.start : span.end])} [{span.start}, {span.end})"
+
+
+def overlay(spans: Iterable[Span], winners: Sequence[Span]) -> list[Span]:
+    """The winners, with those of `spans` that touch none of them."""
+    if len(winners) == 1:
+        [(start, end, _)] = winners
+        return sorted([*winners, *(span for span in spans if span.end <= start or span.start >= end)])
+    taken = {position for span in winners for position in range(span.start, span.end)}
+    return sorted([*winners, *(span for span in spans if taken.isdisjoint(range(span.start, span.end)))])

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from weaksup.tokens import Token, tokenize
 
-Integers = NDArray[np.int64]
-Floats = NDArray[np.float32]
+IntArray = NDArray[np.int64]
+FloatArray = NDArray[np.float32]
 Item = TypeVar("Item")
 
-WORDS_REMEMBERED = 200_000
+MEMO_SIZE = 200_000
 
 UNMET, SPACE, ALONE, LETTER, DIGIT, JOINING = range(6)
 _kinds = np.zeros(sys.maxunicode + 1, np.uint8)
@@ -36,31 +36,31 @@ def _kinds_of(codes: NDArray[np.uint32]) -> NDArray[np.uint8]:
     return _kinds.take(codes)
 
 
-def edges_of(lengths: Sequence[int] | Integers) -> Integers:
+def to_offsets(lengths: Sequence[int] | IntArray) -> IntArray:
     """Where each of some consecutive stretches begins, and where the last one ends."""
-    edges = np.zeros(len(lengths) + 1, np.int64)
-    np.add.accumulate(lengths, out=edges[1:], dtype=np.int64)
-    return edges
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.add.accumulate(lengths, out=offsets[1:], dtype=np.int64)
+    return offsets
 
 
-class _Memory(dict[str, Item]):
+class _Memo(dict[str, Item]):
     def __init__(self, work_out: Callable[[str], Item]) -> None:
         self._work_out = work_out
 
     def __missing__(self, word: str) -> Item:
-        if len(self) >= WORDS_REMEMBERED:
+        if len(self) >= MEMO_SIZE:
             self.clear()
         self[word] = found = self._work_out(word)
         return found
 
 
-def remembered(work_out: Callable[[str], Item]) -> Callable[[str], Item]:
+def memoize(work_out: Callable[[str], Item]) -> Callable[[str], Item]:
     """For a function that is called on every word, where `lru_cache` would cost twice as much."""
-    return _Memory(work_out).__getitem__
+    return _Memo(work_out).__getitem__
 
 
-def split_at(items: Sequence[Item], edges: Integers) -> list[Sequence[Item]]:
-    return [items[first:stop] for first, stop in pairwise(edges.tolist())]
+def split_at(items: Sequence[Item], offsets: IntArray) -> list[Sequence[Item]]:
+    return [items[first:stop] for first, stop in pairwise(offsets.tolist())]
 
 
 class Tokenized:
@@ -71,21 +71,21 @@ class Tokenized:
 
     def __init__(self, texts: Sequence[str]) -> None:
         self.texts = texts
-        self.offsets = edges_of(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
+        self.text_starts = to_offsets(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
         self._codes = np.frombuffer("\n".join([*texts, ""]).encode("utf-32-le", "surrogatepass"), np.uint32)
         kinds = _kinds_of(self._codes)
         self._in_token = kinds != SPACE
         self._continues = np.zeros(len(kinds) + 1, bool)  # whether a character is in the token of the one before it
         self._continues[1:-1] = (kinds[1:] == kinds[:-1]) & (kinds[1:] >= LETTER)
         if kinds.max(initial=0) == JOINING:
-            for row in np.unique(self.offsets.searchsorted(np.flatnonzero(kinds == JOINING), "right") - 1).tolist():
+            for row in np.unique(self.text_starts.searchsorted(np.flatnonzero(kinds == JOINING), "right") - 1).tolist():
                 self._read_by_graphemes(row)
         self.starts = (self._in_token > self._continues[:-1]).nonzero()[0]
         self.ends = (self._in_token > self._continues[1:]).nonzero()[0] + 1
-        self.edges = self.starts.searchsorted(self.offsets)
+        self.offsets = self.starts.searchsorted(self.text_starts)
 
     def _read_by_graphemes(self, row: int) -> None:
-        offset, stop = self.offsets[row : row + 2].tolist()
+        offset, stop = self.text_starts[row : row + 2].tolist()
         self._continues[offset:stop] = False
         for start, end, _ in tokenize(self.texts[row]):
             self._in_token[offset + start : offset + end] = True
@@ -100,6 +100,6 @@ class Tokenized:
 
     def tokens(self, row: int) -> list[Token]:
         """Of one text, with offsets in that text."""
-        first, stop = self.edges[row : row + 2].tolist()
-        starts, ends = ((places[first:stop] - self.offsets[row]).tolist() for places in (self.starts, self.ends))
+        first, stop = self.offsets[row : row + 2].tolist()
+        starts, ends = ((places[first:stop] - self.text_starts[row]).tolist() for places in (self.starts, self.ends))
         return list(map(Token, starts, ends, self.words[first:stop]))

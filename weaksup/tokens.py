@@ -56,3 +56,23 @@ def script_of(texts: Iterable[str]) -> Script:
     if chinese + foreign <= 0.05 * total:
         return "english"
     return "chinese" if chinese >= 0.7 * total and foreign <= 0.05 * total else "multilingual"
+
+
+# The text of a token that the tagger is not shown.
+MASKED = ""
+
+
+class Match(NamedTuple):
+    """Tokens `first` up to `stop` are an entry's text. Its types come most frequent first."""
+
+    first: int
+    stop: int
+    types: tuple[str, ...]
+    frequency: int
+
+    @property
+    def length(self) -> int:
+        return self.stop - self.first
+
+    def as_span(self, tokens: Sequence[Token], label: str | None = None) -> Span:
+        return Span(tokens[self.first].start, tokens[self.stop - 1].end, label or self.types[0])

@@ -9,12 +9,12 @@ from ninja import Schema, Status
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
 from pydantic.json_schema import SkipJsonSchema
 
+from labeling.common.paging import MergedScan, first_rows
 from labeling.jobs import dispatch
+from labeling.jobs.kinds import JobSpec
 from labeling.jobs.models import Job
-from labeling.paging import Shortcut, first
 from labeling.projects.access import Request
 from weaksup import spans
-from weaksup.errors import WeaksupError, quoted
 
 Item = TypeVar("Item")
 
@@ -25,13 +25,7 @@ Text = Annotated[str, StringConstraints(max_length=spans.MAX_TEXT_LENGTH, patter
 Absent = SkipJsonSchema[None]
 
 
-def pairs(given: list[str]) -> dict[str, str]:
-    if faulty := [pair for pair in given if "=" not in pair]:
-        raise WeaksupError("{value} must look like A=B.", value=quoted(faulty[0]))
-    return dict(pair.split("=", 1) for pair in given)
-
-
-class Exact(BaseModel):
+class StrictModel(BaseModel):
     """A value of another type is refused: false is not 0. In JSON, though, 4.0 is a whole number."""
 
     model_config = ConfigDict(strict=True)
@@ -42,21 +36,21 @@ class Exact(BaseModel):
         return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-class Given(Exact):
+class StrictInput(StrictModel):
     """A misspelt key is refused, not ignored."""
 
     model_config = ConfigDict(extra="forbid")
 
 
-class Refusal(BaseModel):
+class ErrorOut(BaseModel):
     detail: str
 
 
-class Invalid(BaseModel):
+class ValidationErrorOut(BaseModel):
     detail: list[dict[str, Any]]
 
 
-class Span(Exact):
+class Span(StrictModel):
     """In Unicode code points, end exclusive."""
 
     start: int
@@ -64,7 +58,7 @@ class Span(Exact):
     label: Name
 
 
-def shown_spans(some: Iterable[spans.Span]) -> list[dict[str, Any]]:
+def spans_out(some: Iterable[spans.Span]) -> list[dict[str, Any]]:
     return [span._asdict() for span in some]
 
 
@@ -81,15 +75,15 @@ class JobOut(Schema):
     finished_at: datetime | None
 
 
-def started(request: Request, order: dispatch.Order) -> Status[Job]:
-    return Status(202, dispatch.start(order, by=request.user))
+def started(request: Request, spec: JobSpec) -> Status[Job]:
+    return Status(202, dispatch.start(spec, by=request.user))
 
 
-def answers(body: Any, status: int = 200) -> dict[Any, Any]:
-    return {status: body, frozenset({400, 401, 403, 404, 409}): Refusal, 422: Invalid}
+def responses(body: Any, status: int = 200) -> dict[Any, Any]:
+    return {status: body, frozenset({400, 401, 403, 404, 409}): ErrorOut, 422: ValidationErrorOut}
 
 
-def file_answer(media_type: str) -> dict[str, Any]:
+def file_response(media_type: str) -> dict[str, Any]:
     content = {media_type: {"schema": {"type": "string", "format": "binary"}}}
     return {"responses": {200: {"description": "The file", "content": content}}}
 
@@ -104,10 +98,10 @@ class Page(BaseModel, Generic[Item]):
     next: int | None
 
 
-def page_of(
-    rows: QuerySet, at: Cursor, shown: Callable[[Any], Any] = lambda row: row, shortcut: Shortcut | None = None
+def paginate(
+    rows: QuerySet, at: Cursor, shown: Callable[[Any], Any] = lambda row: row, scan: MergedScan | None = None
 ) -> dict[str, Any]:
     """Oldest first, by id, so that rows which come or go meanwhile shift nothing."""
-    found = first(rows.filter(pk__gt=at.cursor).order_by("pk"), at.limit + 1, shortcut, at.cursor)
+    found = first_rows(rows.filter(pk__gt=at.cursor).order_by("pk"), at.limit + 1, scan)
     items = found[: at.limit]
     return {"items": list(map(shown, items)), "next": items[-1].pk if len(found) > at.limit else None}

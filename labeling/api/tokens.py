@@ -10,7 +10,7 @@ from django.utils import timezone
 from ninja.security import HttpBearer
 
 from labeling.api.models import Token
-from labeling.projects.access import admit
+from labeling.projects.access import require_role
 from labeling.projects.models import Role
 
 # Lets secret scanners, and people, tell what a leaked token is for.
@@ -42,7 +42,7 @@ class Bearer(HttpBearer):
             Token.objects.filter(pk=found.pk).update(used_at=timezone.now())
         request.user = found.user
         if (project_id := request.resolver_match.kwargs.get("project_id")) is not None:
-            admit(request, project_id, self.needs)
+            require_role(request, project_id, self.needs)
         return found.user
 
 

@@ -7,9 +7,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from labeling.api.tokens import issue
+from labeling.common.forms import clean_or_raise
+from labeling.common.translation import flash
 from labeling.projects.access import Request
-from labeling.projects.forms import cleaned
-from labeling.wording import tell
 
 
 class TokenForm(forms.Form):
@@ -18,7 +18,7 @@ class TokenForm(forms.Form):
 
 @never_cache
 def tokens(request: Request) -> HttpResponse:
-    secret = issue(request.user, cleaned(TokenForm(request.POST))["name"]) if request.method == "POST" else ""
+    secret = issue(request.user, clean_or_raise(TokenForm(request.POST))["name"]) if request.method == "POST" else ""
     return render(request, "api/tokens.html", {"tokens": request.user.api_tokens.all(), "secret": secret})
 
 
@@ -26,5 +26,5 @@ def tokens(request: Request) -> HttpResponse:
 def revoke(request: Request, token_id: int) -> HttpResponse:
     token = get_object_or_404(request.user.api_tokens, pk=token_id)
     token.delete()
-    tell(request, "Revoked {name}.", name=token.name)
+    flash(request, "Revoked {name}.", name=token.name)
     return redirect("tokens")

@@ -1,7 +1,7 @@
 from django.contrib import admin
 
+from labeling.common.admin import ReadOnlyAdmin
 from labeling.corpus.models import DictionaryEntry, Load, Query
-from labeling.projects.admin import ReadOnlyAdmin
 
 admin.site.register(Load, ReadOnlyAdmin, list_display=["file_name", "project", "kind", "state", "created_at"])
 admin.site.register(Query, ReadOnlyAdmin, list_display=["text", "project", "split"], search_fields=["folded"])

@@ -6,11 +6,11 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 
-from labeling.corpus import reading
+from labeling.corpus import selectors
 from labeling.corpus.models import DictionaryEntry, PatternRule, Query, Split, text_fields
-from labeling.corpus.staging import editing
+from labeling.corpus.staging import edit_transaction
 from labeling.projects.models import EntityType, Project
-from labeling.projects.types import Types
+from labeling.projects.types import ProjectTypes
 from weaksup.dictionary.rules import Rule
 from weaksup.errors import WeaksupError, quoted
 from weaksup.spans import MAX_FREQUENCY, Span, checked_spans, checked_text
@@ -19,22 +19,22 @@ from weaksup.spans import MAX_FREQUENCY, Span, checked_spans, checked_text
 def add_query(project: Project, text: str) -> Query:
     """The project's query with this text; a new one starts raw."""
     fields = text_fields(checked_text(text))
-    with editing(project):
+    with edit_transaction(project):
         known = Query.objects.visible(project).filter(key=fields["key"], text=text).first()
         return known or Query.objects.create(project=project, split=Split.RAW, **fields)
 
 
 def label_query(query: Query, *, spans: Iterable[Span], split: str) -> None:
     """What a person labels is gold, in the split that they choose."""
-    with editing(query.project):
-        stored = Types(query.project).store(checked_spans(query.text, spans))
+    with edit_transaction(query.project):
+        stored = ProjectTypes(query.project).to_stored(checked_spans(query.text, spans))
         if query.split not in (split, Split.RAW):
             query.project.discards.create(text=query.text, split=query.split)
         _change(query, spans=stored, split=split)
 
 
 def delete_row(row: Query | DictionaryEntry) -> None:
-    with editing(row.project):
+    with edit_transaction(row.project):
         _forget_earlier_states(row)
         type(row).objects.filter(pk=row.pk).delete()
         if isinstance(row, DictionaryEntry):
@@ -49,8 +49,8 @@ def save_entry(
 ) -> DictionaryEntry:
     """Change an entry or, given none, add one."""
     fields = text_fields(checked_text(text).strip())
-    with editing(project):
-        twins = reading.entries(project).filter(key=fields["key"], text=fields["text"], type=type)
+    with edit_transaction(project):
+        twins = selectors.entries(project).filter(key=fields["key"], text=fields["text"], type=type)
         if (twins.exclude(pk=entry.pk) if entry else twins).exists():
             raise WeaksupError("The dictionary already has {text} as {type}.", text=quoted(text), type=type)
         project.dictionary_changed()
@@ -75,15 +75,15 @@ def delete_rule(rule: PatternRule) -> None:
     rule.project.dictionary_changed()
 
 
-def retype_all(absorbed: EntityType, survivor: EntityType, types: Types) -> None:
-    """Call this while `editing`, with `types` that already know of the merge. Rows that a load hides change too."""
+def retype_all(absorbed: EntityType, survivor: EntityType, types: ProjectTypes) -> None:
+    """Call this in an `edit_transaction`, with `types` that know of the merge. Rows that a load hides change too."""
     project = survivor.project
     gold = Query.objects.filter(project=project).exclude(split=Split.RAW).only("spans")
     changed = [row for row in gold.iterator() if any(type_id == absorbed.pk for _, _, type_id in row.spans)]
     for row in changed:
-        row.spans = types.current(row.spans)
+        row.spans = types.canonical(row.spans)
     Query.objects.bulk_update(changed, ["spans"], batch_size=500)
-    entries = reading.entries(project).order_by()
+    entries = selectors.entries(project).order_by()
     twins = entries.filter(type=survivor, key=OuterRef("key"), text=OuterRef("text"))
     for double in entries.filter(Exists(twins), type=absorbed):
         kept = entries.filter(type=survivor, key=double.key, text=double.text)[0]

@@ -8,53 +8,67 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from labeling.corpus import finding, reading
-from labeling.corpus.contents import Contents
-from labeling.corpus.models import GOLD_KINDS, GOLD_SPLITS, DictionaryEntry, Kind, Load, Split, splits_of, text_fields
-from labeling.database import BATCH_ROWS, batched, insert_rows, refresh_statistics
+from labeling.common.database import BATCH_ROWS, batched, insert_rows, refresh_statistics
+from labeling.corpus import selectors
+from labeling.corpus.models import (
+    GOLD_SPLITS,
+    DictionaryEntry,
+    Load,
+    LoadKind,
+    Split,
+    splits_of,
+    text_fields,
+)
+from labeling.corpus.parsed_file import ParsedFile
 from labeling.jobs.run import Run
-from labeling.projects.types import Types, create_types, twins_among
-from weaksup.phrases import Phrase, in_turn, listed
+from labeling.projects.types import ProjectTypes, create_types, near_duplicates
+from weaksup.messages import Message, join_sentences, join_with_commas
 from weaksup.spans import MAX_FREQUENCY, checked_label
 from weaksup.splits import split_of
 
 Row = dict[str, Any]
 # Given a text's fields, what the file says of it, and the project's rows with that text:
 # the rows to add, and the ids of those that they replace.
-Merge = Callable[[Row, list[list[Any]], Sequence[Row]], tuple[list[Row], list[int]]]
+MergeFunction = Callable[[Row, list[list[Any]], Sequence[Row]], tuple[list[Row], list[int]]]
 
-NEW, UPDATED, SEEN_AGAIN, REMOVED = Phrase("new"), Phrase("updated"), Phrase("seen again"), Phrase("removed")
-ALREADY_THERE, KEPT, REPEATED = Phrase("already there"), Phrase("kept as edited here"), Phrase("repeated in the file")
+NEW, UPDATED, SEEN_AGAIN, REMOVED = Message("new"), Message("updated"), Message("seen again"), Message("removed")
+ALREADY_THERE, KEPT, REPEATED = (
+    Message("already there"),
+    Message("kept as edited here"),
+    Message("repeated in the file"),
+)
 
 
 @dataclass
-class Tally:
-    outcomes: Counter[Phrase] = field(default_factory=lambda: Counter({NEW: 0}))
-    notes: list[Phrase] = field(default_factory=list)
+class LoadSummary:
+    outcomes: Counter[Message] = field(default_factory=lambda: Counter({NEW: 0}))
+    notes: list[Message] = field(default_factory=list)
 
     @property
-    def summary(self) -> Phrase:
-        counted = [Phrase("{counts}.", counts=_counts(self.outcomes))] if self.outcomes.total() else []
-        return in_turn(counted + self.notes)
+    def message(self) -> Message:
+        counted = [Message("{counts}.", counts=_counts(self.outcomes))] if self.outcomes.total() else []
+        return join_sentences(counted + self.notes)
 
 
-def _counts(counted: Mapping[Phrase, int]) -> Phrase:
-    return listed(Phrase("{count:,} {things}", count=count, things=name) for name, count in counted.items() if count)
+def _counts(counted: Mapping[Message, int]) -> Message:
+    return join_with_commas(
+        Message("{count:,} {things}", count=count, things=name) for name, count in counted.items() if count
+    )
 
 
 def stage_entries(
-    run: Run, load: Load, contents: Contents, *, rename: Mapping[str, str], replace: bool, of_one_type: bool
-) -> Tally:
+    run: Run, load: Load, contents: ParsedFile, *, rename: Mapping[str, str], replace: bool, of_one_type: bool
+) -> LoadSummary:
     """A known entry takes the file's frequency and attributes where the file gives them, or, to `replace`, always."""
-    ids, tally = _type_ids(load, contents, rename)
+    ids, summary = _type_ids(load, contents, rename)
     discarded = set(load.project.discards.values_list("text", "type"))
 
-    def merge(fields: Row, said: list[list[Any]], known: Sequence[Row]) -> tuple[list[Row], list[int]]:
+    def merge(fields: Row, file_rows: list[list[Any]], known: Sequence[Row]) -> tuple[list[Row], list[int]]:
         given: dict[int, tuple[int, dict[str, Any]]] = {}
-        for label, frequency, attributes in said:
+        for label, frequency, attributes in file_rows:
             highest, earlier = given.get(ids[label], (0, {}))
             given[ids[label]] = max(highest, frequency), earlier | attributes
-        tally.outcomes[REPEATED] += len(said) - len(given)
+        summary.outcomes[REPEATED] += len(file_rows) - len(given)
         rows, replaced = [], []
         for type_id, (frequency, attributes) in given.items():
             row = fields | {"type_id": type_id, "frequency": frequency, "attributes": attributes, "corrected_with": ""}
@@ -63,53 +77,53 @@ def stage_entries(
                 if not replace:
                     row["frequency"] = old["frequency"] if frequency == 1 else frequency
                     row["attributes"] = old["attributes"] | attributes
-                if not _replaces([row], [old], ("frequency", "attributes"), tally):
+                if not _replaces([row], [old], ("frequency", "attributes"), summary):
                     continue
                 replaced.append(old["id"])
             elif (fields["text"], type_id) in discarded:
-                tally.outcomes[KEPT] += 1
+                summary.outcomes[KEPT] += 1
                 continue
             else:
-                tally.outcomes[NEW] += 1
+                summary.outcomes[NEW] += 1
             rows.append(row)
         return rows, replaced
 
-    _stage(run, load, contents, reading.entries(load.project), merge)
+    _stage(run, load, contents, selectors.entries(load.project), merge)
     if replace:
         # One type's list says nothing of the other types.
-        entries = reading.entries(load.project)
-        tally.outcomes[REMOVED] = _remove_absent(
+        entries = selectors.entries(load.project)
+        summary.outcomes[REMOVED] = _remove_absent(
             run, load, contents, ids, entries.filter(type__in=ids.values()) if of_one_type else entries
         )
-    return tally
+    return summary
 
 
-def _remove_absent(run: Run, load: Load, contents: Contents, ids: Mapping[str, int], entries: QuerySet) -> int:
+def _remove_absent(run: Run, load: Load, contents: ParsedFile, ids: Mapping[str, int], entries: QuerySet) -> int:
     """The entries that came from files and are not in this one. What people added or edited stays."""
     loaded = entries.filter(replaced_by=None).exclude(load=None).values_list("pk", "text", "type")
-    run.stage(Phrase("Removing entries that the file lacks"))
+    run.stage(Message("Removing entries that the file lacks"))
     last = removed = 0
     while batch := list(loaded.filter(pk__gt=last)[:BATCH_ROWS]):
         absent = [pk for pk, text, type_id in batch if all(ids[row[0]] != type_id for row in contents.about(text))]
         with transaction.atomic():
-            run.confirm()
+            run.update_or_stop()
             removed += DictionaryEntry.objects.filter(pk__in=absent).update(replaced_by=load)
         last = batch[-1][0]
     return removed
 
 
-def stage_gold(run: Run, load: Load, contents: Contents, *, rename: Mapping[str, str]) -> Tally:
+def stage_gold(run: Run, load: Load, contents: ParsedFile, *, rename: Mapping[str, str]) -> LoadSummary:
     """The file's labels replace those that an earlier file gave the same text."""
-    ids, tally = _type_ids(load, contents, rename)
-    gold_count = max(contents.texts, reading.queries(load.project, *GOLD_SPLITS).count())
+    ids, summary = _type_ids(load, contents, rename)
+    gold_count = max(contents.texts, selectors.queries(load.project, *GOLD_SPLITS).count())
     placed, disputed = Counter[str](), 0
-    is_unsplit, discarded = load.kind == Kind.GOLD, set(load.project.discards.values_list("text", "split"))
+    is_unsplit, discarded = load.kind == LoadKind.GOLD, set(load.project.discards.values_list("text", "split"))
 
-    def merge(fields: Row, said: list[list[Any]], known: Sequence[Row]) -> tuple[list[Row], list[int]]:
+    def merge(fields: Row, file_rows: list[list[Any]], known: Sequence[Row]) -> tuple[list[Row], list[int]]:
         nonlocal disputed
         usual = known[0]["split"] if known else split_of(fields["key"], gold_count=gold_count)
         labellings: dict[tuple[str, str], Row] = {}
-        for spans, frequency, stated in said:
+        for spans, frequency, stated in file_rows:
             stored = [[start, end, ids[label]] for start, end, label in spans]
             split = (stated or usual) if is_unsplit else load.kind
             row = labellings.setdefault(
@@ -117,84 +131,86 @@ def stage_gold(run: Run, load: Load, contents: Contents, *, rename: Mapping[str,
             )
             row["frequency"] = min(row["frequency"] + frequency, MAX_FREQUENCY)
         rows = list(labellings.values())
-        if len(said) > 1:
-            tally.outcomes[REPEATED] += len(said) - len(rows)
+        if len(file_rows) > 1:
+            summary.outcomes[REPEATED] += len(file_rows) - len(rows)
             disputed += len({spans for _, spans in labellings}) > 1
-        if not any(stated for *_, stated in said):
+        if not any(stated for *_, stated in file_rows):
             known = [old for old in known if old["split"] == rows[0]["split"]]
         if known:
-            is_newer = _replaces(rows, known, ("spans", "frequency", "split"), tally)
+            is_newer = _replaces(rows, known, ("spans", "frequency", "split"), summary)
             return (rows, [old["id"] for old in known]) if is_newer else ([], [])
         if discarded and any((row["text"], row["split"]) in discarded for row in rows):
-            tally.outcomes[KEPT] += len(rows)
+            summary.outcomes[KEPT] += len(rows)
             return [], []
         for row in rows:
             placed[row["split"]] += 1
         return rows, []
 
-    _stage(run, load, contents, reading.queries(load.project, *splits_of(load.kind)), merge)
-    tally.outcomes[NEW] = placed.total()
+    _stage(run, load, contents, selectors.queries(load.project, *splits_of(load.kind)), merge)
+    summary.outcomes[NEW] = placed.total()
     if is_unsplit and placed:
-        counts = _counts({Phrase(split.value): placed[split] for split in GOLD_SPLITS})
-        tally.notes.append(Phrase("Split into {counts}.", counts=counts))
+        counts = _counts({Message(split.value): placed[split] for split in GOLD_SPLITS})
+        summary.notes.append(Message("Split into {counts}.", counts=counts))
     if disputed:
-        tally.notes.append(
-            Phrase("Texts that the file labels in more than one way, all kept: {count:,}.", count=disputed)
+        summary.notes.append(
+            Message("Texts that the file labels in more than one way, all kept: {count:,}.", count=disputed)
         )
-    return tally
+    return summary
 
 
-def stage_queries(run: Run, load: Load, contents: Contents) -> Tally:
+def stage_queries(run: Run, load: Load, contents: ParsedFile) -> LoadSummary:
     """Repeated queries add up to a frequency, within a file and across files, but no file counts twice."""
     load.checksum = contents.checksum()
     if earlier := load.project.loads.filter(state=Load.State.VISIBLE, checksum=load.checksum).first():
-        return Tally(notes=[Phrase("These queries were already loaded from {file}, so nothing changed.", file=earlier)])
-    checksums = load.project.loads.filter(state=Load.State.VISIBLE, kind=Kind.QUERIES).values_list(
+        return LoadSummary(
+            notes=[Message("These queries were already loaded from {file}, so nothing changed.", file=earlier)]
+        )
+    checksums = load.project.loads.filter(state=Load.State.VISIBLE, kind=LoadKind.QUERIES).values_list(
         "checksum", flat=True
     )
     if int(load.checksum, 16) == sum(int(checksum, 16) for checksum in checksums) != 0:
-        return Tally(notes=[Phrase("These are exactly the project's queries, so nothing changed.")])
-    tally = Tally(Counter({NEW: 0, SEEN_AGAIN: 0, REPEATED: contents.rows - contents.texts}))
+        return LoadSummary(notes=[Message("These are exactly the project's queries, so nothing changed.")])
+    summary = LoadSummary(Counter({NEW: 0, SEEN_AGAIN: 0, REPEATED: contents.rows - contents.texts}))
     raw = Split.RAW.value
 
-    def merge(fields: Row, said: list[list[Any]], known: Sequence[Row]) -> tuple[list[Row], list[int]]:
-        tally.outcomes[SEEN_AGAIN if known else NEW] += 1
-        frequency = min(sum(row[1] for row in said) + sum(old["frequency"] for old in known), MAX_FREQUENCY)
+    def merge(fields: Row, file_rows: list[list[Any]], known: Sequence[Row]) -> tuple[list[Row], list[int]]:
+        summary.outcomes[SEEN_AGAIN if known else NEW] += 1
+        frequency = min(sum(row[1] for row in file_rows) + sum(old["frequency"] for old in known), MAX_FREQUENCY)
         return [fields | {"split": raw, "frequency": frequency}], [old["id"] for old in known]
 
-    _stage(run, load, contents, reading.queries(load.project, Split.RAW), merge)
-    return tally
+    _stage(run, load, contents, selectors.queries(load.project, Split.RAW), merge)
+    return summary
 
 
-def _type_ids(load: Load, contents: Contents, rename: Mapping[str, str]) -> tuple[dict[str, int], Tally]:
+def _type_ids(load: Load, contents: ParsedFile, rename: Mapping[str, str]) -> tuple[dict[str, int], LoadSummary]:
     """For each of the file's labels. One that is a type's former name means that type."""
-    former = Types(load.project).former_names
+    former = ProjectTypes(load.project).former_names
     names = {label: checked_label(rename[label]) if label in rename else label for label in contents.labels}
     names = {label: former.get(name, name) for label, name in names.items()}
     created = [entity_type.name for entity_type in create_types(load.project, names.values(), staged=True)]
-    types = Types(load.project)
-    notes = [Phrase("New types: {names}.", names=", ".join(created))] if created else []
+    types = ProjectTypes(load.project)
+    notes = [Message("New types: {names}.", names=", ".join(created))] if created else []
     for label, name in names.items():
         if label != name:
-            notes.append(Phrase("{label} was loaded as {name}.", label=label, name=name))
-    for new, twin in twins_among(list(types.ids), created).items():
+            notes.append(Message("{label} was loaded as {name}.", label=label, name=name))
+    for new, twin in near_duplicates(list(types.ids), created).items():
         notes.append(
-            Phrase(
+            Message(
                 "{new} and {twin} are now separate types; if they are one, merge them on the Types page.",
                 new=new,
                 twin=twin,
             )
         )
-    return {label: types.ids[name] for label, name in names.items()}, Tally(notes=notes)
+    return {label: types.ids[name] for label, name in names.items()}, LoadSummary(notes=notes)
 
 
-def _replaces(rows: Sequence[Row], known: Sequence[Row], compared: Sequence[str], tally: Tally) -> bool:
+def _replaces(rows: Sequence[Row], known: Sequence[Row], compared: Sequence[str], summary: LoadSummary) -> bool:
     def values(some: Sequence[Row]) -> list[list[Any]]:
         return [[row[name] for name in compared] for row in some]
 
     is_edited = any(old["load_id"] is None for old in known)
     outcome = ALREADY_THERE if values(rows) == values(known) else KEPT if is_edited else UPDATED
-    tally.outcomes[outcome] += len(rows)
+    summary.outcomes[outcome] += len(rows)
     return outcome == UPDATED
 
 
@@ -207,18 +223,19 @@ def known_rows(existing: QuerySet, incoming: Sequence[Row]) -> dict[str, list[Ro
     return known
 
 
-def _stage(run: Run, load: Load, contents: Contents, existing: QuerySet, merge: Merge) -> None:
+def _stage(run: Run, load: Load, contents: ParsedFile, existing: QuerySet, merge: MergeFunction) -> None:
     is_first = not existing.exists()
     done = 0
     for batch in batched(contents.grouped(), 2 * BATCH_ROWS):
-        run.progress(Phrase("Storing rows"), done, contents.texts, Phrase("texts"))
+        run.progress(Message("Storing rows"), done, contents.texts, Message("texts"))
         incoming = [text_fields(text) for text, _ in batch]
         known = {} if is_first else known_rows(existing, incoming)
         merged = [
-            merge(fields, said, known.get(text, ())) for fields, (text, said) in zip(incoming, batch, strict=True)
+            merge(fields, file_rows, known.get(text, ()))
+            for fields, (text, file_rows) in zip(incoming, batch, strict=True)
         ]
         with transaction.atomic():
-            run.confirm()
+            run.update_or_stop()
             load.rows.objects.filter(pk__in=[pk for _, replaced in merged for pk in replaced]).update(replaced_by=load)
             insert_rows(
                 load.rows, [row for rows, _ in merged for row in rows], project_id=load.project_id, load_id=load.pk
@@ -226,6 +243,3 @@ def _stage(run: Run, load: Load, contents: Contents, existing: QuerySet, merge: 
         done += len(batch)
     if done > BATCH_ROWS:
         refresh_statistics(load.rows)
-    if load.kind not in GOLD_KINDS:
-        run.stage(Phrase("Preparing for search"))
-        (finding.ENTRIES if load.kind == Kind.DICTIONARY else finding.QUERIES).catch_up()

@@ -5,9 +5,9 @@ from django.db import models
 from django.db.models.expressions import RawSQL
 from django.utils.translation import gettext_lazy as _
 
+from labeling.common.translation import MessageField
 from labeling.jobs.models import Job
 from labeling.projects.models import EntityType, Project
-from labeling.wording import PhraseField
 from weaksup.splits import folded_key
 from weaksup.tokens import fold
 
@@ -19,7 +19,7 @@ class Split(models.TextChoices):
     RAW = "raw", _("raw")
 
 
-class Kind(models.TextChoices):
+class LoadKind(models.TextChoices):
     """What a file holds."""
 
     GOLD = "gold", _("Labelled queries, split for you")
@@ -31,11 +31,11 @@ class Kind(models.TextChoices):
 
 
 GOLD_SPLITS = (Split.TRAIN, Split.DEV, Split.TEST)
-GOLD_KINDS = (Kind.GOLD, Kind.TRAIN, Kind.DEV, Kind.TEST)
+GOLD_KINDS = (LoadKind.GOLD, LoadKind.TRAIN, LoadKind.DEV, LoadKind.TEST)
 
 
 def splits_of(kind: str) -> tuple[str, ...]:
-    return GOLD_SPLITS if kind == Kind.GOLD else (Split.RAW,) if kind == Kind.QUERIES else (kind,)
+    return GOLD_SPLITS if kind == LoadKind.GOLD else (Split.RAW,) if kind == LoadKind.QUERIES else (kind,)
 
 
 class Load(models.Model):
@@ -51,12 +51,12 @@ class Load(models.Model):
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="loads")
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
-    kind = models.CharField(max_length=10, choices=Kind)
+    kind = models.CharField(max_length=10, choices=LoadKind)
     file_name = models.TextField()
     checksum = models.CharField(max_length=64, blank=True)
     state = models.CharField(max_length=10, choices=State, default=State.STAGING)
     new_type_ids = models.JSONField(default=list)
-    summary = PhraseField(blank=True)
+    summary = MessageField(blank=True)
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -71,12 +71,12 @@ class Load(models.Model):
 
     @property
     def rows(self) -> "type[Query] | type[DictionaryEntry]":
-        return DictionaryEntry if self.kind == Kind.DICTIONARY else Query
+        return DictionaryEntry if self.kind == LoadKind.DICTIONARY else Query
 
     @property
     def family(self) -> str:
         """Loads of one family can replace each other's rows."""
-        return Kind.GOLD if self.kind in GOLD_KINDS else self.kind
+        return LoadKind.GOLD if self.kind in GOLD_KINDS else self.kind
 
 
 def hidden_loads(project: Project) -> RawSQL:
@@ -122,7 +122,7 @@ def text_fields(text: str) -> dict:
     return {"text": text, "folded": folded, "key": folded_key(folded)}
 
 
-class Lot(models.Func):
+class DrawOrder(models.Func):
     """A query's place in the blind draw, lowest first: some digits of its key, which are as good as random, divided
     by its frequency. So each is as likely to be drawn as it is frequent (sequential Poisson sampling, Ohlsson 1998).
     """
@@ -148,7 +148,9 @@ class Query(LoadedRow):
         indexes = [
             *LoadedRow.Meta.indexes,
             models.Index(fields=["project", "split", "id"], name="query_split"),
-            models.Index("project", "split", Lot(), condition=models.Q(split="raw", frequency__gt=0), name="query_lot"),
+            models.Index(
+                "project", "split", DrawOrder(), condition=models.Q(split="raw", frequency__gt=0), name="query_lot"
+            ),
         ]
 
 
@@ -169,7 +171,7 @@ class DictionaryEntry(LoadedRow):
 
 
 class LoadedTally(models.Model):
-    """How many rows have these values, 0 standing for none. Triggers keep it: see `labeling.tallies`."""
+    """How many rows have these values, 0 standing for none. Triggers keep it: see `labeling.common.tallies`."""
 
     project_id = models.BigIntegerField()
     load_id = models.BigIntegerField()
@@ -188,18 +190,6 @@ class EntryTally(LoadedTally):
     type_id = models.BigIntegerField()
     corrected_with = models.CharField(max_length=30)
     is_unseen = models.BooleanField()
-
-
-class Slice(models.Model):
-    """Which rows in one segment of a table have one slot in their signature: see `labeling.corpus.search`."""
-
-    table = models.CharField(max_length=30)
-    slot = models.SmallIntegerField()
-    segment = models.BigIntegerField()
-    bits = models.BinaryField()
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["table", "slot", "segment"], name="one_slice_a_slot")]
 
 
 class PatternRule(models.Model):
@@ -241,11 +231,11 @@ class Upload(models.Model):
     """A file that waits, with its preview, for a person to load or discard it."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="uploads")
-    kind = models.CharField(max_length=10, choices=Kind)
+    kind = models.CharField(max_length=10, choices=LoadKind)
     name = models.TextField()
     file = models.CharField(max_length=100, help_text="Its name in the storage.")
     options = models.JSONField(default=dict)
-    survey = models.JSONField(null=True, help_text="What it holds, read with those options; empty until it is read.")
+    preview = models.JSONField(null=True, help_text="What it holds, read with those options; empty until it is read.")
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 

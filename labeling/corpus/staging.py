@@ -4,13 +4,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from labeling.corpus.models import Kind, Load
-from labeling.database import BATCH_ROWS
-from labeling.jobs.models import State
+from labeling.common.database import BATCH_ROWS
+from labeling.corpus.models import Load, LoadKind
+from labeling.jobs.models import JobState
 from labeling.jobs.run import Run
 from labeling.projects.models import Project
 from weaksup.errors import WeaksupError
-from weaksup.phrases import Phrase
+from weaksup.messages import Message
 
 
 @contextmanager
@@ -23,7 +23,7 @@ def staging(run: Run, *, kind: str, file_name: str) -> Iterator[Load]:
             if not project.loads.filter(state=Load.State.STAGING).exists():
                 load = project.loads.create(job=run.job, kind=kind, file_name=file_name, created_by=run.job.created_by)
                 break
-        run.stage(Phrase("Waiting for another load"))
+        run.stage(Message("Waiting for another load"))
         time.sleep(0.5)
     try:
         for undone in project.loads.filter(state=Load.State.UNDONE):
@@ -46,7 +46,7 @@ def publish(load: Load, summary: str) -> None:
 
 def hide(load: Load) -> None:
     """Undo a load. Its rows are gone from sight at once; `clear_rows` then frees them."""
-    with editing(load.project):
+    with edit_transaction(load.project):
         if load not in undoable(load.project):
             raise WeaksupError("{load} cannot be undone: only the latest load of each kind can.", load=load)
         Load.objects.filter(pk=load.pk).update(state=Load.State.UNDONE)
@@ -54,7 +54,7 @@ def hide(load: Load) -> None:
 
 
 def _note_change(load: Load) -> None:
-    if load.kind == Kind.DICTIONARY:
+    if load.kind == LoadKind.DICTIONARY:
         load.project.dictionary_changed()
 
 
@@ -72,7 +72,7 @@ def clear_rows(load: Load) -> None:
 
 
 @contextmanager
-def editing(project: Project) -> Iterator[None]:
+def edit_transaction(project: Project) -> Iterator[None]:
     """The transaction for a person's change to the corpus, which a load under way would overwrite."""
     _discard_abandoned(project)
     with project.locked():
@@ -83,7 +83,7 @@ def editing(project: Project) -> Iterator[None]:
 
 def _discard_abandoned(project: Project, *, own_job: int | None = None) -> None:
     for load in project.loads.filter(state=Load.State.STAGING).select_related("job"):
-        if load.job is None or load.job.state != State.RUNNING or load.job.pk == own_job:
+        if load.job is None or load.job.state != JobState.RUNNING or load.job.pk == own_job:
             _discard(load)
 
 

@@ -9,11 +9,11 @@ from django.db import transaction
 from django.db.models import Q, Sum
 from django.utils import timezone
 
-from labeling.database import batched
+from labeling.common.database import batched
 from labeling.jobs import dispatch
-from labeling.jobs.models import Chunk, Job, living_workers
+from labeling.jobs.models import Chunk, Job, live_workers
 from labeling.jobs.run import SECONDS_BETWEEN_REPORTS, Run
-from weaksup.inference.threads import one_ahead
+from weaksup.threads import map_with_prefetch
 
 Given = TypeVar("Given")
 Result = TypeVar("Result")
@@ -30,12 +30,12 @@ def split(run: Run, ids: Iterable[int], *, size: int) -> None:
     if not job.chunks.update(claimed_at=None):
         chunks = [Chunk(job=job, ids=batch, size=len(batch)) for batch in batched(ids, size)]
         with transaction.atomic():
-            run.confirm()
+            run.update_or_stop()
             Chunk.objects.bulk_create(chunks, batch_size=100)
 
 
 def _call_idle_workers(job: Job, free_chunks: int) -> None:
-    idle = sum(worker.slots - worker.busy for worker in living_workers(job.queue))
+    idle = sum(worker.slots - worker.busy for worker in live_workers(job.queue))
     for _ in range(min(idle, free_chunks - 1)):
         dispatch.send(job)
 
@@ -56,10 +56,10 @@ def work(
     `store` returns how many rows it made.
     """
     while True:
-        fetched = ((chunk, fetch(chunk)) for chunk in claims(run, stage=stage, unit=unit, leading=leading))
-        for chunk, given, result in one_ahead(lambda pair: (*pair, compute(pair[1])), fetched):
+        fetched = ((chunk, fetch(chunk)) for chunk in claim_chunks(run, stage=stage, unit=unit, leading=leading))
+        for chunk, given, result in map_with_prefetch(lambda pair: (*pair, compute(pair[1])), fetched):
             with run.project.locked():
-                run.confirm()
+                run.update_or_stop()
                 made = store(chunk, given, result)
                 run.job.chunks.filter(pk=chunk.pk, made=None).update(made=made, ids=[])
         if not leading or not run.job.chunks.filter(made=None).exists():
@@ -67,7 +67,7 @@ def work(
         time.sleep(0.2)
 
 
-def claims(run: Run, *, stage: str, unit: str, leading: bool) -> Iterator[Chunk]:
+def claim_chunks(run: Run, *, stage: str, unit: str, leading: bool) -> Iterator[Chunk]:
     left = run.job.chunks.filter(made=None)
     total, _ = totals(run)
     next_report = next_call = 0.0

@@ -13,16 +13,17 @@ from django.core.management.base import CommandParser
 from django.db import OperationalError
 from tqdm import tqdm
 
-from labeling.database import migrate_if_needed
-from labeling.jobs.dispatch import Order
-from labeling.jobs.kinds import all_kinds
+from labeling.common.database import migrate_if_needed
+from labeling.common.params import add_arguments, build_params
+from labeling.jobs.dispatch import in_foreground
+from labeling.jobs.kinds import JobSpec, UserJobKind, all_kinds
 from labeling.jobs.models import Job
-from labeling.jobs.run import Run, Stopped, in_foreground
+from labeling.jobs.run import Run, Stopped
 from labeling.projects.models import Project
 from weaksup.errors import WeaksupError, quoted
 
 
-class ProductCommand(BaseCommand):
+class WeaksupCommand(BaseCommand):
     requires_system_checks = []
     suppressed_base_arguments = {
         "--version",
@@ -59,18 +60,18 @@ class ProductCommand(BaseCommand):
             sys.exit(141)
 
     @contextmanager
-    def running(self, order: Order) -> Iterator[Run]:
-        with _ProgressBar() as bar, in_foreground(order, bar.show) as run:
+    def running(self, spec: JobSpec) -> Iterator[Run]:
+        with _ProgressBar() as bar, in_foreground(spec, bar.show) as run:
             yield run
 
-    def perform(self, order: Order) -> str:
+    def perform(self, spec: JobSpec) -> str:
         """Run the job here and now; returns its summary."""
-        with self.running(order) as run:
-            all_kinds()[order.kind].perform(run)
+        with self.running(spec) as run:
+            all_kinds()[spec.kind].perform(run)
         return run.job.summary
 
 
-class ProjectCommand(ProductCommand):
+class ProjectCommand(WeaksupCommand):
     """A command whose first argument names a project that exists."""
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -88,13 +89,25 @@ class ProjectCommand(ProductCommand):
         raise NotImplementedError
 
 
+class JobCommand(ProjectCommand):
+    """This runs one kind of job in the foreground. Its help and options come from the kind's parameters."""
+
+    kind: UserJobKind
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.help = self.kind.params.__doc__ or ""
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        add_arguments(parser, self.kind.params)
+
+    def handle_project(self, project: Project, options: dict[str, Any]) -> str:
+        return self.perform(self.kind.prepare(project, build_params(self.kind.params, options)))
+
+
 def find_project(name: str) -> Project | None:
     return next((project for project in Project.objects.all() if project.name == name.strip()), None)
-
-
-def pair(argument: str) -> tuple[str, str]:
-    left, right = argument.split("=", 1)
-    return left, right
 
 
 def write_file(content: IO[bytes], path: str) -> None:

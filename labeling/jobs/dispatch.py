@@ -5,7 +5,9 @@ Every change of state is a conditional update, so racing processes agree on one 
 
 import logging
 import secrets
-from dataclasses import dataclass, field
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
@@ -14,11 +16,11 @@ from django.db import IntegrityError, transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from labeling.jobs.kinds import QUEUES, all_kinds
-from labeling.jobs.models import UNFINISHED, Job, State, Worker, living_workers
-from labeling.projects.models import Project
+from labeling.jobs.kinds import QUEUES, JobSpec, all_kinds
+from labeling.jobs.models import UNFINISHED, Job, JobState, Worker, end_jobs, live_workers
+from labeling.jobs.run import Run
 from weaksup.errors import WeaksupError
-from weaksup.phrases import Phrase
+from weaksup.messages import Message
 
 JOB_SILENCE = timedelta(seconds=30)
 RESEND_AFTER = timedelta(seconds=10)
@@ -30,34 +32,24 @@ NOTED_BY_THE_JOB = ("left_out", "stored")
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Order:
-    """A checked request for a job, which a page queues and a command runs itself."""
-
-    project: Project
-    kind: str
-    title: str
-    params: dict[str, Any] = field(default_factory=dict)
-
-
-def start(order: Order, *, by: User | None = None, after: Job | None = None) -> Job:
-    job = create(order, created_by=by, after=after)
+def start(spec: JobSpec, *, by: User | None = None) -> Job:
+    job = create(spec, created_by=by)
     transaction.on_commit(send_waiting)
     return job
 
 
-def create(order: Order, **fields: Any) -> Job:
-    release_silent()
-    kind = all_kinds().get(order.kind)
+def create(spec: JobSpec, **fields: Any) -> Job:
+    requeue_stalled()
+    kind = all_kinds().get(spec.kind)
     lane, queue = (kind.lane, kind.queue) if kind else ("", "")
     try:
         with transaction.atomic():
-            return Job.objects.create(**vars(order), lane=lane, queue=queue, retryable=bool(kind), **fields)
+            return Job.objects.create(**vars(spec), lane=lane, queue=queue, retryable=bool(kind), **fields)
     except IntegrityError:
-        raise under_way(order.project.jobs.filter(lane=lane).first()) from None
+        raise busy_error(spec.project.jobs.filter(lane=lane).first()) from None
 
 
-def under_way(other: Job | None) -> WeaksupError:
+def busy_error(other: Job | None) -> WeaksupError:
     """The refusal of something that another job stands in the way of."""
     return WeaksupError(
         "“{other}” is already under way. Wait for it, or cancel it on the Jobs page.", other=other and other.title
@@ -94,60 +86,56 @@ def claim(job_id: int) -> str | None:
 
 
 def attempt(token: str) -> dict[str, Any]:
-    return {"state": State.RUNNING, "token": token, "started_at": timezone.now(), "heartbeat_at": timezone.now()}
+    return {"state": JobState.RUNNING, "token": token, "started_at": timezone.now(), "heartbeat_at": timezone.now()}
 
 
-def end(jobs: QuerySet[Job], state: State, summary: str = "", **fields: Any) -> int:
-    return jobs.update(state=state, summary=summary, token="", stage="", finished_at=timezone.now(), **fields)
-
-
-def release(jobs: QuerySet[Job], *, reason: Phrase) -> None:
+def requeue(jobs: QuerySet[Job], *, reason: Message) -> None:
     """Deal with running jobs whose process is gone: queue them again, up to a point."""
-    jobs = jobs.filter(state=State.RUNNING)
-    end(jobs.filter(cancel_requested=True), State.CANCELLED)
-    end(jobs.filter(foreground=True), State.FAILED, Phrase("The command that ran this job stopped."))
-    end(
+    jobs = jobs.filter(state=JobState.RUNNING)
+    end_jobs(jobs.filter(cancel_requested=True), JobState.CANCELLED)
+    end_jobs(jobs.filter(foreground=True), JobState.FAILED, Message("The command that ran this job stopped."))
+    end_jobs(
         jobs.filter(attempts__gte=MAX_ATTEMPTS),
-        State.FAILED,
-        Phrase("{reason}, on each of {limit} attempts.", reason=reason, limit=MAX_ATTEMPTS),
+        JobState.FAILED,
+        Message("{reason}, on each of {limit} attempts.", reason=reason, limit=MAX_ATTEMPTS),
     )
-    jobs.update(state=State.QUEUED, token="", sent_at=None, sends=0, stage="", done=0, rate=0, losses=[])
+    jobs.update(state=JobState.QUEUED, token="", sent_at=None, sends=0, stage="", done=0, rate=0, losses=[])
 
 
-def release_silent() -> None:
-    silent = Job.objects.filter(state=State.RUNNING, heartbeat_at__lt=timezone.now() - JOB_SILENCE)
+def requeue_stalled() -> None:
+    silent = Job.objects.filter(state=JobState.RUNNING, heartbeat_at__lt=timezone.now() - JOB_SILENCE)
     if silent.exists():
-        release(silent, reason=Phrase("Its worker stopped answering"))
+        requeue(silent, reason=Message("Its worker stopped answering"))
 
 
 def cancel(job: Job) -> None:
     row = Job.objects.filter(pk=job.pk)
-    end(row.filter(state=State.QUEUED), State.CANCELLED)
-    row.filter(state=State.RUNNING).update(cancel_requested=True)
+    end_jobs(row.filter(state=JobState.QUEUED), JobState.CANCELLED)
+    row.filter(state=JobState.RUNNING).update(cancel_requested=True)
 
 
 @transaction.atomic
 def retry(job: Job, *, by: User) -> Job:
-    if not Job.objects.filter(pk=job.pk, retryable=True, state__in=(State.FAILED, State.CANCELLED)).update(
+    if not Job.objects.filter(pk=job.pk, retryable=True, state__in=(JobState.FAILED, JobState.CANCELLED)).update(
         retryable=False
     ):
         raise WeaksupError("This job cannot be retried, or has been already.")
     params = {name: value for name, value in job.params.items() if name not in NOTED_BY_THE_JOB}
-    return start(Order(job.project, job.kind, job.title, params), by=by)
+    return start(JobSpec(job.project, job.kind, job.title, params), by=by)
 
 
 def sweep() -> None:
     """Find the jobs whose worker died or whose message was lost. Every worker calls this, every few seconds."""
-    release_silent()
+    requeue_stalled()
     for queue in QUEUES:
         # While all its workers are busy or away, a job is just waiting its turn.
-        if any(worker.busy < worker.slots for worker in living_workers(queue)):
+        if any(worker.busy < worker.slots for worker in live_workers(queue)):
             overdue = _ready().filter(queue=queue, sent_at__lt=timezone.now() - RESEND_AFTER)
             if overdue.exists():
-                advice = Phrase(
+                advice = Message(
                     "No worker received this job. Check that all processes have the same CELERY_BROKER_URL."
                 )
-                end(overdue.filter(sends__gte=MAX_SENDS), State.FAILED, advice)
+                end_jobs(overdue.filter(sends__gte=MAX_SENDS), JobState.FAILED, advice)
                 overdue.update(sent_at=None)
     send_waiting()
     for worker in Worker.objects.filter(seen_at__lt=timezone.now() - timedelta(hours=1)):
@@ -157,4 +145,22 @@ def sweep() -> None:
 def _ready() -> QuerySet[Job]:
     # No join: with one, Django moves all conditions into a subquery, and PostgreSQL would let two claims win.
     unfinished = Job.objects.filter(state__in=UNFINISHED).values("pk")
-    return Job.objects.filter(Q(after=None) | ~Q(after__in=unfinished), state=State.QUEUED, foreground=False)
+    return Job.objects.filter(Q(after=None) | ~Q(after__in=unfinished), state=JobState.QUEUED, foreground=False)
+
+
+def require_idle(jobs: QuerySet) -> None:
+    if job := jobs.filter(state__in=UNFINISHED).first():
+        raise busy_error(job)
+
+
+@contextmanager
+def in_foreground(spec: JobSpec, watcher: Callable[[Job], None] = lambda job: None) -> Iterator[Run]:
+    """A job that this process runs itself. It shows on the dashboard like any other."""
+    job = create(spec, foreground=True, attempts=1, **attempt(secrets.token_hex(16)))
+    run = Run(job, watcher=watcher)
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with run.supervised():
+            yield run
+    finally:
+        signal.signal(signal.SIGTERM, earlier)

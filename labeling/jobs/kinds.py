@@ -1,13 +1,19 @@
-"""The kinds of job. An app registers its own in its `tasks` module, and each becomes a Celery task of that name."""
+"""The kinds of job. Each is registered by a module in some app's `tasks` package, and becomes a Celery task."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from pkgutil import iter_modules
+from typing import Any, Literal
 
-from django.utils.module_loading import autodiscover_modules
+from django.apps import apps
 
-if TYPE_CHECKING:
-    from labeling.jobs.run import Run
+from labeling.jobs.models import Job
+from labeling.jobs.run import Run
+from labeling.projects.models import Project
+from weaksup.params import Params
 
 # Two queues, so that a load never waits behind a training.
 Queue = Literal["files", "models"]
@@ -15,24 +21,58 @@ QUEUES: tuple[Queue, ...] = ("files", "models")
 
 
 @dataclass(frozen=True)
-class JobKind:
-    """`perform` ends by calling `Run.finish`. `assist` is what a further worker does to help with the job's chunks."""
+class JobSpec:
+    """A spec is a checked request for a job, which a page queues and a command runs itself."""
 
+    project: Project
+    kind: str
+    title: str
+    params: dict[str, Any] = field(default_factory=dict)
+    # The job waits until this one has ended.
+    after: Job | None = None
+
+
+@dataclass(frozen=True)
+class JobKind:
+    """`perform` does the work, and ends by calling `Run.finish`.
+
+    A project has at most one unfinished job in each `lane`. `assist` is what further workers do with the job's chunks.
+    """
+
+    name: str
     queue: Queue
-    perform: Callable[["Run"], None]
+    perform: Callable[[Run], None]
     lane: str = ""
-    assist: Callable[["Run"], None] | None = None
+    assist: Callable[[Run], None] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class UserJobKind(JobKind):
+    """Users start such a job with parameters alone, so it gets its API route, form and command options from `params`.
+
+    `prepare` checks its preconditions and returns its spec.
+    """
+
+    params: type[Params]
+    prepare: Callable[[Project, Any], JobSpec]
 
 
 _kinds: dict[str, JobKind] = {}
-# What a worker of the files queue does in the background as it starts.
-chores: list[Callable[[], None]] = []
+# A worker of the files queue runs these in the background as it starts.
+startup_tasks: list[Callable[[], None]] = []
 
 
-def register(name: str, kind: JobKind) -> None:
-    _kinds[name] = kind
+def register(*kinds: JobKind) -> None:
+    _kinds.update({kind.name: kind for kind in kinds})
 
 
+@cache
 def all_kinds() -> dict[str, JobKind]:
-    autodiscover_modules("tasks")
+    for app in apps.get_app_configs():
+        for module in iter_modules([str(Path(app.path, "tasks"))]):
+            import_module(f"{app.name}.tasks.{module.name}")
     return _kinds
+
+
+def user_kinds() -> dict[str, UserJobKind]:
+    return {name: kind for name, kind in all_kinds().items() if isinstance(kind, UserJobKind)}

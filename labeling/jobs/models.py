@@ -1,19 +1,21 @@
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db import models
+from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from labeling.common.translation import MessageField
 from labeling.projects.models import Project
-from labeling.wording import PhraseField
 
 HEARTBEAT = timedelta(seconds=2)
 WORKER_SILENCE = timedelta(seconds=8)
 
 
-class State(models.TextChoices):
+class JobState(models.TextChoices):
     QUEUED = "queued", _("queued")
     RUNNING = "running", _("running")
     DONE = "done", _("done")
@@ -21,7 +23,7 @@ class State(models.TextChoices):
     CANCELLED = "cancelled", _("cancelled")
 
 
-UNFINISHED = (State.QUEUED, State.RUNNING)
+UNFINISHED = (JobState.QUEUED, JobState.RUNNING)
 
 
 class Job(models.Model):
@@ -29,7 +31,7 @@ class Job(models.Model):
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="jobs")
     kind = models.CharField(max_length=40)
-    title = PhraseField()
+    title = MessageField()
     params = models.JSONField(default=dict)
     queue = models.CharField(max_length=10)
     lane = models.CharField(max_length=20, blank=True, help_text="A project has one unfinished job in each lane.")
@@ -38,7 +40,7 @@ class Job(models.Model):
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
 
-    state = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
+    state = models.CharField(max_length=10, choices=JobState, default=JobState.QUEUED, db_index=True)
     sent_at = models.DateTimeField(null=True)
     sends = models.PositiveSmallIntegerField(default=0)
     attempts = models.PositiveSmallIntegerField(default=0)
@@ -49,14 +51,14 @@ class Job(models.Model):
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
 
-    stage = PhraseField(blank=True)
+    stage = MessageField(blank=True)
     done = models.BigIntegerField(default=0)
     total = models.BigIntegerField(default=0)
-    unit = PhraseField(blank=True)
+    unit = MessageField(blank=True)
     rate = models.FloatField(default=0, help_text="Units a second.")
     losses = models.JSONField(default=list)
     log = models.TextField(blank=True)
-    summary = PhraseField(blank=True, help_text="What came of it, or why it failed.")
+    summary = MessageField(blank=True, help_text="What came of it, or why it failed.")
     result_page = models.JSONField(default=list, help_text="Not a URL, since making one imports every view.")
 
     class Meta:
@@ -82,7 +84,7 @@ class Job(models.Model):
 
     @property
     def can_retry(self) -> bool:
-        return self.retryable and self.state in (State.FAILED, State.CANCELLED)
+        return self.retryable and self.state in (JobState.FAILED, JobState.CANCELLED)
 
     @property
     def seconds_left(self) -> float:
@@ -125,5 +127,9 @@ class Worker(models.Model):
         return timezone.now() - self.seen_at < WORKER_SILENCE
 
 
-def living_workers(queue: str) -> list[Worker]:
+def live_workers(queue: str) -> list[Worker]:
     return [worker for worker in Worker.objects.all() if worker.is_alive and queue in worker.queues]
+
+
+def end_jobs(jobs: QuerySet[Job], state: JobState, summary: str = "", **fields: Any) -> int:
+    return jobs.update(state=state, summary=summary, token="", stage="", finished_at=timezone.now(), **fields)

@@ -3,9 +3,7 @@
 import errno
 import logging
 import os
-import secrets
 import shutil
-import signal
 import threading
 import time
 import traceback
@@ -20,10 +18,9 @@ from django.db.models import F, QuerySet, Value
 from django.db.models.functions import Concat
 from django.utils import timezone
 
-from labeling.jobs import dispatch
-from labeling.jobs.models import HEARTBEAT, UNFINISHED, Job, State
+from labeling.jobs.models import HEARTBEAT, UNFINISHED, Job, JobState, end_jobs
 from weaksup.errors import WeaksupError
-from weaksup.phrases import Phrase
+from weaksup.messages import Message
 
 SECONDS_BETWEEN_REPORTS = 0.5
 
@@ -45,7 +42,7 @@ class Run:
 
     @property
     def _row(self) -> QuerySet[Job]:
-        return Job.objects.filter(pk=self.job.pk, token=self.job.token, state=State.RUNNING)
+        return Job.objects.filter(pk=self.job.pk, token=self.job.token, state=JobState.RUNNING)
 
     @property
     def folder(self) -> Path:
@@ -71,10 +68,10 @@ class Run:
             self.log(stage)
         if is_new_stage or done == total or now - self._reported_at > SECONDS_BETWEEN_REPORTS:
             self._reported_at = now
-            self.confirm(stage=stage, done=done, total=total, unit=unit, rate=job.rate, losses=job.losses)
+            self.update_or_stop(stage=stage, done=done, total=total, unit=unit, rate=job.rate, losses=job.losses)
             self._watcher(job)
 
-    def confirm(self, **fields: Any) -> None:
+    def update_or_stop(self, **fields: Any) -> None:
         """Stop unless this attempt still owns the job. Inside a transaction, that holds until the commit."""
         if not self._row.filter(cancel_requested=False).update(heartbeat_at=timezone.now(), **fields):
             raise Stopped
@@ -87,22 +84,22 @@ class Run:
 
         `page` is where to go on: the name of one of the project's routes, and its further arguments.
         """
-        if not dispatch.end(self._row.filter(cancel_requested=False), State.DONE, summary, result_page=page):
+        if not end_jobs(self._row.filter(cancel_requested=False), JobState.DONE, summary, result_page=page):
             raise Stopped
         self.job.summary = summary
 
     @contextmanager
-    def attending(self) -> Iterator[None]:
+    def supervised(self) -> Iterator[None]:
         """Keep the heartbeat going, record how the work ended, and pass its error on."""
         ended = threading.Event()
         threading.Thread(target=self._beat, args=[ended], daemon=True).start()
         try:
             yield
         except (Stopped, KeyboardInterrupt):
-            dispatch.end(self._row, State.CANCELLED)
+            end_jobs(self._row, JobState.CANCELLED)
             raise
         except WeaksupError as error:
-            dispatch.end(self._row, State.FAILED, error.phrase)
+            end_jobs(self._row, JobState.FAILED, error.message)
             raise
         except Exception as error:
             if isinstance(error, OperationalError | InterfaceError) and not self.job.foreground and _is_cut_off():
@@ -111,8 +108,8 @@ class Run:
             self.log(traceback.format_exc())
             summary = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
             if os.strerror(errno.ENOSPC) in str(error):  # each library has an exception of its own for it
-                summary = Phrase("The disk is full. Free some space, perhaps by deleting old models, and retry.")
-            dispatch.end(self._row, State.FAILED, summary)
+                summary = Message("The disk is full. Free some space, perhaps by deleting old models, and retry.")
+            end_jobs(self._row, JobState.FAILED, summary)
             raise WeaksupError("{summary} (the job's log on the Jobs page has the details)", summary=summary) from error
         finally:
             ended.set()
@@ -139,16 +136,3 @@ class Run:
 
 def _is_cut_off() -> bool:
     return connection.connection is None or not connection.is_usable()
-
-
-@contextmanager
-def in_foreground(order: dispatch.Order, watcher: Callable[[Job], None] = lambda job: None) -> Iterator[Run]:
-    """A job that this process runs itself. It shows on the dashboard like any other."""
-    job = dispatch.create(order, foreground=True, attempts=1, **dispatch.attempt(secrets.token_hex(16)))
-    run = Run(job, watcher=watcher)
-    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with run.attending():
-            yield run
-    finally:
-        signal.signal(signal.SIGTERM, earlier)

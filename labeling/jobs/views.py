@@ -1,13 +1,14 @@
 from typing import Any
 
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from labeling.charts import curve
+from labeling.common.charts import curve
+from labeling.common.params import params_from_form
 from labeling.jobs import dispatch
-from labeling.jobs.kinds import QUEUES
-from labeling.jobs.models import UNFINISHED, Worker
+from labeling.jobs.kinds import QUEUES, UserJobKind, user_kinds
+from labeling.jobs.models import UNFINISHED, Job, Worker
 from labeling.projects.access import Request, project_view
 from labeling.projects.models import Project, Role
 
@@ -22,7 +23,7 @@ def worker_health() -> dict[str, Any]:
 
 @project_view(Role.ANNOTATOR)
 def jobs(request: Request, project: Project) -> HttpResponse:
-    dispatch.release_silent()
+    dispatch.requeue_stalled()
     listed = project.jobs.select_related("created_by").defer("log", "losses")
     shown = [*listed.filter(state__in=UNFINISHED), *listed.exclude(state__in=UNFINISHED)[:JOBS_SHOWN]]
     return render(request, "jobs/list.html", {"jobs": shown, **worker_health()})
@@ -30,9 +31,25 @@ def jobs(request: Request, project: Project) -> HttpResponse:
 
 @project_view(Role.ANNOTATOR)
 def job(request: Request, project: Project, job_id: int) -> HttpResponse:
-    dispatch.release_silent()
+    dispatch.requeue_stalled()
     found = get_object_or_404(project.jobs, pk=job_id)
     return render(request, "jobs/detail.html", {"job": found, "loss_curve": curve(found.losses), **worker_health()})
+
+
+def start_posted(request: Request, kind: UserJobKind) -> Job:
+    """Queue a job with the parameters that a form has posted."""
+    params = params_from_form(kind.params, request.POST, request.user)
+    return dispatch.start(kind.prepare(request.access.project, params), by=request.user)
+
+
+@require_POST
+@project_view(Role.MANAGER)
+def start(request: Request, project: Project, kind: str) -> HttpResponse:
+    """Start a job from a form that has no page of its own, and show its progress on the overview."""
+    if kind not in user_kinds():
+        raise Http404
+    start_posted(request, user_kinds()[kind])
+    return redirect("overview", project.pk)
 
 
 @require_POST

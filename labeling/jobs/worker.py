@@ -19,9 +19,9 @@ from django.utils import timezone
 from labeling.celery import app
 from labeling.cli import PYTHON
 from labeling.jobs import dispatch
-from labeling.jobs.kinds import all_kinds, chores
-from labeling.jobs.models import HEARTBEAT, Job, State, Worker
-from weaksup.phrases import Phrase
+from labeling.jobs.kinds import all_kinds, startup_tasks
+from labeling.jobs.models import HEARTBEAT, Job, JobState, Worker
+from weaksup.messages import Message
 
 SECONDS_TO_STOP = 5
 
@@ -34,15 +34,15 @@ def take_job(job_id: int) -> None:
         if token := dispatch.claim(job_id):
             logger.info("Job %s starts.", job_id)
             status = _run_child(job_id, token)
-            cause = Phrase("Its process crashed")
+            cause = Message("Its process crashed")
             if status < 0:
-                cause = Phrase("Its process was killed, perhaps for lack of memory")
-            dispatch.release(Job.objects.filter(pk=job_id, token=token), reason=cause)
+                cause = Message("Its process was killed, perhaps for lack of memory")
+            dispatch.requeue(Job.objects.filter(pk=job_id, token=token), reason=cause)
             dispatch.send_waiting()
             for ended in Job.objects.filter(pk=job_id).defer("log", "losses"):
                 logger.info("Job %s (%s) is %s. %s", job_id, ended.title, ended.state, ended.summary)
         elif job := Job.objects.filter(
-            pk=job_id, state=State.RUNNING, chunks__claimed_at=None, chunks__size__gt=0
+            pk=job_id, state=JobState.RUNNING, chunks__claimed_at=None, chunks__size__gt=0
         ).first():
             _run_child(job_id, job.token, "--assist")
     finally:
@@ -94,7 +94,7 @@ def _start(sender: Any, **_: Any) -> None:
 
 def _do_chores() -> None:
     try:
-        for chore in chores:
+        for chore in startup_tasks:
             chore()
     finally:
         connection.close()

@@ -6,13 +6,13 @@ from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from labeling.corpus import reading
+from labeling.common.database import batched, id_in, insert_rows, sql_list
+from labeling.corpus import selectors
 from labeling.corpus.models import DictionaryEntry, text_fields
-from labeling.corpus.staging import editing
-from labeling.database import among, batched, id_among, insert_rows
+from labeling.corpus.staging import edit_transaction
 from labeling.mining.models import Candidate, CandidateOrigin, CandidateState
 from labeling.projects.models import Project
-from labeling.projects.types import Types
+from labeling.projects.types import ProjectTypes
 from labeling.review import models as review
 from labeling.review.samples import retire
 from weaksup import mining
@@ -26,7 +26,7 @@ MINED_FROM = "mined from"
 
 def waiting(project: Project) -> QuerySet[Candidate]:
     """Best first, and without those that have reached the dictionary by another way."""
-    is_listed = Exists(reading.entries(project).filter(key=OuterRef("key")))
+    is_listed = Exists(selectors.entries(project).filter(key=OuterRef("key")))
     return project.candidates.filter(~is_listed, state=CandidateState.PENDING, type__isnull=False).order_by(
         "-score", "key"
     )
@@ -59,8 +59,8 @@ def store(project: Project, found: Iterable[mining.Candidate], origin: Candidate
             row = {"text": text, "key": key, "type_id": int(type_id), "score": score, "usages": usages}
             rows.setdefault(key, row | {"frequency": min(frequency, MAX_FREQUENCY)})
     for keys in batched(list(rows)):
-        pending.filter(key__in=among(keys)).delete()
-        for key in reading.entries(project).filter(key__in=among(keys)).order_by().values_list("key", flat=True):
+        pending.filter(key__in=sql_list(keys)).delete()
+        for key in selectors.entries(project).filter(key__in=sql_list(keys)).order_by().values_list("key", flat=True):
             rows.pop(key, None)
     insert_rows(Candidate, list(rows.values()), project_id=project.pk, origin=origin, source=source)
     return len(rows)
@@ -68,11 +68,11 @@ def store(project: Project, found: Iterable[mining.Candidate], origin: Candidate
 
 def accept(project: Project, ids: Iterable[int], *, type_id: int | None = None, by: User | None = None) -> int:
     """Each becomes an entry, of the given type or else its own. Those that no longer wait are passed over."""
-    with editing(project):
-        types = Types(project)
+    with edit_transaction(project):
+        types = ProjectTypes(project)
         if type_id is not None and type_id not in types.by_id:
             raise WeaksupError("One of these types has been deleted. Reload the page.")
-        chosen = list(waiting(project).filter(id_among(ids)))
+        chosen = list(waiting(project).filter(id_in(ids)))
         entries = [
             text_fields(candidate.text)
             | {
@@ -86,23 +86,23 @@ def accept(project: Project, ids: Iterable[int], *, type_id: int | None = None, 
             insert_rows(DictionaryEntry, entries, project_id=project.pk)
             project.dictionary_changed()
         retyped = {} if type_id is None else {"type": type_id}
-        rows = project.candidates.filter(id_among(candidate.pk for candidate in chosen))
+        rows = project.candidates.filter(id_in(candidate.pk for candidate in chosen))
         return rows.update(state=CandidateState.ACCEPTED, decided_by=by, decided_at=timezone.now(), **retyped)
 
 
 def reject(project: Project, ids: Iterable[int], *, by: User | None = None) -> int:
     with project.locked():
-        rows = project.candidates.filter(id_among(ids), state=CandidateState.PENDING)
+        rows = project.candidates.filter(id_in(ids), state=CandidateState.PENDING)
         return rows.update(state=CandidateState.REJECTED, decided_by=by, decided_at=timezone.now())
 
 
 def undo(project: Project, ids: Iterable[int]) -> int:
     """They wait again, and the entries that they became are removed."""
-    with editing(project):
-        rows = project.candidates.filter(id_among(ids)).exclude(state=CandidateState.PENDING)
-        keys = among(rows.filter(state=CandidateState.ACCEPTED).values_list("key", flat=True))
+    with edit_transaction(project):
+        rows = project.candidates.filter(id_in(ids)).exclude(state=CandidateState.PENDING)
+        keys = sql_list(rows.filter(state=CandidateState.ACCEPTED).values_list("key", flat=True))
 
-        made = reading.entries(project).order_by().filter(key__in=keys, load=None, attributes__has_key=MINED_FROM)
+        made = selectors.entries(project).order_by().filter(key__in=keys, load=None, attributes__has_key=MINED_FROM)
         retire(project.samples.filter(origin=review.Origin.ENTRY, entry__in=made.values("pk")))
         if made.delete()[0]:
             project.dictionary_changed()
@@ -118,7 +118,7 @@ def last_decided(project: Project, user: User) -> list[int]:
 
 
 def as_entries(project: Project) -> Iterator[Entry]:
-    types = Types(project)
+    types = ProjectTypes(project)
     for text, type_id, frequency, score in (
         waiting(project).values_list("text", "type", "frequency", "score").iterator()
     ):

@@ -11,16 +11,16 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 
+from labeling.common.translation import translate
 from labeling.projects.models import Membership, Project, Role
-from labeling.projects.types import Types
-from labeling.wording import said
-from weaksup.phrases import Phrase
+from labeling.projects.types import ProjectTypes
+from weaksup.messages import Message
 
 View = Callable[..., HttpResponseBase]
 
 
 @dataclass(frozen=True)
-class Seat:
+class ProjectAccess:
     """A person at work in a project."""
 
     project: Project
@@ -28,8 +28,8 @@ class Seat:
     role: Role
 
     @cached_property
-    def types(self) -> Types:
-        return Types(self.project)
+    def types(self) -> ProjectTypes:
+        return ProjectTypes(self.project)
 
     @property
     def is_reviewer(self) -> bool:
@@ -40,11 +40,11 @@ class Request(HttpRequest):
     """A signed-in request, as `project_view` hands it on."""
 
     user: User
-    seat: Seat
-    types: Types
+    access: ProjectAccess
+    types: ProjectTypes
 
 
-def role_in(project: Project, user: User) -> Role | None:
+def role_of(project: Project, user: User) -> Role | None:
     """Administrators manage every project."""
     if not user.is_active:
         return None
@@ -62,23 +62,23 @@ def may_create_projects(user: User) -> bool:
     return user.is_superuser or user.memberships.filter(role=Role.MANAGER).exists()
 
 
-def _seat(project_id: int, user: User) -> Seat:
-    """As `role_in`, but in one query, since every request asks."""
+def _get_access(project_id: int, user: User) -> ProjectAccess:
+    """As `role_of`, but in one query, since every request asks."""
     if user.is_superuser:
-        return Seat(get_object_or_404(Project, pk=project_id), user, Role.MANAGER)
+        return ProjectAccess(get_object_or_404(Project, pk=project_id), user, Role.MANAGER)
     membership = get_object_or_404(
         Membership.objects.select_related("project"), project__id=min(project_id, 2**63 - 1), user=user.pk
     )
-    return Seat(membership.project, user, Role(membership.role))
+    return ProjectAccess(membership.project, user, Role(membership.role))
 
 
-def admit(request: Request, project_id: int, needs: Role) -> None:
+def require_role(request: Request, project_id: int, needs: Role) -> None:
     """Gives the request its seat. To an outsider, the project does not exist."""
-    request.seat = _seat(project_id, request.user)
-    request.types = request.seat.types
-    if request.seat.role < needs:
+    request.access = _get_access(project_id, request.user)
+    request.types = request.access.types
+    if request.access.role < needs:
         raise PermissionDenied(
-            said(Phrase("This needs the role {role}. Ask one of the project's managers.", role=needs.label))
+            translate(Message("This needs the role {role}. Ask one of the project's managers.", role=needs.label))
         )
 
 
@@ -88,8 +88,8 @@ def project_view(needs: Role) -> Callable[[View], View]:
     def decorate(view: View) -> View:
         @wraps(view)
         def checked(request: Request, project_id: int, **arguments: Any) -> HttpResponseBase:
-            admit(request, project_id, needs)
-            return view(request, request.seat.project, **arguments)
+            require_role(request, project_id, needs)
+            return view(request, request.access.project, **arguments)
 
         return checked
 
@@ -97,11 +97,11 @@ def project_view(needs: Role) -> Callable[[View], View]:
 
 
 def context(request: Request) -> dict[str, Any]:
-    if not hasattr(request, "seat"):
+    if not hasattr(request, "access"):
         return {}
     return {
-        "project": request.seat.project,
+        "project": request.access.project,
         "types": request.types,
-        "is_reviewer": request.seat.is_reviewer,
-        "is_manager": request.seat.role >= Role.MANAGER,
+        "is_reviewer": request.access.is_reviewer,
+        "is_manager": request.access.role >= Role.MANAGER,
     }

@@ -6,19 +6,6 @@ from django.http import HttpRequest
 from labeling.projects.models import Membership, Project
 
 
-class ReadOnlyAdmin(admin.ModelAdmin):
-    """For rows that only the product's own operations may change."""
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-
 class MembershipInline(admin.TabularInline):
     model = Membership
     extra = 1

@@ -11,7 +11,7 @@ from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
 
-from labeling.projects.access import role_in
+from labeling.projects.access import role_of
 from labeling.projects.models import AccessLink, Project, Role
 from weaksup.errors import WeaksupError
 
@@ -44,7 +44,7 @@ def may_reset(manager: User, user: User) -> bool:
     """Whoever holds a reset link can take the account, so it must open nothing new to them."""
     if manager.is_superuser:
         return manager.is_active
-    roles = {role_in(membership.project, manager) for membership in user.memberships.all()}
+    roles = {role_of(membership.project, manager) for membership in user.memberships.all()}
     return roles == {Role.MANAGER} and not (user.is_superuser or user.is_staff)
 
 
@@ -57,7 +57,7 @@ def find(token: str) -> AccessLink | None:
         return None if User.objects.exists() else link
     if link.user:
         return link if link.user.is_active and may_reset(link.created_by, link.user) else None
-    return link if link.project and role_in(link.project, link.created_by) == Role.MANAGER else None
+    return link if link.project and role_of(link.project, link.created_by) == Role.MANAGER else None
 
 
 @transaction.atomic

@@ -24,7 +24,7 @@ COLOURS = {
 }
 
 
-class Kept(models.Manager):
+class NotDeletedManager(models.Manager):
     def get_queryset(self) -> Any:
         return super().get_queryset().filter(is_deleted=False)
 
@@ -34,11 +34,13 @@ class Project(models.Model):
     dictionary_revision = models.PositiveBigIntegerField(default=0, editable=False)
     guidelines = models.TextField(blank=True)
     needs_second_approval = models.BooleanField(default=False, help_text="A reviewer checks what annotators approve.")
-    doubled_percent = models.PositiveSmallIntegerField(default=0, help_text="Of samples, which two people label blind.")
+    double_annotation_percent = models.PositiveSmallIntegerField(
+        default=0, help_text="Of samples, which two people label blind."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
     is_deleted = models.BooleanField(default=False, editable=False, help_text="Its rows are yet to be cleared.")
 
-    objects = Kept()
+    objects = NotDeletedManager()
     with_deleted = models.Manager()  # noqa: DJ012
 
     class Meta:

@@ -14,7 +14,7 @@ MAX_TYPES = 200
 StoredSpans = Sequence[Sequence[int]]
 
 
-class Types:
+class ProjectTypes:
     """A project's types as they stand when first asked for."""
 
     def __init__(self, project: Project) -> None:
@@ -39,7 +39,7 @@ class Types:
         gone = self.project.types.exclude(merged_into=None).exclude(name__in=self.ids)
         return {name: self.name(pk) for pk, name in gone.values_list("pk", "name")}
 
-    def every_id_of(self, type_id: int) -> list[int]:
+    def ids_including_merged(self, type_id: int) -> list[int]:
         return [pk for pk, row in self.by_id.items() if row.pk == type_id] or [type_id]
 
     def name(self, type_id: int) -> str:
@@ -50,21 +50,21 @@ class Types:
             raise WeaksupError("The project has no type {name}. Reload the page.", name=quoted(name))
         return self.ids[name]
 
-    def spans(self, stored: StoredSpans) -> tuple[Span, ...]:
+    def from_stored(self, stored: StoredSpans) -> tuple[Span, ...]:
         try:
             return tuple(Span(start, end, self.by_id[type_id].name) for start, end, type_id in stored)
         except KeyError:
             raise WeaksupError("One of these types has been deleted. Reload the page.") from None
 
-    def current(self, stored: StoredSpans) -> list[list[int]]:
+    def canonical(self, stored: StoredSpans) -> list[list[int]]:
         """With no id of a merged type, so that equal spans compare equal."""
-        return self.store(self.spans(stored))
+        return self.to_stored(self.from_stored(stored))
 
-    def store(self, spans: Iterable[Span]) -> list[list[int]]:
+    def to_stored(self, spans: Iterable[Span]) -> list[list[int]]:
         return [[start, end, self.id_of(label)] for start, end, label in spans]
 
 
-def twins_among(names: Sequence[str], new: Iterable[str]) -> dict[str, str]:
+def near_duplicates(names: Sequence[str], new: Iterable[str]) -> dict[str, str]:
     """Each new name that differs from an earlier one only in case, width or punctuation, with that one."""
 
     def plain(name: str) -> str:

@@ -1,1 +1,1 @@
-"""Model versions, their scores, promotion and the playground."""
+"""Model versions, their scores, promotion and error analysis."""

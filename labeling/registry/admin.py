@@ -1,6 +1,6 @@
 from django.contrib import admin
 
-from labeling.projects.admin import ReadOnlyAdmin
+from labeling.common.admin import ReadOnlyAdmin
 from labeling.registry.models import Evaluation, ModelVersion
 
 admin.site.register(ModelVersion, ReadOnlyAdmin, list_display=["__str__", "project", "recipe", "verdict"])

@@ -7,18 +7,18 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-from labeling.corpus import reading
-from labeling.projects.types import Types
+from labeling.corpus import selectors
+from labeling.projects.types import ProjectTypes
 from labeling.registry.models import ModelVersion
 from labeling.registry.versions import MANIFEST_FILE, folder_of
 from weaksup.formats.objects import write_objects
-from weaksup.taggers import DESCRIPTION_FILE, DICTIONARY_FILE, RULES_FILE
+from weaksup.model_files import DESCRIPTION_FILE, DICTIONARY_FILE, RULES_FILE
 
 
-def packed_version(version: ModelVersion) -> IO[bytes]:
+def version_zip(version: ModelVersion) -> IO[bytes]:
     """With today's type names, dictionary and rules, and without the training data. The caller closes it."""
     project, folder, file = version.project, folder_of(version), TemporaryFile()  # noqa: SIM115
-    types = Types(project)
+    types = ProjectTypes(project)
     with zipfile.ZipFile(file, "w") as archive:
         for path in sorted(folder.rglob("*")):
             if path.is_file() and path.name not in (MANIFEST_FILE, DESCRIPTION_FILE):
@@ -26,7 +26,7 @@ def packed_version(version: ModelVersion) -> IO[bytes]:
         description = json.loads(Path(folder, DESCRIPTION_FILE).read_bytes())
         _write(archive, DESCRIPTION_FILE, [description | {"labels": version.labels(types)}])
         if version.uses_dictionary:
-            rows = reading.entries(project).values_list("text", "type", "frequency").iterator()
+            rows = selectors.entries(project).values_list("text", "type", "frequency").iterator()
             entries = ({"text": text, "type": types.name(pk), "frequency": count} for text, pk, count in rows)
             _write(archive, DICTIONARY_FILE, entries)
             rules = ({"pattern": rule.pattern, "label": types.name(rule.type_id)} for rule in project.rules.all())

@@ -3,16 +3,16 @@ from pathlib import PurePath
 
 from django.db import models
 
+from labeling.common.translation import MessageField, translate
 from labeling.jobs.models import Job
-from labeling.projects.models import Kept, Project
-from labeling.projects.types import Types
-from labeling.wording import PhraseField, said
-from weaksup.phrases import Phrase
+from labeling.projects.models import NotDeletedManager, Project
+from labeling.projects.types import ProjectTypes
+from weaksup.messages import Message
 from weaksup.taggers.design import Design
 
 SEED_RECIPE = "seed"
 STUDENT_RECIPE = "distill"
-TRIAL_RECIPE = "compare"
+COMPARE_RECIPE = "compare"
 
 
 class ModelVersion(models.Model):
@@ -35,13 +35,13 @@ class ModelVersion(models.Model):
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
-    rival = models.ForeignKey("self", models.RESTRICT, null=True, related_name="+", help_text="Active at the time.")
+    baseline = models.ForeignKey("self", models.RESTRICT, null=True, related_name="+", help_text="Active at the time.")
     promoted = models.BooleanField()
     evaluated = models.BooleanField()
-    verdict = PhraseField(help_text="Why it took over or was held back.")
+    verdict = MessageField(help_text="Why it took over or was held back.")
     is_deleted = models.BooleanField(default=False, help_text="Only its manifest is left.")
 
-    objects = Kept()
+    objects = NotDeletedManager()
     with_deleted = models.Manager()  # noqa: DJ012
 
     class Meta:
@@ -57,12 +57,12 @@ class ModelVersion(models.Model):
 
     @property
     def is_student(self) -> bool:
-        """Its `rival` is then its teacher."""
+        """Its `baseline` is then its teacher."""
         return self.recipe == STUDENT_RECIPE
 
     @property
-    def is_trial(self) -> bool:
-        return self.recipe == TRIAL_RECIPE
+    def is_comparison(self) -> bool:
+        return self.recipe == COMPARE_RECIPE
 
     @property
     def is_augmented(self) -> bool:
@@ -85,10 +85,10 @@ class ModelVersion(models.Model):
             name if value is True else f"no {name}" if value is False else PurePath(value).name
             for name, value in options.items()
         ]
-        encoder = [self.encoder_name] if "layers" in design.architecture.options else []
+        encoder = [self.encoder_name] if "layers" in design.spec.options else []
         return ", ".join([design.tagger, *encoder, *parts, *["DAGA"] * self.is_augmented])
 
-    def labels(self, types: Types) -> list[str]:
+    def labels(self, types: ProjectTypes) -> list[str]:
         return list(map(types.name, self.type_ids))
 
     @property
@@ -96,10 +96,10 @@ class ModelVersion(models.Model):
         """Without its publisher or its folder's path."""
         name: str = self.settings["encoder"].rstrip("/").rpartition("/")[2]
         layers = self.settings.get("layers")
-        return said(Phrase("{encoder}, {layers} layers", encoder=name, layers=layers)) if layers else name
+        return translate(Message("{encoder}, {layers} layers", encoder=name, layers=layers)) if layers else name
 
 
-class Appointment(models.Model):
+class Deployment(models.Model):
     """Which versions are at work. The active one corrects and teaches, and serves unless another is pinned."""
 
     project = models.OneToOneField(Project, models.CASCADE, related_name="+")

@@ -12,15 +12,16 @@ from typing import TYPE_CHECKING, Any
 
 from django.core.files.storage import default_storage
 
-from labeling import files
+from labeling.common import files
+from labeling.jobs.dispatch import require_idle
 from labeling.jobs.models import UNFINISHED
 from labeling.jobs.run import Run
 from labeling.projects.models import Project
-from labeling.registry.models import Appointment, ModelVersion
+from labeling.registry.models import Deployment, ModelVersion
 from weaksup.errors import WeaksupError
 from weaksup.formats.objects import write_objects
+from weaksup.model_files import read_description
 from weaksup.splits import text_key
-from weaksup.taggers import described
 
 if TYPE_CHECKING:
     from weaksup.taggers.base import Tagger
@@ -28,19 +29,19 @@ if TYPE_CHECKING:
 MANIFEST_FILE = "manifest.jsonl"
 
 
-def appointment(project: Project) -> Appointment | None:
-    return Appointment.objects.filter(project=project).select_related("active", "pinned").first()
+def get_deployment(project: Project) -> Deployment | None:
+    return Deployment.objects.filter(project=project).select_related("active", "pinned").first()
 
 
 def active_version(project: Project) -> ModelVersion:
-    return _appointment_or_refusal(project).active
+    return _require_deployment(project).active
 
 
-def version_numbered(project: Project, number: int | None) -> ModelVersion:
+def get_version(project: Project, number: int | None) -> ModelVersion:
     """With no number, the serving version."""
-    appointed = _appointment_or_refusal(project)
+    deployment = _require_deployment(project)
     if number is None:
-        return appointed.serving
+        return deployment.serving
     if found := project.versions.filter(number=number).first():
         return found
     raise WeaksupError(
@@ -50,18 +51,18 @@ def version_numbered(project: Project, number: int | None) -> ModelVersion:
     )
 
 
-def _appointment_or_refusal(project: Project) -> Appointment:
-    if found := appointment(project):
+def _require_deployment(project: Project) -> Deployment:
+    if found := get_deployment(project):
         return found
     raise WeaksupError("The project has no model yet. Train the seed model first.")
 
 
 def activate(version: ModelVersion) -> None:
-    Appointment.objects.update_or_create(project=version.project, defaults={"active": version})
+    Deployment.objects.update_or_create(project=version.project, defaults={"active": version})
 
 
 def pin(project: Project, version: ModelVersion | None) -> None:
-    Appointment.objects.filter(project=project).update(pinned=version)
+    Deployment.objects.filter(project=project).update(pinned=version)
 
 
 def folder_of(version: ModelVersion) -> Path:
@@ -85,7 +86,7 @@ def generated(version: ModelVersion) -> list[tuple[str, list[list[int]]]]:
     """The queries that were generated for a version, each with its spans by type id."""
     if not version.is_augmented:
         return []
-    ids = dict(zip(described(folder_of(version))["labels"], version.type_ids, strict=True))
+    ids = dict(zip(read_description(folder_of(version))["labels"], version.type_ids, strict=True))
     with default_storage.open(f"{version.folder}/{MANIFEST_FILE}") as manifest:
         items = deque(manifest, version.trained_on["generated"])  # they come last
     return [
@@ -109,8 +110,8 @@ def storing(run: Run, version: ModelVersion, draft: Path) -> Iterator[None]:
     # Noted first, so that the files can be found if this process is killed.
     earlier = run.params.get("stored", [])
     run.params["stored"] = [*earlier, version.folder]
-    run.confirm(params=run.params)
-    remove_strays(version.project, earlier)
+    run.update_or_stop(params=run.params)
+    remove_orphaned_files(version.project, earlier)
     try:
         files.store_folder(draft, version.folder)
         yield
@@ -119,7 +120,7 @@ def storing(run: Run, version: ModelVersion, draft: Path) -> Iterator[None]:
             files.remove(version.folder)
 
 
-def remove_strays(project: Project, also: Iterable[str] = ()) -> None:
+def remove_orphaned_files(project: Project, also: Iterable[str] = ()) -> None:
     """Remove the folders that ended jobs stored for no version, and deleted versions' files but for the manifests."""
     ended = project.jobs.filter(params__has_key="stored").exclude(state__in=UNFINISHED)
     stored = set(also).union(*ended.values_list("params__stored", flat=True))
@@ -129,3 +130,19 @@ def remove_strays(project: Project, also: Iterable[str] = ()) -> None:
     for name in (name for folder in every.filter(is_deleted=True) for name in files.names_under(folder)):
         if not name.endswith(MANIFEST_FILE):
             default_storage.delete(name)
+
+
+def delete_version(version: ModelVersion) -> None:
+    """Its row and its manifest stay, out of sight: samples and students still say where they came from."""
+    project = version.project
+    with project.locked():
+        deployment = get_deployment(project)
+        if deployment and version in (deployment.active, deployment.pinned):
+            raise WeaksupError("{version} is active or pinned. Put another in its place first.", version=version)
+        if child := project.versions.filter(parent=version).last():
+            raise WeaksupError(
+                "{version} is the seed model of {child}. Delete that first.", version=version, child=child
+            )
+        require_idle(project.jobs.filter(queue="models"))
+        project.versions.filter(pk=version.pk).update(is_deleted=True)
+    remove_orphaned_files(project)

@@ -1,6 +1,6 @@
 from django.contrib import admin
 
-from labeling.projects.admin import ReadOnlyAdmin
+from labeling.common.admin import ReadOnlyAdmin
 from labeling.review.models import BulkApproval, Decision, Sample
 
 admin.site.register(Sample, ReadOnlyAdmin, list_display=["text", "project", "state", "version"], exclude=["entry"])

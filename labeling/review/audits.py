@@ -3,12 +3,12 @@
 import random
 from dataclasses import asdict, dataclass, replace
 
-from labeling.projects.access import Seat
-from labeling.projects.types import Types
+from labeling.projects.access import ProjectAccess
+from labeling.projects.types import ProjectTypes
 from labeling.review import bulk
-from labeling.review.census import Census
-from labeling.review.groups import Group
-from labeling.review.models import Audit, BulkApproval, Decision, Origin, Sample, State
+from labeling.review.facets import FacetCounts
+from labeling.review.groups import SampleGroup
+from labeling.review.models import Audit, BulkApproval, Decision, Origin, Sample, SampleState
 from weaksup.errors import WeaksupError
 from weaksup.metrics import wilson_interval
 
@@ -18,7 +18,7 @@ LOOKED_UP = 2_000
 
 
 @dataclass(frozen=True)
-class Finding:
+class AuditResult:
     """`unjudged` still wait. A drawn sample that left the queue in any other way counts for nothing."""
 
     right: list[Sample]
@@ -43,43 +43,47 @@ class Finding:
         return bool(self.judged) and not self.unjudged
 
 
-def start(seat: Seat, group: Group, *, size: int) -> Audit:
-    ids = list(group.samples(seat.types).values_list("pk", flat=True))
-    if not ids or group.state != State.PENDING or group.origin == Origin.BLIND:
+def start(access: ProjectAccess, group: SampleGroup, *, size: int) -> Audit:
+    ids = list(group.samples(access.types).values_list("pk", flat=True))
+    if not ids or group.state != SampleState.PENDING or group.origin == Origin.BLIND:
         raise WeaksupError("There is no pending sample in this group to audit.")
     random.shuffle(ids)
-    return seat.project.audits.create(
-        user=seat.user, group=asdict(group), population=len(ids), drawn=ids[:size], undrawn=sorted(ids[size:])
+    return access.project.audits.create(
+        user=access.user, group=asdict(group), population=len(ids), drawn=ids[:size], undrawn=sorted(ids[size:])
     )
 
 
-def finding(audit: Audit, types: Types) -> Finding:
+def audit_result(audit: Audit, types: ProjectTypes) -> AuditResult:
     """A sample was right if it was approved as proposed."""
-    drawn = Sample.objects.filter(pk__in=audit.drawn).select_related("in_force").order_by("pk")
+    drawn = Sample.objects.filter(pk__in=audit.drawn).select_related("current_decision").order_by("pk")
     right: list[Sample] = []
     wrong: list[Sample] = []
     for sample in drawn:
-        if verdict := sample.in_force:
-            approves = verdict.action in (Decision.Action.APPROVE, Decision.Action.EDIT)
-            as_proposed = types.spans(verdict.spans) == types.spans(sample.proposal)
-            (right if approves and as_proposed and sample.state != State.DISPUTED else wrong).append(sample)
-    return Finding(right, wrong, sum(sample.is_undecided for sample in drawn))
+        if decision := sample.current_decision:
+            approves = decision.action in (Decision.Action.APPROVE, Decision.Action.EDIT)
+            as_proposed = types.from_stored(decision.spans) == types.from_stored(sample.proposal)
+            (right if approves and as_proposed and sample.state != SampleState.DISPUTED else wrong).append(sample)
+    return AuditResult(right, wrong, sum(sample.is_undecided for sample in drawn))
 
 
-def rest(audit: Audit, types: Types) -> tuple[int, bool]:
+def rest(audit: Audit, types: ProjectTypes) -> tuple[int, bool]:
     """How many of the undrawn samples are still pending, and whether that is exact or only the most there can be."""
     undrawn = audit.population - len(audit.drawn)
     if undrawn <= LOOKED_UP:
-        return Sample.objects.filter(state=State.PENDING, pk__in=audit.undrawn).count(), True
-    group = Group(**audit.group)
+        return Sample.objects.filter(state=SampleState.PENDING, pk__in=audit.undrawn).count(), True
+    group = SampleGroup(**audit.group)
     # A merge of types since then has renamed the group's pattern.
-    said, wanted = (types.by_id[pk].pk if pk in types.by_id else pk for pk in (group.said, group.wanted))
-    return min(undrawn, Census(replace(group, said=said, wanted=wanted), types).ceiling), False
+    predicted_type, target_type = (
+        types.by_id[pk].pk if pk in types.by_id else pk for pk in (group.predicted_type, group.target_type)
+    )
+    return min(
+        undrawn, FacetCounts(replace(group, predicted_type=predicted_type, target_type=target_type), types).ceiling
+    ), False
 
 
-def approve_rest(seat: Seat, audit: Audit) -> int:
-    if not finding(audit, seat.types).is_complete:
+def approve_rest(access: ProjectAccess, audit: Audit) -> int:
+    if not audit_result(audit, access.types).is_complete:
         raise WeaksupError("Judge all the drawn samples first.")
     return bulk.approve(
-        BulkApproval(project=seat.project, user=seat.user, group=audit.group, audit=audit), audit.undrawn
+        BulkApproval(project=access.project, user=access.user, group=audit.group, audit=audit), audit.undrawn
     )

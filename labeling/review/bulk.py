@@ -7,35 +7,35 @@ from dataclasses import asdict, replace
 from django.contrib.auth.models import User
 from django.utils import timezone
 
-from labeling.database import BATCH_ROWS, batched, insert_rows
-from labeling.projects.access import Seat
+from labeling.common.database import BATCH_ROWS, batched, insert_rows
+from labeling.projects.access import ProjectAccess
 from labeling.projects.models import Project, Role
-from labeling.projects.types import Types
+from labeling.projects.types import ProjectTypes
 from labeling.review import decisions
-from labeling.review.groups import Group
-from labeling.review.models import PAGE_TOKEN, UNDECIDED, BulkApproval, BulkMember, Origin, Sample, State
+from labeling.review.groups import SampleGroup
+from labeling.review.models import PAGE_TOKEN, UNDECIDED, BulkApproval, BulkMember, Origin, Sample, SampleState
 from weaksup.errors import WeaksupError
 
 
 def approve_group(
-    project: Project, group: Group, *, user: User | None = None, up_to: int | None = None
+    project: Project, group: SampleGroup, *, user: User | None = None, up_to: int | None = None
 ) -> BulkApproval:
     """`up_to` is the id of the newest sample that the person can have been told about."""
-    chosen = group.samples(Types(project))
+    chosen = group.samples(ProjectTypes(project))
     ids = (chosen if up_to is None else chosen.filter(pk__lte=up_to)).values_list("pk", flat=True)
     bulk = BulkApproval(project=project, user=user, group=asdict(group))
     approve(bulk, ids)
     return bulk
 
 
-def approve_page(seat: Seat, *, ticked: Collection[int], unticked: Collection[int]) -> tuple[int, int]:
+def approve_page(access: ProjectAccess, *, ticked: Collection[int], unticked: Collection[int]) -> tuple[int, int]:
     """The unticked ones are flagged, so that no later bulk approval takes them along. Returns both counts."""
-    bulk, samples = BulkApproval(project=seat.project, user=seat.user), seat.project.samples
+    bulk, samples = BulkApproval(project=access.project, user=access.user), access.project.samples
     approved, flagged = approve(bulk, samples.filter(pk__in=ticked).values_list("pk", flat=True)), 0
     for sample in samples.filter(UNDECIDED, pk__in=unticked):
-        flag = decisions.Verdict("flag", seat.types.spans(sample.spans))
+        flag = decisions.DecisionInput("flag", access.types.from_stored(sample.spans))
         with suppress(WeaksupError):  # a colleague has just decided on it
-            decisions.decide(seat, sample.pk, replace(flag, token=f"{PAGE_TOKEN}{bulk.pk or flag.token}"))
+            decisions.decide(access, sample.pk, replace(flag, token=f"{PAGE_TOKEN}{bulk.pk or flag.token}"))
             flagged += 1
     return approved, flagged
 
@@ -49,11 +49,11 @@ def approve(bulk: BulkApproval, ids: Iterable[int]) -> int:
         with bulk.project.locked():
             if BulkApproval.objects.filter(pk=bulk.pk).exclude(undone_at=None).exists():
                 break
-            eligible = Sample.objects.filter(pk__in=some, state=State.PENDING).exclude(origin=Origin.BLIND)
+            eligible = Sample.objects.filter(pk__in=some, state=SampleState.PENDING).exclude(origin=Origin.BLIND)
             if pending := list(eligible.select_for_update(no_key=True).values_list("pk", flat=True)):
                 bulk.count += len(pending)
                 bulk.save()
-                Sample.objects.filter(pk__in=pending).update(state=State.APPROVED, bulk=bulk)
+                Sample.objects.filter(pk__in=pending).update(state=SampleState.APPROVED, bulk=bulk)
                 insert_rows(BulkMember, [{"sample_id": pk} for pk in pending], bulk_id=bulk.pk)
     return bulk.count
 
@@ -61,17 +61,17 @@ def approve(bulk: BulkApproval, ids: Iterable[int]) -> int:
 def undo(bulk: BulkApproval) -> int:
     """With its page's flags. Samples that a person has decided on since stay as they are."""
     project, token, total = bulk.project, f"{PAGE_TOKEN}{bulk.pk}", 0
-    standing = bulk.samples.filter(state=State.APPROVED)
+    standing = bulk.samples.filter(state=SampleState.APPROVED)
     while True:
         with project.locked():
             ids = list(standing.values_list("pk", flat=True)[:BATCH_ROWS])
             if not ids:
                 BulkApproval.objects.filter(pk=bulk.pk, undone_at=None).update(undone_at=timezone.now())
                 break
-            total += standing.filter(pk__in=ids).update(state=State.PENDING, bulk=None)
+            total += standing.filter(pk__in=ids).update(state=SampleState.PENDING, bulk=None)
     if bulk.user:
-        for sample in project.samples.filter(state=State.FLAGGED, in_force__token=token):
+        for sample in project.samples.filter(state=SampleState.FLAGGED, current_decision__token=token):
             with suppress(WeaksupError):
-                decisions.undo(Seat(project, bulk.user, Role.REVIEWER), sample.pk, token)
+                decisions.undo(ProjectAccess(project, bulk.user, Role.REVIEWER), sample.pk, token)
                 total += 1
     return total

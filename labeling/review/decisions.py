@@ -8,20 +8,20 @@ from typing import Any, Literal
 from django.db import IntegrityError, transaction
 from django.db.models import F, QuerySet
 
-from labeling.projects.access import Seat
+from labeling.projects.access import ProjectAccess
 from labeling.projects.models import Project
 from labeling.review import gold, queue
-from labeling.review.models import CURRENT, FOR_ANYONE, FOR_REVIEWERS, BulkMember, Decision, Origin, Sample, State
+from labeling.review.models import CURRENT, FOR_ANYONE, FOR_REVIEWERS, BulkMember, Decision, Origin, Sample, SampleState
 from weaksup.errors import WeaksupError, quoted
 from weaksup.spans import Span, checked_spans
 
 Action = Decision.Action
 MAX_COMMENT_LENGTH = 2_000
-_JUDGED_BY = ("project", "origin", "text", "key", "frequency", "proposal", "state", "spans", "in_force", "gold")
+_JUDGED_BY = ("project", "origin", "text", "key", "frequency", "proposal", "state", "spans", "current_decision", "gold")
 
 
 @dataclass(frozen=True)
-class Verdict:
+class DecisionInput:
     """`seen` is the id of the decision that was in force when the sample was shown."""
 
     kind: Literal["approve", "reject", "flag"]
@@ -32,59 +32,59 @@ class Verdict:
     seconds: float | None = None
 
 
-def decide(seat: Seat, sample_id: int, verdict: Verdict) -> None:
+def decide(access: ProjectAccess, sample_id: int, given: DecisionInput) -> None:
     """Safe to repeat: a verdict whose token is known changes nothing."""
     try:
-        _decide(seat, sample_id, verdict)
+        _decide(access, sample_id, given)
     except (WeaksupError, IntegrityError):  # a repeat is stale or breaks a constraint; asking first would slow all
-        if not seat.project.decisions.filter(sample=sample_id, token=verdict.token).exists():
+        if not access.project.decisions.filter(sample=sample_id, token=given.token).exists():
             raise
 
 
 @transaction.atomic
-def _decide(seat: Seat, sample_id: int, verdict: Verdict) -> None:
-    sample = _locked(seat, sample_id)
-    basis = _basis(seat, sample, verdict.seen)
-    spans = seat.types.store(checked_spans(sample.text, verdict.spans))
-    action = Action(verdict.kind)
+def _decide(access: ProjectAccess, sample_id: int, given: DecisionInput) -> None:
+    sample = _locked(access, sample_id)
+    basis = _basis(access, sample, given.seen)
+    spans = access.types.to_stored(checked_spans(sample.text, given.spans))
+    action = Action(given.kind)
     if action == Action.APPROVE and sample.origin != Origin.BLIND:
         offered = sample.proposal if basis in FOR_ANYONE else sample.spans
-        action = action if spans == seat.types.current(offered) else Action.EDIT
-    decision = _entered(seat, sample, action, verdict.token, basis=basis, spans=spans)
-    decision.comment, decision.seconds = verdict.comment, verdict.seconds
-    decision.state = _outcome(seat, decision)
+        action = action if spans == access.types.canonical(offered) else Action.EDIT
+    decision = _entered(access, sample, action, given.token, basis=basis, spans=spans)
+    decision.comment, decision.seconds = given.comment, given.seconds
+    decision.state = _outcome(access, decision)
     decision.save()
-    _put_in_force(seat, sample, decision)
+    _set_current_decision(access, sample, decision)
 
 
-def _locked(seat: Seat, sample_id: int) -> Sample:
+def _locked(access: ProjectAccess, sample_id: int) -> Sample:
     for sample in Sample.objects.filter(pk=sample_id).only(*_JUDGED_BY).select_for_update(no_key=True):
-        if sample.project_id == seat.project.pk:
-            sample.project = seat.project
+        if sample.project_id == access.project.pk:
+            sample.project = access.project
             return sample
     raise WeaksupError("The sample is gone.")
 
 
-def _entered(seat: Seat, sample: Sample, action: str, token: str, **fields: Any) -> Decision:
-    about = {"project": seat.project, "user": seat.user, "sample": sample, "previous": sample.in_force}
+def _entered(access: ProjectAccess, sample: Sample, action: str, token: str, **fields: Any) -> Decision:
+    about = {"project": access.project, "user": access.user, "sample": sample, "previous": sample.current_decision}
     return Decision(action=action, token=token, **about, **fields)
 
 
-def _basis(seat: Seat, sample: Sample, seen: int | None) -> str:
+def _basis(access: ProjectAccess, sample: Sample, seen: int | None) -> str:
     """The state that this person's verdict answers, if they may give one."""
-    standing = sample.in_force
+    standing = sample.current_decision
     if sample.state not in CURRENT:
         raise WeaksupError("Not saved: {text} has been replaced or retired meanwhile.", text=quoted(sample.text))
-    is_own = standing is not None and standing.user_id == seat.user.pk
-    if sample.in_force_id != seen and (is_own or not _is_independent(sample, seen)):
+    is_own = standing is not None and standing.user_id == access.user.pk
+    if sample.current_decision_id != seen and (is_own or not _is_independent(sample, seen)):
         if is_own:
             raise WeaksupError("Not saved: you have decided on {text} in another window.", text=quoted(sample.text))
         raise WeaksupError("Not saved: someone decided on {text} first.", text=quoted(sample.text))
     if standing is None:
-        return State.PENDING
-    settles = sample.state == State.DISPUTED or (seat.is_reviewer and sample.state in FOR_REVIEWERS)
+        return SampleState.PENDING
+    settles = sample.state == SampleState.DISPUTED or (access.is_reviewer and sample.state in FOR_REVIEWERS)
     basis = standing.basis if is_own and not settles else sample.state
-    if basis not in FOR_ANYONE and not seat.is_reviewer:
+    if basis not in FOR_ANYONE and not access.is_reviewer:
         raise WeaksupError("Not saved: only a reviewer can overrule a colleague on {text}.", text=quoted(sample.text))
     return basis
 
@@ -92,80 +92,82 @@ def _basis(seat: Seat, sample: Sample, seen: int | None) -> str:
 def _is_independent(sample: Sample, seen: int | None) -> bool:
     """An opinion that is still wanted, from someone who was shown no other, cannot be stale."""
     return sample.state in FOR_ANYONE and (
-        seen is None or sample.decisions.filter(pk=seen, state=State.SECOND).exists()
+        seen is None or sample.decisions.filter(pk=seen, state=SampleState.SECOND).exists()
     )
 
 
-def _outcome(seat: Seat, decision: Decision) -> str:
+def _outcome(access: ProjectAccess, decision: Decision) -> str:
     if decision.action == Action.FLAG:
-        return State.FLAGGED
-    if decision.basis == State.PENDING and _is_doubled(seat.project, decision.sample):
-        return State.SECOND
-    if decision.basis == State.SECOND:
-        first, second = (opinion_of(one, seat) for one in (first_opinion(decision), decision))
+        return SampleState.FLAGGED
+    if decision.basis == SampleState.PENDING and _needs_two_annotators(access.project, decision.sample):
+        return SampleState.SECOND
+    if decision.basis == SampleState.SECOND:
+        first, second = (opinion_of(one, access) for one in (first_opinion(decision), decision))
         if first != second:
-            return State.DISPUTED
+            return SampleState.DISPUTED
     if decision.action == Action.REJECT:
-        return State.REJECTED
-    return State.CHECK if seat.project.needs_second_approval and not seat.is_reviewer else State.APPROVED
+        return SampleState.REJECTED
+    return (
+        SampleState.CHECK if access.project.needs_second_approval and not access.is_reviewer else SampleState.APPROVED
+    )
 
 
-def _is_doubled(project: Project, sample: Sample) -> bool:
+def _needs_two_annotators(project: Project, sample: Sample) -> bool:
     # The key's last digits choose the split, and its first ones the unseen slice.
-    return sample.key // 6_000 % 100 < project.doubled_percent
+    return sample.key // 6_000 % 100 < project.double_annotation_percent
 
 
 def first_opinion(second: Decision) -> Decision:
     decision = second
-    while decision.basis == State.SECOND and decision.previous:
+    while decision.basis == SampleState.SECOND and decision.previous:
         decision = decision.previous
     return decision
 
 
-def opinion_of(decision: Decision, seat: Seat) -> tuple[Span, ...] | None:
+def opinion_of(decision: Decision, access: ProjectAccess) -> tuple[Span, ...] | None:
     """None for a rejection."""
-    return None if decision.action == Action.REJECT else seat.types.spans(decision.spans)
+    return None if decision.action == Action.REJECT else access.types.from_stored(decision.spans)
 
 
-def _put_in_force(seat: Seat, sample: Sample, decision: Decision | None) -> None:
-    state = decision.state if decision else State.PENDING
+def _set_current_decision(access: ProjectAccess, sample: Sample, decision: Decision | None) -> None:
+    state = decision.state if decision else SampleState.PENDING
     # While a second opinion is awaited, nothing may show the first.
-    shows_spans = decision and state in (State.APPROVED, State.CHECK, State.FLAGGED)
-    spans = seat.types.current(decision.spans if decision and shows_spans else sample.proposal)
-    row = gold.follow(sample, spans if state == State.APPROVED else None, seat.types)
+    shows_spans = decision and state in (SampleState.APPROVED, SampleState.CHECK, SampleState.FLAGGED)
+    spans = access.types.canonical(decision.spans if decision and shows_spans else sample.proposal)
+    row = gold.sync_gold(sample, spans if state == SampleState.APPROVED else None, access.types)
     Sample.objects.filter(pk=sample.pk).update(
-        state=state, spans=spans, in_force=decision, gold=row, bulk=None, held_by=None, held_until=None
+        state=state, spans=spans, current_decision=decision, gold=row, bulk=None, held_by=None, held_until=None
     )
 
 
 @transaction.atomic
-def undo(seat: Seat, sample_id: int, token: str) -> None:
+def undo(access: ProjectAccess, sample_id: int, token: str) -> None:
     """Put the sample back as it was before the person's decision with this token, in their hands."""
-    sample, own_token = _locked(seat, sample_id), f"undo-{token}"
+    sample, own_token = _locked(access, sample_id), f"undo-{token}"
     if sample.decisions.filter(token=own_token).exists():
         return
-    undone = sample.in_force
-    if not undone or (undone.token, undone.user_id) != (token, seat.user.pk) or sample.state not in CURRENT:
+    undone = sample.current_decision
+    if not undone or (undone.token, undone.user_id) != (token, access.user.pk) or sample.state not in CURRENT:
         raise WeaksupError("Not undone: {text} has moved on since your decision.", text=quoted(sample.text))
-    state = undone.previous.state if undone.previous else State.PENDING
-    _entered(seat, sample, Action.UNDO, own_token, basis=sample.state, state=state, spans=[]).save()
-    _put_in_force(seat, sample, undone.previous)
+    state = undone.previous.state if undone.previous else SampleState.PENDING
+    _entered(access, sample, Action.UNDO, own_token, basis=sample.state, state=state, spans=[]).save()
+    _set_current_decision(access, sample, undone.previous)
     if undone.previous is None and (member := BulkMember.objects.filter(sample=sample, bulk__undone_at=None).last()):
-        Sample.objects.filter(pk=sample.pk).update(state=State.APPROVED, bulk=member.bulk_id)
-    queue.hold(seat, [sample.pk])
+        Sample.objects.filter(pk=sample.pk).update(state=SampleState.APPROVED, bulk=member.bulk_id)
+    queue.hold(access, [sample.pk])
 
 
-def note_fix(seat: Seat, sample_id: int) -> None:
+def note_fix(access: ProjectAccess, sample_id: int) -> None:
     """Record that the person found the sample's entry wrong. Call it in the transaction that changes the entry."""
-    sample = _locked(seat, sample_id)
+    sample = _locked(access, sample_id)
     if sample.state in CURRENT:
-        fix = _entered(seat, sample, Action.FIX, secrets.token_hex(12), basis=sample.state, state=State.RETIRED)
+        fix = _entered(access, sample, Action.FIX, secrets.token_hex(12), basis=sample.state, state=SampleState.RETIRED)
         fix.spans = []
         fix.save()
-        _put_in_force(seat, sample, fix)
+        _set_current_decision(access, sample, fix)
 
 
-def undoable(seat: Seat) -> QuerySet[Decision]:
+def undoable(access: ProjectAccess) -> QuerySet[Decision]:
     """The person's decisions that are still in force, the latest first."""
-    own = seat.project.decisions.filter(user=seat.user, sample__in_force=F("pk"), sample__state__in=CURRENT)
+    own = access.project.decisions.filter(user=access.user, sample__current_decision=F("pk"), sample__state__in=CURRENT)
     return own.select_related("sample").order_by("-pk")

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from labeling.corpus import reading
-from labeling.corpus.models import GOLD_SPLITS, Lot, Query, Split, text_fields
-from labeling.database import id_among, insert_rows
+from labeling.common.database import id_in, insert_rows
+from labeling.corpus import selectors
+from labeling.corpus.models import GOLD_SPLITS, DrawOrder, Query, Split, text_fields
 from labeling.projects.models import Project
-from labeling.projects.types import StoredSpans, Types
+from labeling.projects.types import ProjectTypes, StoredSpans
 from labeling.review.models import CURRENT, UNDECIDED, Origin, Sample, unheld
 from labeling.review.samples import retire
 from weaksup.errors import WeaksupError, quoted
@@ -18,7 +18,7 @@ BLIND_DRAW = 20
 ENOUGH_DEV = 100
 
 
-def follow(sample: Sample, spans: StoredSpans | None, types: Types) -> Query | None:
+def sync_gold(sample: Sample, spans: StoredSpans | None, types: ProjectTypes) -> Query | None:
     """Make the gold agree with a decision that approves `spans`, or none. The raw query stays in the log."""
     if sample.origin == Origin.ENTRY or (spans is None and sample.gold_id is None):
         return None
@@ -48,30 +48,32 @@ def already_gold(project: Project, samples: Iterable[Sample]) -> list[int]:
 
 
 def _gold(project: Project) -> QuerySet[Query]:
-    return reading.queries(project, *GOLD_SPLITS)
+    return selectors.queries(project, *GOLD_SPLITS)
 
 
-def _is_as_review_left_it(row: Query, sample: Sample, types: Types) -> bool:
+def _is_as_review_left_it(row: Query, sample: Sample, types: ProjectTypes) -> bool:
     if row.pk != sample.gold_id or (row.split == Split.TRAIN) != (sample.origin == Origin.QUERY):
         return False
-    return types.spans(row.spans) == types.spans(sample.spans)
+    return types.from_stored(row.spans) == types.from_stored(sample.spans)
 
 
 def _split_for(sample: Sample) -> str:
     if sample.origin == Origin.QUERY:
         return Split.TRAIN
     return (
-        Split.TEST if sample.key % 2 and reading.queries(sample.project, Split.DEV).count() >= ENOUGH_DEV else Split.DEV
+        Split.TEST
+        if sample.key % 2 and selectors.queries(sample.project, Split.DEV).count() >= ENOUGH_DEV
+        else Split.DEV
     )
 
 
 def _lowest_lots(project: Project, free: QuerySet[Query]) -> list[tuple[int, str, int]]:
     # Asked apart from what is free, or the database would sort all the queries instead of following its index.
-    lots = Query.objects.filter(project=project, split=Split.RAW, frequency__gt=0).order_by(Lot())
+    lots = Query.objects.filter(project=project, split=Split.RAW, frequency__gt=0).order_by(DrawOrder())
     depth = 4 * BLIND_DRAW
     while True:
         ids = list(lots.values_list("pk", flat=True)[:depth])
-        rows = free.filter(id_among(ids)).order_by().values_list("pk", "key", "text", "frequency")
+        rows = free.filter(id_in(ids)).order_by().values_list("pk", "key", "text", "frequency")
         found = {row[0]: row[1:] for row in rows}
         if len(found) >= BLIND_DRAW or len(ids) < depth:
             return [found[pk] for pk in ids if pk in found][:BLIND_DRAW]
@@ -83,7 +85,7 @@ def draw_blind(project: Project) -> None:
     # A rejected text is no real query, a blind one is drawn already, and a held one is on someone's screen.
     about_queries = project.samples.filter(state__in=CURRENT).exclude(origin=Origin.ENTRY)
     spoken_for = about_queries.exclude(unheld(), UNDECIDED, origin=Origin.QUERY)
-    free = reading.unlabelled(project).exclude(Exists(spoken_for.filter(key=OuterRef("key"))))
+    free = selectors.unlabelled_queries(project).exclude(Exists(spoken_for.filter(key=OuterRef("key"))))
     drawn = _lowest_lots(project, free)
     with project.locked():
         taken = set(spoken_for.filter(key__in=[key for key, _, _ in drawn]).values_list("key", flat=True))

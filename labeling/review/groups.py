@@ -8,20 +8,20 @@ from operator import or_
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
-from labeling.projects.types import Types
-from labeling.review.models import NO_TYPE, Origin, Sample, State
+from labeling.projects.types import ProjectTypes
+from labeling.review.models import NO_TYPE, Origin, Sample, SampleState
 from weaksup.errors import WeaksupError
 from weaksup.tokens import fold
 
 
 @dataclass(frozen=True)
-class Group:
+class SampleGroup:
     """A `min_ratio` of 0 also takes the samples that have no ratio."""
 
-    state: str = State.PENDING
+    state: str = SampleState.PENDING
     origin: str = Origin.ENTRY
-    said: int | None = None
-    wanted: int | None = None
+    predicted_type: int | None = None
+    target_type: int | None = None
     type: int | None = None
     min_ratio: float = 0
     text: str = ""
@@ -34,13 +34,13 @@ class Group:
     def folded(self) -> str:
         return fold(self.text)
 
-    def samples(self, types: Types) -> QuerySet[Sample]:
+    def samples(self, types: ProjectTypes) -> QuerySet[Sample]:
         rows = types.project.samples.filter(_from_ratio(self.min_ratio), state=self.state, origin=self.origin)
-        if self.wanted is not None:
-            rows = rows.filter(said=self.said or NO_TYPE, wanted=self.wanted)
+        if self.target_type is not None:
+            rows = rows.filter(predicted_type=self.predicted_type or NO_TYPE, target_type=self.target_type)
         if self.type is not None:
             # Both databases spell a stored span "[0, 4, 7]", and SQLite cannot look inside JSON in any other way.
-            endings = (Q(spelled__contains=f", {type_id}]") for type_id in types.every_id_of(self.type))
+            endings = (Q(spelled__contains=f", {type_id}]") for type_id in types.ids_including_merged(self.type))
             rows = rows.alias(spelled=Cast("spans", TextField())).filter(reduce(or_, endings))
         return rows.filter(folded__contains=self.folded) if self.text else rows
 

@@ -6,9 +6,9 @@ from datetime import datetime
 from django.contrib.auth.models import User
 from django.utils.translation import gettext as _
 
-from labeling.projects.access import Seat
+from labeling.projects.access import ProjectAccess
 from labeling.projects.types import StoredSpans
-from labeling.review.models import BulkMember, Decision, Sample, State
+from labeling.review.models import BulkMember, Decision, Sample, SampleState
 
 Action = Decision.Action
 
@@ -23,16 +23,18 @@ class Event:
     comment: str = ""
 
 
-def _keeps_opinions_apart(seat: Seat, sample: Sample) -> bool:
-    if sample.state == State.SECOND or (sample.state == State.PENDING and seat.project.doubled_percent):
+def _keeps_opinions_apart(access: ProjectAccess, sample: Sample) -> bool:
+    if sample.state == SampleState.SECOND or (
+        sample.state == SampleState.PENDING and access.project.double_annotation_percent
+    ):
         return True
     # By undoing, an annotator could still change theirs.
-    return sample.state in (State.DISPUTED, State.FLAGGED) and not seat.is_reviewer
+    return sample.state in (SampleState.DISPUTED, SampleState.FLAGGED) and not access.is_reviewer
 
 
-def history(seat: Seat, sample: Sample) -> list[Event]:
+def history(access: ProjectAccess, sample: Sample) -> list[Event]:
     """Oldest first. While opinions are being gathered, each person sees only their own."""
-    samples = seat.project.samples.filter(key=sample.key, origin=sample.origin, pk__lte=sample.pk)
+    samples = access.project.samples.filter(key=sample.key, origin=sample.origin, pk__lte=sample.pk)
     events = [
         Event(made.created_at, "made", _("Proposed"), str(made.version), made.proposal)
         if made.version
@@ -40,8 +42,8 @@ def history(seat: Seat, sample: Sample) -> list[Event]:
         for made in samples.select_related("version")
     ]
     decisions = Decision.objects.filter(sample__in=samples).select_related("user").order_by("pk")
-    if _keeps_opinions_apart(seat, sample):
-        decisions = decisions.filter(user=seat.user)
+    if _keeps_opinions_apart(access, sample):
+        decisions = decisions.filter(user=access.user)
     for decision in decisions:
         spans = decision.spans if decision.action in (Action.APPROVE, Action.EDIT) else None
         label = decision.get_action_display()

@@ -8,7 +8,7 @@ from labeling.projects.models import Project
 from labeling.registry.models import ModelVersion
 
 
-class State(models.TextChoices):
+class SampleState(models.TextChoices):
     PENDING = "pending", _("Pending")
     SECOND = "second", _("Awaiting a second opinion")
     CHECK = "check", _("Awaiting a reviewer")
@@ -27,13 +27,12 @@ class Origin(models.TextChoices):
     BLIND = "blind", _("Blind")
 
 
-FOR_ANYONE = (State.SECOND, State.PENDING)
-FOR_REVIEWERS = (State.CHECK, State.DISPUTED, State.FLAGGED)
-OPEN = (State.PENDING, State.SECOND, *FOR_REVIEWERS)
-CURRENT = (*OPEN, State.APPROVED, State.REJECTED)
+FOR_ANYONE = (SampleState.SECOND, SampleState.PENDING)
+FOR_REVIEWERS = (SampleState.CHECK, SampleState.DISPUTED, SampleState.FLAGGED)
+OPEN = (SampleState.PENDING, SampleState.SECOND, *FOR_REVIEWERS)
+CURRENT = (*OPEN, SampleState.APPROVED, SampleState.REJECTED)
 # No person has judged these one by one.
-UNDECIDED = models.Q(state=State.PENDING) | models.Q(state=State.APPROVED, bulk__isnull=False)
-RELABELLED = ~models.Q(spans=models.F("proposal"))
+UNDECIDED = models.Q(state=SampleState.PENDING) | models.Q(state=SampleState.APPROVED, bulk__isnull=False)
 NO_TYPE = 0
 # Begins the token of a flag that was set by unticking a sample in the grid.
 PAGE_TOKEN = "page-"
@@ -66,14 +65,14 @@ class Sample(models.Model):
     )
     rivals = models.JSONField(help_text="[spans, log ratio] for each, best first.")
     findings = models.JSONField(default=list, help_text="For a query: [source, confidence] for each proposed span.")
-    said = models.BigIntegerField(default=NO_TYPE, help_text="The type that the correction displaced.")
-    wanted = models.BigIntegerField(default=NO_TYPE, help_text="The entry's type; a query's least sure span's.")
+    predicted_type = models.BigIntegerField(default=NO_TYPE, help_text="The type that the correction displaced.")
+    target_type = models.BigIntegerField(default=NO_TYPE, help_text="The entry's type; a query's least sure span's.")
     rank = models.FloatField(default=0, help_text="The queue starts with the lowest.")
     created_at = models.DateTimeField(default=timezone.now)
 
-    state = models.CharField(max_length=10, choices=State, default=State.PENDING)
+    state = models.CharField(max_length=10, choices=SampleState, default=SampleState.PENDING)
     spans = models.JSONField()
-    in_force = models.ForeignKey(
+    current_decision = models.ForeignKey(
         "Decision", models.DO_NOTHING, null=True, related_name="+", db_constraint=False, db_index=False
     )
     bulk = models.ForeignKey("BulkApproval", models.RESTRICT, null=True, related_name="samples")
@@ -84,11 +83,11 @@ class Sample(models.Model):
         indexes = [
             models.Index(fields=["project", "state", "origin", "rank", "id"], name="sample_queue"),
             models.Index(
-                fields=["project", "state", "origin", "said", "wanted", "id", "log_ratio"], name="sample_pattern"
+                fields=["project", "state", "origin", "predicted_type", "target_type", "id", "log_ratio"],
+                name="sample_pattern",
             ),
             models.Index(fields=["project", "key"], name="sample_key"),
             models.Index(fields=["project", "state", "origin", "id"], name="sample_order"),
-            models.Index(fields=["project", "state", "id"], condition=RELABELLED, name="sample_relabelled"),
         ]
         constraints = [
             models.UniqueConstraint(
@@ -107,24 +106,24 @@ class Sample(models.Model):
 
     @property
     def is_undecided(self) -> bool:
-        return self.state == State.PENDING or (self.state == State.APPROVED and self.bulk_id is not None)
+        return self.state == SampleState.PENDING or (self.state == SampleState.APPROVED and self.bulk_id is not None)
 
 
 class SampleTally(models.Model):
-    """How many samples have these values. Triggers keep it: see `labeling.tallies`."""
+    """How many samples have these values. Triggers keep it: see `labeling.common.tallies`."""
 
     project_id = models.BigIntegerField()
     state = models.CharField(max_length=10)
     origin = models.CharField(max_length=5)
-    said = models.BigIntegerField()
-    wanted = models.BigIntegerField()
+    predicted_type = models.BigIntegerField()
+    target_type = models.BigIntegerField()
     bar = models.SmallIntegerField(help_text="Of the histogram of ratios, from 0.")
     in_bulk = models.BooleanField()
     count = models.BigIntegerField()
 
 
 class Decision(models.Model):
-    """Append-only: an undo is a decision too. Those that stand form a chain back from the sample's `in_force`."""
+    """Append-only: an undo is a decision too. Those that stand form a chain back from the sample's `current_decision`."""
 
     class Action(models.TextChoices):
         APPROVE = "approve", _("Approved")
@@ -144,8 +143,8 @@ class Decision(models.Model):
     action = models.CharField(max_length=10, choices=Action)
     spans = models.JSONField()
     comment = models.TextField(blank=True)
-    basis = models.CharField(max_length=10, choices=State, help_text="The state that it answered.")
-    state = models.CharField(max_length=10, choices=State, help_text="The state that it left.")
+    basis = models.CharField(max_length=10, choices=SampleState, help_text="The state that it answered.")
+    state = models.CharField(max_length=10, choices=SampleState, help_text="The state that it left.")
     seconds = models.FloatField(null=True, help_text="How long the sample was on the screen.")
     created_at = models.DateTimeField(default=timezone.now)
 

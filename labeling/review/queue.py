@@ -11,18 +11,18 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from labeling.projects.access import Seat
+from labeling.common.translation import translate
+from labeling.projects.access import ProjectAccess
 from labeling.projects.models import Project
 from labeling.review import gold
-from labeling.review.models import FOR_ANYONE, FOR_REVIEWERS, UNDECIDED, Origin, Sample, Skip, State, unheld
+from labeling.review.models import FOR_ANYONE, FOR_REVIEWERS, UNDECIDED, Origin, Sample, SampleState, Skip, unheld
 from labeling.review.samples import retire
-from labeling.wording import said
 from weaksup.errors import WeaksupError
-from weaksup.likeness import likeness
-from weaksup.phrases import Phrase
+from weaksup.messages import Message
+from weaksup.similarity import similarity
 
 LEASE = timedelta(minutes=10)
-HAND = 12
+MAX_LEASED = 12
 SHORTLIST = 27
 RECENT = 30
 # Counting stops here, so that a long queue is no slower than a short one.
@@ -30,37 +30,37 @@ COUNTED = 1_000
 
 
 @dataclass(frozen=True)
-class Queue:
+class ReviewQueue:
     """Earlier `states` are served first. An audit's queue is `only` the samples that it drew."""
 
     states: Sequence[str] = FOR_ANYONE
     origins: Sequence[str] = (Origin.QUERY, Origin.ENTRY)
     only: Sequence[int] | None = None
 
-    def waiting(self, seat: Seat, state: str) -> QuerySet[Sample]:
-        rows = seat.project.samples.filter(state=state)
-        if state == State.SECOND and seat.project.doubled_percent:
-            rows = rows.exclude(in_force__user=seat.user)
-        return rows if self.only is None else rows.filter(pk__in=self.only, in_force=None)
+    def waiting(self, access: ProjectAccess, state: str) -> QuerySet[Sample]:
+        rows = access.project.samples.filter(state=state)
+        if state == SampleState.SECOND and access.project.double_annotation_percent:
+            rows = rows.exclude(current_decision__user=access.user)
+        return rows if self.only is None else rows.filter(pk__in=self.only, current_decision=None)
 
-    def count(self, seat: Seat) -> int:
+    def count(self, access: ProjectAccess) -> int:
         counted = 0
         for state in reversed(self.states):  # the longest first, which is often enough
             if counted < COUNTED:
-                counted += self.waiting(seat, state).filter(origin__in=self.origins).values("pk")[:COUNTED].count()
+                counted += self.waiting(access, state).filter(origin__in=self.origins).values("pk")[:COUNTED].count()
         return min(COUNTED, counted)
 
 
 QUEUES = {
-    "all": Queue(),
-    **{origin.value: Queue(origins=[origin]) for origin in Origin},
-    **{state.value: Queue([state], Origin.values) for state in FOR_REVIEWERS},
+    "all": ReviewQueue(),
+    **{origin.value: ReviewQueue(origins=[origin]) for origin in Origin},
+    **{state.value: ReviewQueue([state], Origin.values) for state in FOR_REVIEWERS},
 }
 
 
-def named(seat: Seat, name: str) -> Queue:
-    if name in FOR_REVIEWERS and not seat.is_reviewer:
-        raise PermissionDenied(said(Phrase("Only reviewers can work on that queue.")))
+def get_queue(access: ProjectAccess, name: str) -> ReviewQueue:
+    if name in FOR_REVIEWERS and not access.is_reviewer:
+        raise PermissionDenied(translate(Message("Only reviewers can work on that queue.")))
     return QUEUES[name]
 
 
@@ -76,43 +76,45 @@ def rank(*, doubt: float, frequency: int) -> float:
     return -doubt * (1 + math.log10(max(1, frequency)))
 
 
-def deal(seat: Seat, queue: Queue, *, want: int, have: Collection[int] = ()) -> tuple[list[Sample], set[int]]:
+def lease_samples(
+    access: ProjectAccess, queue: ReviewQueue, *, want: int, have: Collection[int] = ()
+) -> tuple[list[Sample], set[int]]:
     """Up to `want` more samples, and which of those that the person has are no longer theirs. Renews the leases."""
-    if want and queue.origins == [Origin.BLIND] and not _best(seat, queue, want, dict.fromkeys(have, "")):
-        gold.draw_blind(seat.project)
-    with seat.project.locked():
+    if want and queue.origins == [Origin.BLIND] and not _best(access, queue, want, dict.fromkeys(have, "")):
+        gold.draw_blind(access.project)
+    with access.project.locked():
         # A bulk approval does not take a sample off someone's screen: their own decision will outrank it.
         is_open = Q(state__in=queue.states) | UNDECIDED
-        kept = dict(_available(seat).filter(is_open, pk__in=have).values_list("pk", "text"))
-        dealt = _choose(seat, queue, want, kept) if want else []
-        hold(seat, [*kept, *(sample.pk for sample in dealt)])
+        kept = dict(_available(access).filter(is_open, pk__in=have).values_list("pk", "text"))
+        dealt = _choose(access, queue, want, kept) if want else []
+        hold(access, [*kept, *(sample.pk for sample in dealt)])
     return dealt, set(have) - kept.keys()
 
 
-def _available(seat: Seat) -> QuerySet[Sample]:
-    return seat.project.samples.filter(_is_available(seat))
+def _available(access: ProjectAccess) -> QuerySet[Sample]:
+    return access.project.samples.filter(_is_available(access))
 
 
-def _is_available(seat: Seat) -> Q:
-    return unheld() | Q(held_by=seat.user)
+def _is_available(access: ProjectAccess) -> Q:
+    return unheld() | Q(held_by=access.user)
 
 
-def _choose(seat: Seat, queue: Queue, want: int, kept: dict[int, str]) -> list[Sample]:
+def _choose(access: ProjectAccess, queue: ReviewQueue, want: int, kept: dict[int, str]) -> list[Sample]:
     while True:
-        ids = _best(seat, queue, want, kept) or ([] if kept else _longest_skipped(seat, queue))
-        found = seat.project.samples.in_bulk(ids)
+        ids = _best(access, queue, want, kept) or ([] if kept else _longest_skipped(access, queue))
+        found = access.project.samples.in_bulk(ids)
         # Labelled meanwhile on the Queries page.
-        if not (stale := gold.already_gold(seat.project, found.values())):
+        if not (stale := gold.already_gold(access.project, found.values())):
             return [found[pk] for pk in ids]
         retire(Sample.objects.filter(pk__in=stale))
 
 
-def _best(seat: Seat, queue: Queue, want: int, kept: dict[int, str]) -> list[int]:
-    skipped = Skip.objects.filter(user=seat.user).values("sample")
-    is_offered = _is_available(seat) & ~Q(pk__in=skipped) & ~Q(pk__in=list(kept))
+def _best(access: ProjectAccess, queue: ReviewQueue, want: int, kept: dict[int, str]) -> list[int]:
+    skipped = Skip.objects.filter(user=access.user).values("sample")
+    is_offered = _is_available(access) & ~Q(pk__in=skipped) & ~Q(pk__in=list(kept))
     for state in queue.states:
-        rows = queue.waiting(seat, state)
-        if state == State.SECOND and not rows.exists():
+        rows = queue.waiting(access, state)
+        if state == SampleState.SECOND and not rows.exists():
             continue
         offered = rows.filter(is_offered).order_by("rank", "pk").values_list(*_Listed._fields)
         if shortlist := [
@@ -121,7 +123,7 @@ def _best(seat: Seat, queue: Queue, want: int, kept: dict[int, str]) -> list[int
             # When few are left, spare ones would keep colleagues idle.
             count = min(want, max(len(shortlist) // 3, 0 if kept else 1))
             if count:
-                return _unlike(shortlist, [*_recent_texts(seat.project), *kept.values()], count, seat.user.pk)
+                return _unlike(shortlist, [*_recent_texts(access.project), *kept.values()], count, access.user.pk)
     return []
 
 
@@ -134,7 +136,7 @@ def _unlike(shortlist: list[_Listed], seen: list[str], count: int, user_id: int)
     closest = dict.fromkeys(shortlist, 0.0)
     chosen = []
     for _ in range(count):
-        closest = {row: max([most, *(likeness(row.text, text) for text in seen)]) for row, most in closest.items()}
+        closest = {row: max([most, *(similarity(row.text, text) for text in seen)]) for row, most in closest.items()}
         best = min(closest, key=lambda row: (row.held_by != user_id, row.rank * (1 - closest[row])))
         del closest[best]
         chosen.append(best.pk)
@@ -142,28 +144,28 @@ def _unlike(shortlist: list[_Listed], seen: list[str], count: int, user_id: int)
     return chosen
 
 
-def _longest_skipped(seat: Seat, queue: Queue) -> list[int]:
-    skips = Skip.objects.filter(user=seat.user).order_by("skipped_at").values_list("sample", flat=True)
+def _longest_skipped(access: ProjectAccess, queue: ReviewQueue) -> list[int]:
+    skips = Skip.objects.filter(user=access.user).order_by("skipped_at").values_list("sample", flat=True)
     for state in queue.states:
-        waiting = queue.waiting(seat, state).filter(_is_available(seat), origin__in=queue.origins)
+        waiting = queue.waiting(access, state).filter(_is_available(access), origin__in=queue.origins)
         if found := list(skips.filter(sample__in=waiting)[:1]):
             return found
     return []
 
 
-def hold(seat: Seat, ids: Collection[int]) -> int:
+def hold(access: ProjectAccess, ids: Collection[int]) -> int:
     """Take those that nobody else holds; returns how many."""
-    return _available(seat).filter(pk__in=ids).update(held_by=seat.user, held_until=timezone.now() + LEASE)
+    return _available(access).filter(pk__in=ids).update(held_by=access.user, held_until=timezone.now() + LEASE)
 
 
 @transaction.atomic
-def skip(seat: Seat, sample_id: int) -> None:
-    if _available(seat).filter(pk=sample_id).update(held_by=None, held_until=None):
-        Skip.objects.update_or_create(sample_id=sample_id, user=seat.user)
+def skip(access: ProjectAccess, sample_id: int) -> None:
+    if _available(access).filter(pk=sample_id).update(held_by=None, held_until=None):
+        Skip.objects.update_or_create(sample_id=sample_id, user=access.user)
 
 
 @transaction.atomic
-def unskip(seat: Seat, sample_id: int) -> None:
-    if not hold(seat, [sample_id]):
+def unskip(access: ProjectAccess, sample_id: int) -> None:
+    if not hold(access, [sample_id]):
         raise WeaksupError("A colleague has taken the sample that you skipped.")
-    Skip.objects.filter(sample=sample_id, user=seat.user).delete()
+    Skip.objects.filter(sample=sample_id, user=access.user).delete()

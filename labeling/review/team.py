@@ -11,12 +11,12 @@ from django.db.models import Count, Sum, TextField
 from django.db.models.functions import Cast, Left
 from django.utils import timezone
 
-from labeling.projects.access import Seat
+from labeling.common.tallies import totals
+from labeling.projects.access import ProjectAccess
 from labeling.projects.models import Project
 from labeling.review import samples
 from labeling.review.decisions import first_opinion, opinion_of
-from labeling.review.models import OPEN, PAGE_TOKEN, Decision, State
-from labeling.tallies import totals
+from labeling.review.models import OPEN, PAGE_TOKEN, Decision, SampleState
 from weaksup.agreement import Agreement, Opinion, pairwise_agreement
 
 Action = Decision.Action
@@ -25,7 +25,7 @@ PAIRS_COMPARED = 10_000
 
 
 @dataclass(frozen=True)
-class Outlook:
+class Backlog:
     """`decisions` counts the second opinions and approvals that the waiting samples will need."""
 
     waiting: dict[str, int]
@@ -34,7 +34,7 @@ class Outlook:
     days: float | None
 
 
-class Stint(NamedTuple):
+class DailyWork(NamedTuple):
     """One person's decisions of one kind on one day. `seconds` is the sum of the `timed` ones'."""
 
     name: str | None
@@ -45,7 +45,7 @@ class Stint(NamedTuple):
     seconds: float
 
 
-def work(project: Project) -> list[Stint]:
+def work(project: Project) -> list[DailyWork]:
     """The period's decisions, less those that were taken back."""
     start = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=DAYS - 1)
     period = project.decisions.filter(created_at__gte=start)
@@ -55,23 +55,23 @@ def work(project: Project) -> list[Stint]:
     days = rows.annotate(day=Left(Cast("created_at", TextField()), 10)).values_list("user", "day", "action")
     names = dict(User.objects.values_list("pk", "username"))
     return [
-        Stint(names.get(user_id), date.fromisoformat(day), *rest)
+        DailyWork(names.get(user_id), date.fromisoformat(day), *rest)
         for user_id, day, *rest in days.annotate(Count("pk"), Count("seconds"), Sum("seconds", default=0.0))
     ]
 
 
-def _count(stints: Sequence[Stint], *actions: str) -> int:
-    return sum(stint.decisions for stint in stints if not actions or stint.action in actions)
+def _count(work_days: Sequence[DailyWork], *actions: str) -> int:
+    return sum(work_day.decisions for work_day in work_days if not actions or work_day.action in actions)
 
 
-def _pace(stints: Sequence[Stint]) -> float | None:
-    timed = sum(stint.timed for stint in stints)
-    return sum(stint.seconds for stint in stints) / timed if timed else None
+def _pace(work_days: Sequence[DailyWork]) -> float | None:
+    timed = sum(work_day.timed for work_day in work_days)
+    return sum(work_day.seconds for work_day in work_days) / timed if timed else None
 
 
-def people(stints: Sequence[Stint]) -> list[dict[str, Any]]:
+def people(work_days: Sequence[DailyWork]) -> list[dict[str, Any]]:
     def figures(name: str | None) -> dict[str, Any]:
-        own = [stint for stint in stints if stint.name == name]
+        own = [work_day for work_day in work_days if work_day.name == name]
         total, pace = _count(own), _pace(own)
         kinds = ([Action.EDIT], [Action.REJECT, Action.FIX], [Action.FLAG])
         return {
@@ -82,35 +82,37 @@ def people(stints: Sequence[Stint]) -> list[dict[str, Any]]:
             "shares": [_count(own, *actions) / total for actions in kinds],
         }
 
-    return sorted(map(figures, dict.fromkeys(stint.name for stint in stints)), key=lambda person: -person["total"])
+    return sorted(
+        map(figures, dict.fromkeys(work_day.name for work_day in work_days)), key=lambda person: -person["total"]
+    )
 
 
-def by_day(stints: Sequence[Stint]) -> dict[date, int]:
+def by_day(work_days: Sequence[DailyWork]) -> dict[date, int]:
     days = (timezone.now().date() - timedelta(days=back) for back in reversed(range(DAYS)))
-    return {day: _count([stint for stint in stints if stint.day == day]) for day in days}
+    return {day: _count([work_day for work_day in work_days if work_day.day == day]) for day in days}
 
 
-def outlook(project: Project, stints: Sequence[Stint]) -> Outlook:
+def backlog(project: Project, work_days: Sequence[DailyWork]) -> Backlog:
     waiting = dict.fromkeys(map(str, OPEN), 0) | totals(samples.tallies(project).filter(state__in=OPEN), "state")
-    decisions = sum(waiting.values()) + waiting[State.PENDING] * project.doubled_percent // 100
+    decisions = sum(waiting.values()) + waiting[SampleState.PENDING] * project.double_annotation_percent // 100
     if project.needs_second_approval:
-        decisions += waiting[State.PENDING] + waiting[State.SECOND]
-    pace = _pace(stints)
-    working_days = [count for count in by_day(stints).values() if count]
+        decisions += waiting[SampleState.PENDING] + waiting[SampleState.SECOND]
+    pace = _pace(work_days)
+    working_days = [count for count in by_day(work_days).values() if count]
     days = decisions * len(working_days) / sum(working_days) if working_days else None
-    return Outlook(waiting, decisions, pace and pace * decisions, days)
+    return Backlog(waiting, decisions, pace and pace * decisions, days)
 
 
-def agreement(seat: Seat) -> dict[tuple[str, str], Agreement]:
+def agreement(access: ProjectAccess) -> dict[tuple[str, str], Agreement]:
     """Between each two people, on the samples that both labelled blind, whatever a reviewer settled on later."""
-    decisions = seat.project.decisions
+    decisions = access.project.decisions
     undone = decisions.filter(action=Action.UNDO).values("previous")
-    seconds = decisions.filter(basis=State.SECOND, action__in=(Action.APPROVE, Action.EDIT, Action.REJECT))
+    seconds = decisions.filter(basis=SampleState.SECOND, action__in=(Action.APPROVE, Action.EDIT, Action.REJECT))
     latest = seconds.exclude(pk__in=undone).select_related("previous").order_by("-pk")[:PAIRS_COMPARED]
     names = dict(User.objects.values_list("pk", "username"))
     opinions: dict[int, dict[str, Opinion]] = defaultdict(dict)
     for second in latest:
         for decision in (first_opinion(second), second):
             if decision.user_id in names:
-                opinions[second.sample_id].setdefault(names[decision.user_id], opinion_of(decision, seat))
+                opinions[second.sample_id].setdefault(names[decision.user_id], opinion_of(decision, access))
     return pairwise_agreement(opinions.values())

@@ -20,14 +20,11 @@ from django.core.management.color import no_style
 from django.db import connection, models, transaction
 from django.db.migrations.executor import MigrationExecutor
 
-from labeling import files
-from labeling.corpus.finding import ENTRIES, QUERIES
-from labeling.database import batched, insert_values, migrate_if_needed, refresh_statistics
+from labeling.common import files
+from labeling.common.database import batched, insert_values, migrate_if_needed, refresh_statistics
 from labeling.projects.models import AccessLink, Project
 from labeling.registry.models import ModelVersion
-from labeling.review.finding import SAMPLES
 from weaksup.errors import WeaksupError
-from weaksup.taggers import WEIGHTS_FILE
 
 FORMAT = 1
 CONTENTS_FILE = "backup.json"
@@ -37,7 +34,7 @@ Table = type[models.Model]
 
 
 def _tables(apps: Apps) -> list[Table]:
-    """Triggers count the tallies again, rows are signed again for search, and workers announce themselves."""
+    """Triggers count the tallies again, workers announce themselves, and no backup has format 1's search index."""
     own = [model for model in apps.get_models() if model._meta.app_label in _APPS]
     return [
         apps.get_model("auth", "User"),
@@ -60,9 +57,10 @@ def back_up(file: IO[bytes]) -> dict[str, int]:
             _write_files(archive, [f"{folder}/uploads" for folder in folders])
             for model in _tables(loader.project_state().apps):
                 counts[model._meta.label] = _write_table(archive, model)
-            needed = list(ModelVersion.objects.filter(project__is_deleted=False).values_list("folder", flat=True))
+            versions = ModelVersion.objects.filter(project__is_deleted=False)
+            needed = {version.folder: version.design.spec.weights_file for version in versions}
         _write_files(archive, folders)
-        if lost := [folder for folder in needed if f"files/{folder}/{WEIGHTS_FILE}" not in archive.NameToInfo]:
+        if lost := [folder for folder, name in needed.items() if f"files/{folder}/{name}" not in archive.NameToInfo]:
             raise WeaksupError("The model in {folder} is missing, or was deleted during the backup.", folder=lost[0])
         archive.writestr(CONTENTS_FILE, json.dumps({"format": FORMAT, "migrations": _own(loader.graph.leaf_nodes())}))
     return counts
@@ -139,8 +137,6 @@ def restore(path: str) -> None:
     for model in tables:
         refresh_statistics(model)
     migrate_if_needed()
-    for index in (ENTRIES, QUERIES, SAMPLES):
-        index.catch_up()
 
 
 @contextmanager

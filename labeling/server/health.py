@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
-from labeling import files
-from labeling.database import is_migrated
+from labeling.common import files
+from labeling.common.database import is_migrated
 from labeling.jobs.kinds import QUEUES
-from labeling.jobs.models import living_workers
+from labeling.jobs.models import live_workers
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ def probes(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[...,
 def _readiness() -> HttpResponse:
     """People can review with no worker, so workers are only reported. A listing fails if the bucket is missing."""
     parts = {"database": _passes(is_migrated), "files": _passes(lambda: not any(files.names_under("probe")))}
-    workers = {queue: len(living_workers(queue)) for queue in QUEUES} if parts["database"] else None
+    workers = {queue: len(live_workers(queue)) for queue in QUEUES} if parts["database"] else None
     return JsonResponse({**parts, "workers": workers}, status=200 if all(parts.values()) else 503)
 
 

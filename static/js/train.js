@@ -5,7 +5,7 @@ const optional = new Set(Object.values(options).flat());
 
 function show() {
   for (const field of form.elements) {
-    const option = field.name.replace(/^(other|no)_/, "");
+    const option = field.name.replace(/^no_/, "");
     if (optional.has(option)) field.closest("label").hidden = field.disabled = !options[form.tagger.value].includes(option);
   }
 }

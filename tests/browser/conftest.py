@@ -38,7 +38,12 @@ def visit(chromium, live_server, project, member):
         page.client = client
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("response", lambda response: _is_server_error(response) and faults.append(response.url))
-        page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
+        page.on(
+            "console",
+            lambda predicted_type: (
+                "Content Security Policy" in predicted_type.text and faults.append(predicted_type.text)
+            ),
+        )
         page.on("dialog", lambda dialog: dialog.accept())
         page.goto(path)
         return page

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
-from labeling.projects.types import Types
-from tests.labeling.desk import now
+from labeling.projects.types import ProjectTypes
+from tests.labeling.review_client import now
 from tests.processes.services import wait_until
 from weaksup.spans import Record
 
@@ -30,4 +30,4 @@ def settle(page):
 
 def stored(page, sample):
     settle(page)
-    return Record(sample.text, Types(sample.project).spans(now(sample).spans))
+    return Record(sample.text, ProjectTypes(sample.project).from_stored(now(sample).spans))

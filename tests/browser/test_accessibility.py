@@ -8,7 +8,7 @@ from labeling.projects.models import Project, Role
 from labeling.projects.types import create_types
 from tests import toy
 from tests.browser.steps import keys
-from tests.labeling.desk import decide
+from tests.labeling.review_client import decide
 from tests.labeling.test_pages import urls_of
 
 pytestmark = pytest.mark.browser
@@ -19,7 +19,7 @@ def test_axe_finds_no_fault_on_any_page(corrected, load, weaksup, visit, member,
     create_types(corrected, [f"type {number}" for number in range(9)])  # so that every colour shows
     load("dev", toy.jsonl(["[sushi|merchant] near [soho|place]"]))
     weaksup("evaluate", "shop")
-    Project.objects.update(doubled_percent=100, guidelines="Mark the shortest name.")
+    Project.objects.update(double_annotation_percent=100, guidelines="Mark the shortest name.")
     for action in ("approve", "reject"):
         decide(member(), corrected.samples.last(), action)
     page, faults = visit("./", Role.MANAGER, color_scheme=scheme, locale=locale), {}

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from labeling.corpus import reading
+from labeling.corpus import selectors
 from labeling.mining import candidates
 from labeling.projects.models import Role
 from labeling.projects.types import create_types
@@ -26,14 +26,17 @@ def first_is(page, text):
 def test_one_key_accepts_retypes_or_rejects_a_phrase_or_a_page(project, page):
     keys(page, "a x ArrowDown 2 r")
     first_is(page, "name 10")
-    assert list(reading.entries(project).values_list("text", "type__name")) == [("name 0", "dish"), ("name 3", "place")]
+    assert list(selectors.entries(project).values_list("text", "type__name")) == [
+        ("name 0", "dish"),
+        ("name 3", "place"),
+    ]
     keys(page, "w 2")
     first_is(page, "name 20")
     keys(page, "p")
     first_is(page, "name 30")
     keys(page, "u")
     first_is(page, "name 20")
-    assert [reading.entries(project).filter(type__name=name).count() for name in ("dish", "place")] == [1, 11]
+    assert [selectors.entries(project).filter(type__name=name).count() for name in ("dish", "place")] == [1, 11]
     assert project.candidates.filter(state="rejected").count() == 8
 
 

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from labeling.projects.types import create_types
 from tests import toy
 from tests.browser.steps import click, keys, showing, stored, token
-from tests.labeling.desk import add_sample
+from tests.labeling.review_client import add_sample
 
 pytestmark = pytest.mark.browser
 

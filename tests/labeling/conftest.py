@@ -16,7 +16,7 @@ from labeling.jobs import dispatch
 from labeling.jobs.models import Job
 from labeling.projects.members import create_project
 from labeling.projects.models import Role
-from labeling.projects.types import Types
+from labeling.projects.types import ProjectTypes
 from labeling.registry.versions import activate
 from tests import toy
 from weaksup.formats.objects import write_objects
@@ -93,7 +93,7 @@ def add_version(loaded, seed_folder, encoder):
             settings={"tagger": "transformer", "encoder": encoder, "layers": None},
             random_seed=0,
             folder=folder,
-            type_ids=[Types(loaded).ids[name] for name in ("dish", "merchant", "place")],
+            type_ids=[ProjectTypes(loaded).ids[name] for name in ("dish", "merchant", "place")],
             trained_on={"gold": 60},
             seconds_per_character=1e-4,
             promoted=True,

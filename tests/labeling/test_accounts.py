@@ -7,7 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from labeling.projects import links
-from labeling.projects.access import role_in
+from labeling.projects.access import role_of
 from labeling.projects.members import change_role, create_project
 from labeling.projects.models import AccessLink, Role
 from weaksup.errors import WeaksupError
@@ -42,7 +42,7 @@ def test_an_invitation_brings_in_a_new_colleague_or_an_existing_one(project, mem
     sign_up(invitation(), "new")
     outsider.post(invitation())
     new = User.objects.get(username="new")
-    assert role_in(project, new) == role_in(project, outsider.user) == Role.REVIEWER
+    assert role_of(project, new) == role_of(project, outsider.user) == Role.REVIEWER
     assert not new.is_superuser
 
 
@@ -97,7 +97,7 @@ def test_annotators_neither_create_projects_nor_see_others(project, member):
 
 
 def test_only_an_administrator_names_a_folder_as_the_encoder(loaded, member, encoder):
-    page = member().post(reverse("train", args=[loaded.pk]), {"other_encoder": encoder}, follow=True)
+    page = member().post(reverse("train", args=[loaded.pk]), {"encoder": encoder}, follow=True)
     assert "Only an administrator" in page.text
     assert not loaded.jobs.filter(kind="train").exists()
 

@@ -16,9 +16,9 @@ from labeling.api.models import Token
 from labeling.api.tokens import issue
 from labeling.corpus.models import DictionaryEntry
 from labeling.projects.models import Role
-from labeling.projects.types import Types, change_type
+from labeling.projects.types import ProjectTypes, change_type
 from labeling.review import bulk
-from labeling.review.groups import Group
+from labeling.review.groups import SampleGroup
 from tests import toy
 
 NEEDS = {
@@ -48,7 +48,7 @@ def api(project, member):
 
 
 def test_every_operation_admits_exactly_the_roles_that_it_should(corrected, api, member, client):
-    approval = bulk.approve_group(corrected, Group())
+    approval = bulk.approve_group(corrected, SampleGroup())
     ids = {"project_id": corrected.pk, "sample_id": corrected.samples.first().pk, "approval_id": approval.pk}
     ids |= {"number": 1, "job_id": corrected.jobs.first().pk, "load_id": corrected.loads.first().pk}
     role_for = {name: role for role, names in NEEDS.items() for name in names.split()}
@@ -150,7 +150,7 @@ def test_a_program_reviews_as_a_person_does(corrected, api):
 
 def test_a_downloaded_version_predicts_the_same_with_no_django(corrected, weaksup, load, file, api, tmp_path):
     weaksup("finetune", "shop")
-    types = Types(corrected)
+    types = ProjectTypes(corrected)
     load("dictionary", "text,type\nsoho,district\n")
     corrected.rules.create(pattern="cur+y", type_id=types.ids["merchant"])
     change_type(types.by_id[types.ids["dish"]], name="菜品", colour="red")

@@ -3,13 +3,13 @@ from django.core.management import CommandError
 from django.urls import reverse
 
 from labeling.registry import versions
-from weaksup.taggers.design import ARCHITECTURES, tagger_class
+from weaksup.tagger_specs import TAGGERS, tagger_class
 
 
 @pytest.fixture(autouse=True)
 def _impatient(monkeypatch):
-    for name in ARCHITECTURES:
-        monkeypatch.setattr(tagger_class(name), "patience", 1)
+    for name in TAGGERS:
+        monkeypatch.setattr(tagger_class(name), "step_multiplier", 1)
 
 
 def test_the_button_queues_a_job_for_each_tagger_and_none_takes_over(seeded, member, work, encoder):
@@ -21,9 +21,9 @@ def test_the_button_queues_a_job_for_each_tagger_and_none_takes_over(seeded, mem
     assert [job.lane for job in manager.get(url).context["jobs"]] == ["", ""]
     work()
     page = manager.get(url).context
-    assert {report.version.design.tagger for report in page["rivals"]} == {"transformer", "idcnn", "lattice"}
+    assert {report.version.design.tagger for report in page["compared"]} == {"transformer", "idcnn", "lattice"}
     assert [len(point["reach"]) for point in page["speed_chart"]["points"]] == [2, 2, 2]
-    for report in page["rivals"]:
+    for report in page["compared"]:
         low, high = report.scores["dev"]["interval"]
         assert low <= report.scores["dev"]["f1"] <= high
     assert versions.active_version(seeded).number == 1
@@ -50,9 +50,7 @@ def test_generated_queries_are_marked_and_browsed_and_never_become_gold(seeded, 
     assert "<mark" in member().get(reverse("generated", args=[seeded.pk, 2])).text
 
 
-@pytest.mark.parametrize(
-    "choices", [{"tagger": "spacy", "pipeline": "any"}, {"tagger": "bilstm", "other_vectors": "/a"}]
-)
+@pytest.mark.parametrize("choices", [{"tagger": "spacy", "pipeline": "any"}, {"tagger": "bilstm", "vectors": "/a"}])
 def test_only_an_administrator_names_a_file_or_a_pipeline(loaded, member, choices):
     assert "Only an administrator" in member().post(reverse("train", args=[loaded.pk]), choices, follow=True).text
     assert not loaded.jobs.filter(kind="train").exists()

@@ -2,22 +2,22 @@ import pytest
 from django.core.management import CommandError
 from django.urls import reverse
 
-from labeling.corpus import reading
-from labeling.pipeline import correcting
-from labeling.pipeline.dictionary import delete_entry, save_entry
-from labeling.pipeline.loading import undo_load
+from labeling.corpus import selectors
+from labeling.datasets.entries import delete_entry, save_entry
+from labeling.datasets.loads import undo_load
 from labeling.projects.models import Role
+from labeling.proposals.tasks import correct
 from labeling.review.bulk import approve_group
-from labeling.review.groups import Group
+from labeling.review.groups import SampleGroup
 from tests import toy
-from tests.labeling.desk import decide
+from tests.labeling.review_client import decide
 from weaksup.splits import UNSEEN_KEY_LIMIT, text_key
 
 ELIGIBLE = [text for text in toy.MISREAD if text_key(text) >= UNSEEN_KEY_LIMIT]
 
 
 def test_each_misread_entry_outside_the_unseen_slice_makes_one_sample(seeded, weaksup, export, monkeypatch):
-    monkeypatch.setattr(correcting, "ENTRIES_PER_CHUNK", 7)
+    monkeypatch.setattr(correct, "ENTRIES_PER_CHUNK", 7)
     weaksup("correct", "shop")
     samples = export("samples")
     assert set(ELIGIBLE) < set(toy.MISREAD)
@@ -56,7 +56,7 @@ def test_a_newer_model_supersedes_only_what_nobody_decided_or_holds(corrected, a
     decide(annotator, rejected, "reject")
     annotator.get(reverse("sample", args=[corrected.pk, held.pk]))
     corrected.samples.exclude(pk=held.pk).update(held_until=None)
-    approve_group(corrected, Group())
+    approve_group(corrected, SampleGroup())
     corrected.samples.filter(pk__in=[held.pk, pending.pk]).update(state="pending", bulk=None)
     add_version()
     weaksup("correct", "shop")
@@ -70,17 +70,17 @@ def test_a_newer_model_supersedes_only_what_nobody_decided_or_holds(corrected, a
 
 
 def test_approvals_that_a_newer_model_agrees_with_stay(corrected, add_version, weaksup, monkeypatch):
-    approved = approve_group(corrected, Group()).count - 1
+    approved = approve_group(corrected, SampleGroup()).count - 1
     corrected.samples.filter(pk=corrected.samples.first().pk).update(state="pending", bulk=None)
     add_version()
-    monkeypatch.setattr(correcting, "correct", lambda *_, **__: [])
+    monkeypatch.setattr(correct, "correct", lambda *_, **__: [])
     weaksup("correct", "shop")
     assert sorted(corrected.samples.values_list("state", flat=True)) == ["approved"] * approved + ["superseded"]
 
 
 def test_editing_or_deleting_an_entry_retires_its_samples(corrected, weaksup):
-    approve_group(corrected, Group())
-    renamed, deleted, recounted = (reading.entries(corrected).get(text=text) for text in ELIGIBLE[:3])
+    approve_group(corrected, SampleGroup())
+    renamed, deleted, recounted = (selectors.entries(corrected).get(text=text) for text in ELIGIBLE[:3])
     save_entry(corrected, renamed, text="best tacos", type=renamed.type, frequency=1)
     delete_entry(deleted)
     save_entry(corrected, recounted, text=recounted.text, type=recounted.type, frequency=99)
@@ -89,13 +89,13 @@ def test_editing_or_deleting_an_entry_retires_its_samples(corrected, weaksup):
 
 
 def test_an_entry_edited_while_the_model_reads_it_makes_no_stale_sample(seeded, weaksup, monkeypatch):
-    correct = correcting.correct
+    original = correct.correct
 
     def meddle(*arguments, **options):
-        delete_entry(reading.entries(seeded).get(text=ELIGIBLE[0]))
-        return correct(*arguments, **options)
+        delete_entry(selectors.entries(seeded).get(text=ELIGIBLE[0]))
+        return original(*arguments, **options)
 
-    monkeypatch.setattr(correcting, "correct", meddle)
+    monkeypatch.setattr(correct, "correct", meddle)
     weaksup("correct", "shop")
     assert list(seeded.samples.filter(text__in=ELIGIBLE[:2]).values_list("text", flat=True)) == [ELIGIBLE[1]]
 

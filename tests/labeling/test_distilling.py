@@ -4,7 +4,7 @@ import pytest
 from django.core.management import CommandError
 from django.urls import reverse
 
-from labeling.pipeline.steps import standing
+from labeling.dashboard.status import project_status
 from labeling.registry import versions
 from tests import toy
 from weaksup.training import distillation
@@ -26,7 +26,7 @@ def test_a_student_learns_its_teachers_reading_and_does_not_take_over(seeded, lo
     load("queries", "\n".join(RAW))
     assert "A student of v1" in weaksup("distill", "shop", "--encoder", encoder, *options)
     assert json.loads(weaksup("evaluate", "shop", "--model", 2, "--json"))["f1"] > 0.9
-    assert versions.version_numbered(seeded, None).number == standing(seeded).latest.version.number == 1
+    assert versions.get_version(seeded, None).number == project_status(seeded).latest.version.number == 1
 
 
 def test_the_button_makes_a_student_that_serves_and_is_plotted(seeded, member, work):
@@ -34,7 +34,7 @@ def test_the_button_makes_a_student_that_serves_and_is_plotted(seeded, member, w
     assert "Load more" in manager.get(reverse("distill", args=[seeded.pk])).text
     manager.post(reverse("distill", args=[seeded.pk]), {"tagger": "idcnn", "serve": "on"})
     work()
-    assert (versions.active_version(seeded).number, versions.version_numbered(seeded, None).number) == (1, 2)
+    assert (versions.active_version(seeded).number, versions.get_version(seeded, None).number) == (1, 2)
     page = manager.get(reverse("models", args=[seeded.pk]))
     assert [point["label"] for point in page.context["speed_chart"]["points"]] == ["v1", "v2"]
     assert "A student of v1" in manager.get(reverse("version", args=[seeded.pk, 2])).text
@@ -43,8 +43,8 @@ def test_the_button_makes_a_student_that_serves_and_is_plotted(seeded, member, w
 def test_a_student_never_learns_a_dev_query(seeded, load, weaksup, monkeypatch):
     dev = {record.text for record in toy.gold()[60:]}
     load("queries", "\n".join([*RAW, *dev]))
-    read, taught = set(), distillation.taught
-    monkeypatch.setattr(distillation, "taught", lambda *given: read.update(given[-1]) or taught(*given))
+    read, taught = set(), distillation.label_with_teacher
+    monkeypatch.setattr(distillation, "label_with_teacher", lambda *given: read.update(given[-1]) or taught(*given))
     weaksup("distill", "shop")
     assert read > set(RAW)
     assert read.isdisjoint(dev)

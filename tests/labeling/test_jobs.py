@@ -5,10 +5,11 @@ from django.urls import reverse
 from django.utils import timezone
 
 from labeling.jobs import chunks, dispatch
-from labeling.jobs.dispatch import Order
+from labeling.jobs.dispatch import in_foreground
+from labeling.jobs.kinds import JobSpec
 from labeling.jobs.models import Job, Worker
-from labeling.jobs.run import Run, Stopped, in_foreground
-from labeling.pipeline.training import order_training
+from labeling.jobs.run import Run, Stopped
+from labeling.training.tasks.train import TrainParams, training_job
 from weaksup.errors import WeaksupError
 
 LONG_AGO = timezone.now() - timedelta(minutes=10)
@@ -24,7 +25,7 @@ def sent(monkeypatch):
 
 @pytest.fixture
 def job(project):
-    return dispatch.start(Order(project, "train", "Train"))
+    return dispatch.start(JobSpec(project, "train", "Train"))
 
 
 def claimed(job):
@@ -42,7 +43,7 @@ def test_a_message_delivered_twice_runs_the_job_once(job):
 
 def test_the_fine_tune_button_cannot_start_two_jobs(corrected, weaksup, member):
     weaksup("approve", "shop", "--min-ratio", 0)
-    manager, url = member(), reverse("finetune", args=[corrected.pk])
+    manager, url = member(), reverse("start-job", args=[corrected.pk, "finetune"])
     manager.post(url, {"recipe": "replay"})
     assert "already under way" in manager.post(url, {"recipe": "mixed"}, follow=True).text
     assert corrected.jobs.filter(kind="finetune").count() == 1
@@ -69,7 +70,7 @@ def test_a_job_that_kills_its_worker_each_time_stops_being_tried(job, sent):
 
 
 def test_a_commands_job_is_never_sent_to_a_worker(project, sent):
-    with in_foreground(Order(project, "train", "Train")) as run:
+    with in_foreground(JobSpec(project, "train", "Train")) as run:
         Job.objects.update(heartbeat_at=LONG_AGO)
         dispatch.sweep()
     assert (state_of(run.job), sent) == ("failed", [])
@@ -87,7 +88,7 @@ def test_a_lost_message_is_sent_again_only_while_a_worker_is_idle_and_not_for_ev
 
 
 def test_a_job_waits_for_the_one_that_it_follows(job, project, sent):
-    follower = dispatch.start(Order(project, "correct", "Correct"), after=job)
+    follower = dispatch.start(JobSpec(project, "correct", "Correct", after=job))
     dispatch.send_waiting()
     assert dispatch.claim(follower.pk) is None
     claimed(job).finish("done")
@@ -96,7 +97,7 @@ def test_a_job_waits_for_the_one_that_it_follows(job, project, sent):
 
 
 def test_a_cancelled_training_makes_no_version_and_can_be_retried_once(loaded, encoder, member, work, monkeypatch):
-    manager, job = member(), dispatch.start(order_training(loaded, encoder=encoder))
+    manager, job = member(), dispatch.start(training_job(loaded, TrainParams(encoder=encoder)))
     progress = Run.progress
 
     def cancel_at_the_last_moment(run, stage, *arguments, **options):
@@ -121,18 +122,18 @@ def test_workers_share_chunks_and_a_dead_ones_chunk_is_taken_over(job, sent, cor
     Worker.objects.create(name="idle", queues=["models"], slots=1, busy=0, seen_at=timezone.now())
     leader = claimed(job)
     chunks.split(leader, range(5), size=2)
-    abandoned = next(chunks.claims(Run(leader.job), stage="Work", unit="ids", leading=False))
-    order = []
+    abandoned = next(chunks.claim_chunks(Run(leader.job), stage="Work", unit="ids", leading=False))
+    spec = []
 
     def store(chunk, ids, doubled):
-        order.append(ids)
+        spec.append(ids)
         assert doubled == ids * 2
         if ids == [4]:
             job.chunks.filter(pk=abandoned.pk).update(claimed_at=LONG_AGO)
         return 1
 
     chunks.work(leader, lambda chunk: chunk.ids, lambda ids: ids * 2, store, stage="Work", unit="ids", leading=True)
-    assert order == [[2, 3], [4], [0, 1]]
+    assert spec == [[2, 3], [4], [0, 1]]
     assert job.pk in sent
     assert chunks.totals(leader) == (5, 3)
 
@@ -147,7 +148,9 @@ def test_the_dashboard_says_when_no_worker_is_alive(project, member):
 
 def test_the_overview_names_the_cause_of_a_chain_of_failures(loaded, member, work, tmp_path):
     dispatch.start(
-        Order(loaded, "correct", "Correct"), after=dispatch.start(order_training(loaded, encoder=str(tmp_path)))
+        JobSpec(
+            loaded, "correct", "Correct", after=dispatch.start(training_job(loaded, TrainParams(encoder=str(tmp_path))))
+        )
     )
     work()
     assert "could not be loaded" in member().get(reverse("overview", args=[loaded.pk])).text

@@ -4,14 +4,14 @@ import re
 import pytest
 from django.core.management import CommandError, call_command
 
-from labeling.corpus import editing, reading, staging
+from labeling.corpus import editing, selectors, staging
 from labeling.corpus.models import DictionaryEntry
-from labeling.pipeline.dictionary import delete_entry, save_entry
-from labeling.pipeline.loading import undo_load
+from labeling.datasets.entries import delete_entry, save_entry
+from labeling.datasets.loads import undo_load
 from labeling.projects.models import Project
-from labeling.projects.types import Types, change_type
+from labeling.projects.types import ProjectTypes, change_type
 from tests import toy
-from tests.labeling.desk import decide, now
+from tests.labeling.review_client import decide, now
 from weaksup.errors import WeaksupError
 from weaksup.spans import Record, Span
 
@@ -56,7 +56,7 @@ def test_repeated_queries_add_up_and_an_undo_takes_them_off_again(load, export, 
 
 def test_a_later_file_relabels_gold_but_not_what_a_person_edited(load, export, project):
     load("train", toy.jsonl(["[joes|dish]", "[soho|dish]"]))
-    editing.label_query(reading.queries(project, "train").get(text="soho"), spans=[], split="train")
+    editing.label_query(selectors.queries(project, "train").get(text="soho"), spans=[], split="train")
     assert "1 updated, 1 kept as edited" in load("train", toy.jsonl(["[joes|merchant]", "[soho|merchant]"]))
     assert {item["text"]: len(item["spans"]) for item in export("train")} == {"joes": 1, "soho": 0}
     assert export("train")[-1]["spans"][0]["label"] == "merchant"
@@ -85,7 +85,7 @@ def test_staged_rows_and_types_are_unseen_and_a_crash_leaves_none(load, export, 
     before, while_staged = export("dictionary"), []
 
     def crash(*_):
-        while_staged.extend([export("dictionary"), [entity_type.name for entity_type in Types(project)]])
+        while_staged.extend([export("dictionary"), [entity_type.name for entity_type in ProjectTypes(project)]])
         with pytest.raises(WeaksupError, match="being loaded"):
             editing.add_query(project, "tacos")
         raise OSError("disk full")
@@ -101,7 +101,7 @@ def test_staged_rows_and_types_are_unseen_and_a_crash_leaves_none(load, export, 
 def test_undo_removes_a_loads_rows_and_types_but_not_peoples_edits(load, export, project):
     load("dictionary", "text,type,frequency\nramen,dish,2\n")
     load("dictionary", "text,type,frequency\nramen,dish,9\njoes,merchant,1\n")
-    ramen = reading.entries(project).get(text="ramen")
+    ramen = selectors.entries(project).get(text="ramen")
     save_entry(project, ramen, text="ramen", type=ramen.type, frequency=50)
     with pytest.raises(WeaksupError, match="only the latest"):
         undo_load(project.loads.last())
@@ -121,10 +121,10 @@ def test_a_column_of_names_taken_for_types_is_refused(load):
 
 
 def test_replacing_a_dictionary_keeps_peoples_edits_and_decisions_and_can_be_undone(corrected, load, export, member):
-    types, before = Types(corrected), export("dictionary")
+    types, before = ProjectTypes(corrected), export("dictionary")
     decided, pending = corrected.samples.all()[:2]
     decide(member(), decided)
-    ramen, tacos = (reading.entries(corrected).get(text=text) for text in ("ramen", "tacos"))
+    ramen, tacos = (selectors.entries(corrected).get(text=text) for text in ("ramen", "tacos"))
     save_entry(corrected, ramen, text="ramen", type=types.by_id[types.ids["place"]], frequency=5)
     delete_entry(tacos)
     change_type(types.by_id[types.ids["dish"]], name="food", colour="red")
@@ -156,7 +156,7 @@ def test_one_types_list_replaces_only_that_type(load, export):
 def test_gold_that_a_person_moved_or_deleted_does_not_come_back(load, export, project):
     content = toy.jsonl(["[joes|dish]", "[soho|dish]"])
     load("train", content)
-    moved, deleted = reading.queries(project, "train")
+    moved, deleted = selectors.queries(project, "train")
     editing.label_query(moved, spans=[], split="dev")
     editing.delete_row(deleted)
     assert "2 kept as edited" in load("train", content)

@@ -4,14 +4,14 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
 from django.urls import reverse
 
-from labeling.corpus import reading
+from labeling.corpus import selectors
+from labeling.datasets.types import delete_type, merge_types
 from labeling.mining import candidates
-from labeling.pipeline import mining
-from labeling.pipeline.types import delete_type, merge_types
+from labeling.mining.tasks import mine as mine_task
 from labeling.projects.models import Role
-from labeling.projects.types import Types, create_types
-from labeling.registry import predictor
-from labeling.registry.reader import Reader, stored
+from labeling.projects.types import ProjectTypes, create_types
+from labeling.registry.loaded_model import LoadedModel, with_type_ids
+from labeling.serving import client
 from tests import toy
 from tests.labeling.test_api import api  # noqa: F401
 
@@ -50,7 +50,7 @@ def test_candidates_leave_as_entries_best_first_and_a_decided_one_never_returns(
     assert export("dictionary")[-1] == {key: taken[key] for key in ("text", "type", "frequency")} | {
         "mined from": "reviews.txt"
     }
-    reading.entries(project).last().delete()
+    selectors.entries(project).last().delete()
     mine()
     again = [one["text"] for one in export("candidates")]
     assert len(again) == len(set(again)) > 10
@@ -77,7 +77,7 @@ def test_what_cannot_be_mined_is_refused_and_leaves_no_upload(project, member, w
         weaksup("mine", "shop")
     member().post(reverse("mine", args=[project.pk]), {"documents": SimpleUploadedFile("a.csv", b"id\n1")})
     assert default_storage.listdir(f"{project.folder}/uploads") == ([], [])
-    monkeypatch.setattr(mining, "MAX_CHARACTERS", 100)
+    monkeypatch.setattr(mine_task, "MAX_CHARACTERS", 100)
     with pytest.raises(CommandError, match="over 100 characters"):
         mine()
 
@@ -90,7 +90,7 @@ def test_a_click_log_is_typed_through_the_map_which_can_change_later(clicked, ex
     assert clicked.clicked_phrases.get(text="tapas").fields == {"menu": 1}
     candidates.reject(clicked, ids(clicked, "gumbo"))
     menu, area = (clicked.document_fields.get(name=name).pk for name in ("menu", "area"))
-    member().post(reverse("fields", args=[clicked.pk]), {menu: Types(clicked).ids["merchant"], area: ""})
+    member().post(reverse("fields", args=[clicked.pk]), {menu: ProjectTypes(clicked).ids["merchant"], area: ""})
     assert found() == {"tapas": "merchant"}
 
 
@@ -98,7 +98,7 @@ def test_correction_then_reads_just_the_accepted_entries_and_an_undo_takes_them_
     weaksup("correct", "shop")
     before = export("dictionary"), export("samples")
     chosen = ids(clicked, "tapas", "harlem")
-    assert [candidates.accept(clicked, chosen, type_id=Types(clicked).ids["merchant"]) for _ in "12"] == [2, 0]
+    assert [candidates.accept(clicked, chosen, type_id=ProjectTypes(clicked).ids["merchant"]) for _ in "12"] == [2, 0]
     assert "read 2 entries" in weaksup("correct", "shop")
     assert export("samples") != before[1]
     candidates.undo(clicked, chosen)
@@ -120,10 +120,11 @@ def test_candidates_follow_a_merged_type_and_a_rejection_outlives_its_type(click
 def test_the_api_mines_decides_and_structures_queries(seeded, api, work, member, monkeypatch):  # noqa: F811
     def predict(types, version, texts, matching=None):
         return [
-            [(*span, "model", 1) for span in stored(some)] for some in Reader(version).engine_on_ids().predict(texts)
+            [(*span, "model", 1) for span in with_type_ids(some)]
+            for some in LoadedModel(version).engine_on_ids().predict(texts)
         ]
 
-    monkeypatch.setattr(predictor, "predict", predict)
+    monkeypatch.setattr(client, "predict", predict)
     manager = api()
     assert "query" not in manager.post("/predict", texts=["ramen"]).json()["predictions"][0]
     log = SimpleUploadedFile("clicks.csv", LOG.encode())

@@ -15,14 +15,14 @@ from django.db.models import F
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
-from labeling import files
+from labeling.common import files
 from labeling.corpus.models import DictionaryEntry
-from labeling.jobs import dispatch
-from labeling.pipeline import deleting, inputs
-from labeling.pipeline.left_out import LeftOut, report_of
+from labeling.datasets.bad_rows import BadRowsWriter, open_bad_rows
+from labeling.datasets.tasks import delete_project
+from labeling.jobs import dispatch, inputs
 from labeling.projects.members import create_project
 from labeling.projects.models import Project, Role
-from labeling.registry import scoring, versions
+from labeling.registry import evaluation, versions
 from tests import toy
 from tests.labeling.test_pages import urls_of
 from weaksup import formats
@@ -114,10 +114,10 @@ def test_a_deletion_that_is_cut_short_shows_nothing_and_is_finished_later(correc
     with monkeypatch.context() as killed:
         killed.setattr(files, "remove", Mock(side_effect=KeyboardInterrupt))
         with pytest.raises(KeyboardInterrupt):
-            deleting.delete_project(corrected)
+            delete_project.delete_project(corrected)
     assert not Project.objects.exists()
     create_project("shop")
-    deleting.finish_deletions()
+    delete_project.finish_deletions()
     assert list(Project.with_deleted.values_list("name", flat=True)) == ["shop"]
     assert not default_storage.exists(corrected.folder)
 
@@ -125,7 +125,7 @@ def test_a_deletion_that_is_cut_short_shows_nothing_and_is_finished_later(correc
 def test_the_files_of_a_training_that_was_killed_go_with_the_next(corrected, weaksup, monkeypatch):
     with monkeypatch.context() as killed:
         killed.setattr(files, "remove", Mock())
-        killed.setattr(scoring, "sit", Mock(side_effect=MemoryError))
+        killed.setattr(evaluation, "evaluate", Mock(side_effect=MemoryError))
         with pytest.raises(CommandError, match="MemoryError"):
             weaksup("finetune", "shop")
     models = f"{corrected.folder}/models"
@@ -139,7 +139,7 @@ def test_an_upload_outlives_a_fault_of_the_disk_and_loads_on_a_retry(project, me
     preview = manager.post(reverse("load", args=[project.pk]), {"kind": "dictionary", "upload": upload}).url
     manager.post(preview, {"action": "load-good"})
     with monkeypatch.context() as full:
-        full.setattr(LeftOut, "add", Mock(side_effect=OSError(errno.ENOSPC, "No space left on device")))
+        full.setattr(BadRowsWriter, "add", Mock(side_effect=OSError(errno.ENOSPC, "No space left on device")))
         work()
     assert "No space left" in project.jobs.get().summary
     manager.post(reverse("retry-job", args=[project.pk, project.jobs.get().pk]))
@@ -149,16 +149,16 @@ def test_an_upload_outlives_a_fault_of_the_disk_and_loads_on_a_retry(project, me
 
 def test_a_damaged_gzip_is_not_kept_for_a_retry(project):
     packed = gzip.compress(b"text,type\nudon,dish\n")[:-8] + bytes(8)
-    file = inputs.uploaded(project, SimpleUploadedFile("a.csv.gz", packed))
+    file = inputs.store_upload(project, SimpleUploadedFile("a.csv.gz", packed))
     job = project.jobs.create(kind="load", queue="files", title="Load", state="failed")
-    with pytest.raises(WeaksupError, match="CRC"), inputs.opened(Mock(job=job), file) as [path]:
+    with pytest.raises(WeaksupError, match="CRC"), inputs.open_inputs(Mock(job=job), file) as [path]:
         formats.read_entries(path)
     assert not default_storage.exists(file["upload"])
 
 
 def test_a_retry_does_not_offer_the_report_of_the_job_before(project, member):
     job = project.jobs.create(kind="load", queue="files", title="Load", state="failed", params={"left_out": 2})
-    assert report_of(dispatch.retry(job, by=member().user)) is None
+    assert open_bad_rows(dispatch.retry(job, by=member().user)) is None
 
 
 def test_a_damaged_backup_replaces_no_stored_file(weaksup, file):

@@ -7,21 +7,21 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
 from django.urls import get_resolver, reverse
 
-from labeling import paging
-from labeling.corpus import reading
+from labeling.common import paging
+from labeling.corpus import selectors
+from labeling.dashboard.status import project_status
+from labeling.datasets.bad_rows import BadRowsWriter
+from labeling.datasets.tasks import preview
 from labeling.mining import candidates, fields
-from labeling.pipeline import preview
-from labeling.pipeline.left_out import LeftOut
-from labeling.pipeline.steps import standing
-from labeling.projects.access import Seat
+from labeling.projects.access import ProjectAccess
 from labeling.projects.members import create_project
 from labeling.projects.models import Role
-from labeling.projects.types import Types
+from labeling.projects.types import ProjectTypes
 from labeling.review import audits, bulk, decisions
-from labeling.review.groups import Group
+from labeling.review.groups import SampleGroup
 from tests import toy
 from weaksup import mining
-from weaksup.formats.report import Fault
+from weaksup.formats.report import BadRow
 from weaksup.mining.clicks import ClickPhrase
 
 NEEDS = {
@@ -29,7 +29,7 @@ NEEDS = {
     "playground errors jobs job candidates generated",
     Role.REVIEWER: "approve-page bulk undo-bulk start-audit audit fix-entry "
     "entry add-entry query add-query rules rule preview-rule decide-candidates undo-candidates",
-    Role.MANAGER: "train correct label finetune load undo-load export activate pin rescore cancel-job retry-job "
+    Role.MANAGER: "train correct start-job load undo-load export activate pin rescore cancel-job retry-job "
     "types change-type delete-type members invite change-member reset-password merge-types settings team "
     "upload left-out download distill mine fields compare delete-version delete-project rename-project",
 }
@@ -49,28 +49,28 @@ def project_routes():
 
 def urls_of(project, user, *, project_id=None):
     """Every project route, with arguments that exist."""
-    seat, sample = Seat(project, user, Role.MANAGER), project.samples.first()
+    access, sample = ProjectAccess(project, user, Role.MANAGER), project.samples.first()
     if not project.audits.exists():
-        audits.start(seat, Group(), size=99)
-        bulk.approve_group(project, Group(text=sample.text))
-        bulk.approve_group(project, Group())
-        decisions.decide(seat, sample.pk, decisions.Verdict("flag", comment=MARKUP))
+        audits.start(access, SampleGroup(), size=99)
+        bulk.approve_group(project, SampleGroup(text=sample.text))
+        bulk.approve_group(project, SampleGroup())
+        decisions.decide(access, sample.pk, decisions.DecisionInput("flag", comment=MARKUP))
         found = [
             mining.Candidate(f"{MARKUP}{n}", str(project.types.last().pk), 0.5, 2, ((MARKUP, 1, 4),)) for n in "12"
         ]
         candidates.store(project, found, "text", MARKUP)
         fields.keep_phrases(project, [ClickPhrase(MARKUP, 1, 1, {MARKUP: 1})], MARKUP)
     job = project.jobs.first()
-    with LeftOut() as left_out:
-        left_out.add(Fault("file", "line 1", "cause", "row"))
+    with BadRowsWriter() as left_out:
+        left_out.add(BadRow("file", "line 1", "cause", "row"))
         left_out.keep(job)
     job.save()
     known = {
         "sample_id": sample.pk,
         "audit_id": project.audits.get().pk,
         "bulk_id": project.bulk_approvals.first().pk,
-        "entry_id": reading.entries(project).last().pk,
-        "query_id": reading.queries(project, "train").last().pk,
+        "entry_id": selectors.entries(project).last().pk,
+        "query_id": selectors.queries(project, "train").last().pk,
         "job_id": job.pk,
         "load_id": project.loads.first().pk,
         "type_id": project.types.first().pk,
@@ -86,7 +86,7 @@ def urls_of(project, user, *, project_id=None):
     return {
         route.name: reverse(route.name, args=[project_id or project.pk, *map(known.get, route.pattern.converters)])
         for route in project_routes()
-    }
+    } | {"start-job": reverse("start-job", args=[project_id or project.pk, "label"])}
 
 
 def statuses(client, url):
@@ -144,14 +144,21 @@ def test_an_empty_projects_pages_all_open(project, member):
 
 
 def test_the_overview_leads_through_the_steps(project, load, weaksup, request):
-    steps = [standing(project).next_step]
+    steps = [project_status(project).next_step]
     load("train", toy.jsonl(toy.gold()[:5]))
-    steps.append(standing(project).next_step)
+    steps.append(project_status(project).next_step)
     for fixture in ("loaded", "seeded", "corrected"):
         request.getfixturevalue(fixture)
-        steps.append(standing(project).next_step)
+        steps.append(project_status(project).next_step)
     weaksup("approve", "shop", "--min-ratio", 0)
-    assert [*steps, standing(project).next_step] == ["gold", "dictionary", "train", "correct", "review", "finetune"]
+    assert [*steps, project_status(project).next_step] == [
+        "gold",
+        "dictionary",
+        "train",
+        "correct",
+        "review",
+        "finetune",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -168,7 +175,7 @@ def test_pages_go_forward_and_back(loaded, member, monkeypatch):
     client, url = member(), reverse("dictionary", args=[loaded.pk])
     first = client.get(url).context["page"]
     second = client.get(url, {"after": first.next}).context["page"]
-    assert first.rows + second.rows == list(reading.entries(loaded))
+    assert first.rows + second.rows == list(selectors.entries(loaded))
     assert (first.previous, second.next) == (None, None)
     assert client.get(url, {"before": second.previous}).context["page"] == first
 
@@ -176,8 +183,10 @@ def test_pages_go_forward_and_back(loaded, member, monkeypatch):
 def test_a_raw_query_that_a_person_labels_joins_train(loaded, load, member, export):
     load("queries", "🍜 in Oslo\n")
     spans = [{"start": 5, "end": 9, "label": "place"}]
-    url = reverse("query", args=[loaded.pk, reading.queries(loaded, "raw").get().pk])
-    member(Role.REVIEWER).post(url, {"spans": json.dumps([[5, 9, Types(loaded).ids["place"]]]), "split": "train"})
+    url = reverse("query", args=[loaded.pk, selectors.queries(loaded, "raw").get().pk])
+    member(Role.REVIEWER).post(
+        url, {"spans": json.dumps([[5, 9, ProjectTypes(loaded).ids["place"]]]), "split": "train"}
+    )
     assert (export("train")[-1], export("queries")) == ({"text": "🍜 in Oslo", "spans": spans}, [])
 
 

@@ -3,15 +3,16 @@ import json
 import pytest
 from django.urls import reverse
 
-from labeling.corpus import editing, reading
-from labeling.pipeline import errors, material
-from labeling.pipeline.loading import undo_load
+from labeling.corpus import editing, selectors
+from labeling.datasets.loads import undo_load
 from labeling.projects.models import Role
-from labeling.projects.types import Types
+from labeling.projects.types import ProjectTypes
+from labeling.registry import error_analysis
 from labeling.review import gold, queue
 from labeling.review.models import Sample
+from labeling.training import data
 from tests import toy
-from tests.labeling.desk import add_sample, decide, shown_to, undo
+from tests.labeling.review_client import add_sample, decide, shown_to, undo
 from tests.labeling.test_training import manifest
 from weaksup.splits import UNSEEN_KEY_LIMIT
 
@@ -72,7 +73,7 @@ def test_the_blind_queue_shows_nothing_and_builds_dev_then_test(labelled, member
     assert len(placed) == len(RAW)
     assert [split for _, split in placed] == ["dev", *("test" if key % 2 else "dev" for key, _ in placed[1:])]
     assert export("samples") == []
-    assert not material.learnable_queries(labelled).exists()
+    assert not data.training_queries(labelled).exists()
 
 
 def test_the_blind_draw_goes_by_frequency(seeded, load, monkeypatch):
@@ -91,8 +92,8 @@ def test_auto_leaves_out_what_was_rejected_and_follows_the_dictionary_afterwards
     weaksup("finetune", "shop")
     version = labelled.versions.last()
     learned = {item["text"] for item in manifest(version) if item["source"] != "gold"}
-    unseen = {entry.text for entry in reading.entries(labelled).filter(key__lt=UNSEEN_KEY_LIMIT)}
-    assert learned == (set(RAW) | {entry.text for entry in reading.entries(labelled)}) - unseen - {
+    unseen = {entry.text for entry in selectors.entries(labelled).filter(key__lt=UNSEEN_KEY_LIMIT)}
+    assert learned == (set(RAW) | {entry.text for entry in selectors.entries(labelled)}) - unseen - {
         s.text for s in rejected
     }
     assert (version.recipe, version.uses_dictionary, labelled.samples.count()) == ("auto", True, before)
@@ -103,7 +104,9 @@ def test_auto_leaves_out_what_was_rejected_and_follows_the_dictionary_afterwards
 
     assert read(2) == [("dish", "both"), ("place", "model")]
     load("dictionary", "text,type\nsoho,district\n")
-    member().post(reverse("rules", args=[labelled.pk]), {"pattern": "ram+en", "type": Types(labelled).ids["merchant"]})
+    member().post(
+        reverse("rules", args=[labelled.pk]), {"pattern": "ram+en", "type": ProjectTypes(labelled).ids["merchant"]}
+    )
     assert read(2) == [("merchant", "rule"), ("district", "dictionary")]
     assert read(1) == [("dish", "model"), ("place", "model")]
 
@@ -120,7 +123,7 @@ def test_a_project_with_no_gold_can_start(project, load, weaksup, encoder):
 
 
 def test_a_rule_is_previewed_and_a_faulty_one_is_not_saved(loaded, member):
-    reviewer, dish = member(Role.REVIEWER), Types(loaded).ids["dish"]
+    reviewer, dish = member(Role.REVIEWER), ProjectTypes(loaded).ids["dish"]
     preview = reviewer.get(reverse("preview-rule", args=[loaded.pk]), {"pattern": r"best (\S+)", "type": dish})
     assert preview.context["count"] == sum(record.text.startswith("best") for record in toy.gold()[:60])
     assert (
@@ -133,7 +136,7 @@ def test_a_rule_is_previewed_and_a_faulty_one_is_not_saved(loaded, member):
 def test_error_analysis_finds_wrong_gold_and_entries_and_one_click_corrects_each(
     seeded, load, weaksup, member, add_version, monkeypatch
 ):
-    monkeypatch.setattr(errors, "SURE", 0.5)
+    monkeypatch.setattr(error_analysis, "SURE", 0.5)
     load("dev", toy.jsonl(["[sushi|merchant] near [soho|place]"]))
     load("test", toy.jsonl(["[tacos|merchant] near [soho|place]"]))
     load("dictionary", "text,type\nharlem,dish\n")
@@ -158,7 +161,7 @@ def test_review_never_overwrites_or_doubles_gold_that_was_labelled_elsewhere(lab
     annotator = member(Role.ANNOTATOR)
     moved, by_hand = labelled.samples.get(text=RAW[0]), labelled.samples.get(text=RAW[1])
     decide(annotator, moved, "approve")
-    for row in (reading.queries(labelled, "train").last(), reading.queries(labelled, "raw").get(text=RAW[1])):
+    for row in (selectors.queries(labelled, "train").last(), selectors.queries(labelled, "raw").get(text=RAW[1])):
         editing.label_query(row, spans=[], split="test")
     assert "other gold labels" in undo(annotator, moved)
     assert "other gold labels" in decide(annotator, by_hand, "approve")
@@ -182,7 +185,7 @@ def test_auto_does_not_learn_an_entry_whose_type_a_person_took_away(corrected, m
     cleared, confirmed = corrected.samples.all()[:2]
     decide(member(), cleared, "approve", [])
     decide(member(), confirmed, "approve")
-    learnable = material.learnable_entries(corrected).filter(key__in=[cleared.key, confirmed.key])
+    learnable = data.training_entries(corrected).filter(key__in=[cleared.key, confirmed.key])
     assert [entry.text for entry in learnable] == [confirmed.text]
 
 

@@ -7,12 +7,12 @@ from django.db import connection
 from django.urls import reverse
 from django.utils import timezone
 
-from labeling.corpus import reading
+from labeling.corpus import selectors
 from labeling.projects.models import Role
-from labeling.projects.types import Types
+from labeling.projects.types import ProjectTypes
 from labeling.review.models import Decision
 from tests import toy
-from tests.labeling.desk import act, add_sample, dealt, decide, now, shown_to, undo
+from tests.labeling.review_client import act, add_sample, dealt, decide, now, shown_to, undo
 from tests.processes.services import wait_until
 
 
@@ -43,7 +43,7 @@ def test_an_edit_is_stored_beside_the_proposal_and_undo_brings_the_sample_back(c
     annotator = member(Role.ANNOTATOR)
     sample = shown_to(annotator, corrected)
     decide(annotator, sample, spans=[(0, 1, "place")])
-    assert now(sample).spans == [[0, 1, Types(corrected).ids["place"]]] != sample.proposal
+    assert now(sample).spans == [[0, 1, ProjectTypes(corrected).ids["place"]]] != sample.proposal
     undo(annotator, sample)
     again = shown_to(annotator, corrected)
     assert (again, again.state, again.spans) == (sample, "pending", sample.proposal)
@@ -119,7 +119,7 @@ def test_an_annotator_still_owns_a_sample_after_undoing_a_second_thought(correct
 
 @pytest.mark.parametrize("spans", [[[0, 99, 1]], [[0, 1, 10**6]], [[0, 2, 1], [1, 2, 1]], [[0, 1]], [["0", 1, 1]], [7]])
 def test_impossible_spans_are_not_stored(corrected, member, spans):
-    dish = Types(corrected).ids["dish"]
+    dish = ProjectTypes(corrected).ids["dish"]
     spans = json.loads(json.dumps(spans).replace(", 1]", f", {dish}]"))
     assert act(member(), corrected, "approve", corrected.samples.first().pk, spans=spans)["refusal"]
     assert not Decision.objects.exists()
@@ -150,11 +150,11 @@ def test_a_card_shows_the_dictionary_and_how_people_labelled_similar_texts(seede
 
 @pytest.mark.parametrize("change", [{"type": "dish"}, {"delete": "yes", "type": "merchant"}])
 def test_fixing_the_entry_from_the_desk_settles_its_sample(corrected, member, change):
-    sample, types = corrected.samples.first(), Types(corrected)
+    sample, types = corrected.samples.first(), ProjectTypes(corrected)
     fields = change | {"entry": sample.entry_id, "text": sample.text, "type": types.ids[change["type"]]}
     answer = member(Role.REVIEWER).post(reverse("fix-entry", args=[corrected.pk, sample.pk]), fields)
     assert json.loads(answer["HX-Trigger-After-Settle"]) == {"entry-fixed": {"isSettled": True}}
-    assert [entry.type.name for entry in reading.entries(corrected).filter(key=sample.key)] == (
+    assert [entry.type.name for entry in selectors.entries(corrected).filter(key=sample.key)] == (
         [] if "delete" in change else ["dish"]
     )
     assert (now(sample).state, Decision.objects.get().action) == ("retired", "fix")
@@ -206,7 +206,7 @@ def test_sixteen_people_at_once_never_share_a_sample_or_lose_a_decision(seeded, 
         thread.join()
     assert errors == []
     assert len(taken) == len(set(taken)) == Decision.objects.count() == 160
-    assert reading.queries(seeded, "train").count() == 60 + 80
+    assert selectors.queries(seeded, "train").count() == 60 + 80
 
 
 @pytest.mark.django_db(transaction=True)
@@ -228,4 +228,4 @@ def test_decisions_made_during_a_load_of_100_000_rows_are_all_stored(seeded, mem
     load("queries", "".join(f"query {number}\ntext {number}\n" for number in range(50_000)))
     thread.join()
     assert (answers, any(overlapped)) == ([None] * 40, True)
-    assert (reading.queries(seeded, "train").count(), reading.queries(seeded, "raw").count()) == (100, 100_000)
+    assert (selectors.queries(seeded, "train").count(), selectors.queries(seeded, "raw").count()) == (100, 100_000)

@@ -8,38 +8,43 @@ import pytest
 from django.db import connection, transaction
 from django.urls import reverse
 
-from labeling.corpus import counts, reading
+from labeling.common.tallies import totals
+from labeling.corpus import counts, selectors
 from labeling.corpus.models import Split
-from labeling.pipeline import correcting, counting, dictionary, labelling, loading, material, steps
-from labeling.pipeline.types import merge_types
+from labeling.dashboard import status
+from labeling.datasets import entries
+from labeling.datasets.loads import undo_load
+from labeling.datasets.types import merge_types
 from labeling.projects.members import create_project
 from labeling.projects.models import Role
-from labeling.projects.types import Types
+from labeling.projects.types import ProjectTypes
+from labeling.proposals.tasks import correct, label
 from labeling.review import audits, bulk, samples
-from labeling.review.census import STEPS, Census
-from labeling.review.groups import Group
+from labeling.review.facets import STEPS, FacetCounts
+from labeling.review.groups import SampleGroup
 from labeling.review.models import Sample
-from labeling.tallies import totals
+from labeling.training import data
+from labeling.training.counts import approved as approved_counts
 from tests import toy
-from tests.labeling.desk import add_sample, decide
+from tests.labeling.review_client import add_sample, decide
 
 
 def check(project):
-    columns, version = ("state", "origin", "said", "wanted"), project.versions.last()
+    columns, version = ("state", "origin", "predicted_type", "target_type"), project.versions.last()
     assert totals(samples.tallies(project), *columns) == Counter(project.samples.values_list(*columns))
-    assert counts.splits(project) == {split: reading.queries(project, split).count() for split in Split}
-    entries = reading.entries(project)
-    for type_id in (None, *Types(project).ids.values()):
+    assert counts.splits(project) == {split: selectors.queries(project, split).count() for split in Split}
+    entries = selectors.entries(project)
+    for type_id in (None, *ProjectTypes(project).ids.values()):
         assert counts.entries(project, type_id) == (entries.filter(type=type_id) if type_id else entries).count()
-    unread = reading.teachable_entries(project).filter(corrected_with="").count()
-    assert correcting.unread_count(version) == correcting.estimate(version).entries == unread
-    approved = material.approved_samples(project)
-    assert counting.approved(project) == (approved.filter(bulk=None).count(), approved.exclude(bulk=None).count())
+    unread = selectors.entries_not_held_out(project).filter(corrected_with="").count()
+    assert correct.unread_count(version) == correct.estimate(version, correct.CorrectParams()).entries == unread
+    approved = data.approved_samples(project)
+    assert approved_counts(project) == (approved.filter(bulk=None).count(), approved.exclude(bulk=None).count())
 
 
 def test_counts_follow_every_write(seeded, load, weaksup, member):
     project, manager, types = seeded, member(), {row.name: row for row in seeded.live_types}
-    first, second = reading.entries(project)[:2]
+    first, second = selectors.entries(project)[:2]
     for write in (
         lambda: weaksup("correct", "shop"),
         lambda: load("queries", "cheap noodles\nlate bar\nnear the zoo\n"),
@@ -47,14 +52,14 @@ def test_counts_follow_every_write(seeded, load, weaksup, member):
         lambda: weaksup("label", "shop"),
         lambda: decide(manager, project.samples.get(text="late bar")),
         lambda: decide(manager, project.samples.earliest("pk")),
-        lambda: bulk.approve_group(project, Group()),
-        lambda: bulk.approve_group(project, Group(origin="query")),
+        lambda: bulk.approve_group(project, SampleGroup()),
+        lambda: bulk.approve_group(project, SampleGroup(origin="query")),
         lambda: load("dev", toy.jsonl([toy.record(sample.text) for sample in project.samples.order_by("pk")[:2]])),
         lambda: bulk.undo(project.bulk_approvals.last()),
         lambda: load("dictionary", f"{first.text}\t{first.type}\t77\nbrand new\tdish\t1\n"),
-        lambda: loading.undo_load(project.loads.first()),
-        lambda: dictionary.save_entry(project, first, text="renamed", type=types["place"], frequency=1),
-        lambda: dictionary.delete_entry(second),
+        lambda: undo_load(project.loads.first()),
+        lambda: entries.save_entry(project, first, text="renamed", type=types["place"], frequency=1),
+        lambda: entries.delete_entry(second),
         lambda: merge_types(types["merchant"], types["dish"]),
         lambda: load("dictionary", "only this\tdish\n", "--replace"),
     ):
@@ -73,26 +78,26 @@ def test_the_tallies_put_a_ratio_in_the_bar_whose_filter_takes_it(seeded, origin
     ratios = [None, 1, *(low * factor for low in STEPS[origin][1:] for factor in (0.999, 1, 1.001))]
     for number, ratio in enumerate(ratios):
         add_sample(seeded, toy.record(f"x{number}"), origin=origin, log_ratio=ratio and math.log(ratio))
-    types = Types(seeded)
-    tallied, found = (Census(Group(origin=origin, text=text), types).bars for text in ("", "x"))
+    types = ProjectTypes(seeded)
+    tallied, found = (FacetCounts(SampleGroup(origin=origin, text=text), types).bars for text in ("", "x"))
     assert tallied == found
     for bar in tallied:
-        group = Group(origin=origin, min_ratio=bar.low)
-        assert bar.from_here == Census(group, types).size == group.samples(types).count()
+        group = SampleGroup(origin=origin, min_ratio=bar.low)
+        assert bar.from_here == FacetCounts(group, types).size == group.samples(types).count()
 
 
 def test_the_overview_of_a_long_log_probes_for_unlabelled_queries(seeded, load, weaksup, monkeypatch):
     def standing():
-        now = steps.standing(seeded)
+        now = status.project_status(seeded)
         return now.has_unread_queries, now.possible["label"]
 
     load("queries", "".join(f"query {number}\n" for number in range(20)))
     weaksup("label", "shop")
     assert standing() == (False, False)
-    monkeypatch.setattr(counting, "PROBED", 3)
+    monkeypatch.setattr(counts, "PROBED", 3)
     assert standing() == (None, True)
     load("queries", "one more\n")
-    assert (standing(), labelling.due(seeded.versions.get()).count()) == ((True, True), 1)
+    assert (standing(), label.due(seeded.versions.get()).count()) == ((True, True), 1)
 
 
 def test_a_large_audit_gives_the_most_that_it_would_approve(corrected, member, monkeypatch):

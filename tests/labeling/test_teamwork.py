@@ -6,12 +6,12 @@ import pytest
 from django.urls import reverse
 from nervaluate import Evaluator
 
-from labeling.projects.access import Seat
+from labeling.projects.access import ProjectAccess
 from labeling.projects.models import Project, Role
-from labeling.projects.types import Types, create_types
+from labeling.projects.types import ProjectTypes, create_types
 from labeling.review import decisions, team
 from tests import toy
-from tests.labeling.desk import act, add_sample, decide, now, shown_to, undo
+from tests.labeling.review_client import act, add_sample, decide, now, shown_to, undo
 from weaksup import formats
 from weaksup.spans import Record
 
@@ -26,7 +26,7 @@ def sample(seeded):
 @pytest.fixture
 def require(project, member):
     def save(**fields):
-        member().post(reverse("settings", args=[project.pk]), {"doubled_percent": 0} | fields)
+        member().post(reverse("settings", args=[project.pk]), {"double_annotation_percent": 0} | fields)
 
     return save
 
@@ -57,7 +57,7 @@ def test_a_reviewer_cannot_confirm_an_approval_that_was_withdrawn(sample, requir
 
 
 def test_an_annotator_can_neither_read_nor_end_a_dispute(sample, project, require, member):
-    require(doubled_percent=100)
+    require(double_annotation_percent=100)
     first, second = member(Role.ANNOTATOR), member(Role.ANNOTATOR)
     decide(first, sample, spans=AS_DISH)
     decide(second, sample, "reject")
@@ -67,7 +67,7 @@ def test_an_annotator_can_neither_read_nor_end_a_dispute(sample, project, requir
     assert "only a reviewer" in decide(second, now(sample), spans=AS_DISH)
     project.samples.update(held_until=None)
     [card] = act(member(), project, "deal", queue="disputed", want=1)["cards"]
-    assert card["options"] == [card["spans"]] == [[[0, 4, Types(project).ids["dish"]]]]
+    assert card["options"] == [card["spans"]] == [[[0, 4, ProjectTypes(project).ids["dish"]]]]
 
 
 def test_a_flag_takes_its_comment_to_a_reviewer(sample, project, member):
@@ -80,7 +80,7 @@ def test_a_flag_takes_its_comment_to_a_reviewer(sample, project, member):
 
 
 def test_the_second_person_sees_nothing_of_the_firsts_answer(sample, project, require, member, export):
-    require(doubled_percent=100)
+    require(double_annotation_percent=100)
     first, second = member(Role.ANNOTATOR), member(Role.REVIEWER)
     [before] = act(first, project, "deal", want=1)["cards"]
     decide(first, sample, spans=AS_DISH)
@@ -101,14 +101,14 @@ def test_the_second_person_sees_nothing_of_the_firsts_answer(sample, project, re
     ],
 )
 def test_two_opinions_settle_a_sample_only_if_they_agree(sample, require, member, opinions, state):
-    require(doubled_percent=100)
+    require(double_annotation_percent=100)
     for action, spans in opinions:
         assert decide(member(Role.ANNOTATOR), sample, action, spans) is None
     assert now(sample).state == state
 
 
 def test_one_person_cannot_be_both_opinions(sample, project, require, member):
-    require(doubled_percent=100)
+    require(double_annotation_percent=100)
     reviewer = member(Role.REVIEWER)
     for _ in range(2):
         decide(reviewer, now(sample), spans=AS_DISH)
@@ -119,7 +119,7 @@ def test_one_person_cannot_be_both_opinions(sample, project, require, member):
 
 
 def test_a_reviewer_settles_a_dispute_and_the_agreement_stays_as_it_was(sample, project, require, member, export):
-    require(doubled_percent=100)
+    require(double_annotation_percent=100)
     first, second = member(Role.ANNOTATOR), member(Role.REVIEWER)
     decide(first, sample, spans=[*AS_DISH, (5, 8, "place")])
     decide(second, now(sample), spans=AS_DISH)
@@ -128,14 +128,14 @@ def test_a_reviewer_settles_a_dispute_and_the_agreement_stays_as_it_was(sample, 
     act(second, project, "approve", sample.pk, spans=card["options"][0], seen=card["seen"])
     assert export("train")[60:] == toy.parse_lines(toy.jsonl(["[udon|dish] [now|place]"]))
     [(pair, scores)] = member().get(reverse("team", args=[project.pk])).context["agreement"].items()
-    assert (pair, scores.f1, scores.alike) == ((first.user.username, second.user.username), 2 / 3, 0)
+    assert (pair, scores.f1, scores.exact_match) == ((first.user.username, second.user.username), 2 / 3, 0)
 
 
 def test_about_the_chosen_share_is_doubled(seeded, require, member):
-    require(doubled_percent=25)
-    seat = Seat(Project.objects.get(), member().user, Role.ANNOTATOR)
+    require(double_annotation_percent=25)
+    access = ProjectAccess(Project.objects.get(), member().user, Role.ANNOTATOR)
     for number in range(200):
-        decisions.decide(seat, add_sample(seeded, Record(f"text {number}")).pk, decisions.Verdict("approve"))
+        decisions.decide(access, add_sample(seeded, Record(f"text {number}")).pk, decisions.DecisionInput("approve"))
     assert 35 < seeded.samples.filter(state="second").count() < 65
 
 
@@ -149,7 +149,7 @@ def test_managers_see_throughput_edit_rates_and_time_left(corrected, member):
     page = member().get(reverse("team", args=[corrected.pk])).context
     [person], left = page["people"], corrected.samples.count() - 3
     assert (person["today"], person["hourly"], person["shares"]) == (3, round(3600 / 42), [1 / 3, 1 / 3, 0])
-    assert (page["outlook"].seconds, page["outlook"].days) == (42 * left, left / 3)
+    assert (page["backlog"].seconds, page["backlog"].days) == (42 * left, left / 3)
 
 
 def test_agreement_on_three_peoples_music_queries_equals_an_independent_scorers(project, member):
@@ -159,13 +159,15 @@ def test_agreement_on_three_peoples_music_queries_equals_an_independent_scorers(
     files = [formats.read_gold(folder / f"annotator{number}.bio") for number in (1, 2, 3)]
     labels = sorted({span.label for records in files for record in records for span in record.spans})
     create_types(project, labels)
-    project.doubled_percent = 100
-    seats = [Seat(project, member().user, Role.ANNOTATOR) for _ in files]
+    project.double_annotation_percent = 100
+    seats = [ProjectAccess(project, member().user, Role.ANNOTATOR) for _ in files]
     for pair in combinations(range(3), 2):
         for number, record in enumerate(files[0]):
             sample = add_sample(project, Record(f"{record.text} {pair} {number}"))
             for person in pair:
-                decisions.decide(seats[person], sample.pk, decisions.Verdict("approve", files[person][number].spans))
+                decisions.decide(
+                    seats[person], sample.pk, decisions.DecisionInput("approve", files[person][number].spans)
+                )
     measured = team.agreement(seats[0])
     for pair, scores in zip(combinations(files, 2), measured.values(), strict=True):
         spans = [[[span._replace(end=span.end - 1)._asdict() for span in r.spans] for r in some] for some in pair]

@@ -6,14 +6,15 @@ from django.core.files.storage import default_storage
 from django.core.management import CommandError
 from django.urls import reverse
 
-from labeling.pipeline import material
-from labeling.projects.types import Types, change_type
-from labeling.registry import promotion, scoring, versions
-from labeling.registry.report import reports
+from labeling.projects.types import ProjectTypes, change_type
+from labeling.registry import evaluation, promotion, versions
+from labeling.registry.summaries import version_summaries
 from labeling.review.bulk import approve_group
-from labeling.review.groups import Group
+from labeling.review.groups import SampleGroup
+from labeling.training import data
+from labeling.training.counts import training_counts
 from tests import toy
-from tests.labeling.desk import decide
+from tests.labeling.review_client import decide
 from weaksup.spans import Record
 
 
@@ -53,14 +54,14 @@ def test_only_approved_samples_and_no_dev_or_test_text_reach_training(corrected,
 
 
 def test_the_budget_takes_every_human_decision_and_draws_from_the_rest(corrected, member, monkeypatch):
-    person, types = member(), Types(corrected)
+    person, types = member(), ProjectTypes(corrected)
     for sample in corrected.samples.all()[:3]:
         decide(person, sample, spans=[])
-    approve_group(corrected, Group())
+    approve_group(corrected, SampleGroup())
     for budget, drawn in ((5, 2), (2, 0)):
-        monkeypatch.setattr(material, "SAMPLE_BUDGET", budget)
-        counts = material.assemble(corrected, types, with_samples=True, with_dictionary=False, seed=0).counts
-        assert (counts["reviewed"], counts["bulk"], material.supply(corrected).bulk_drawn) == (3, drawn, drawn)
+        monkeypatch.setattr(data, "SAMPLE_BUDGET", budget)
+        counts = data.take_snapshot(corrected, types, with_samples=True, with_dictionary=False, seed=0).counts
+        assert (counts["reviewed"], counts["bulk"], training_counts(corrected).bulk_drawn) == (3, drawn, drawn)
 
 
 def test_a_worse_version_is_held_back_can_be_activated_and_is_not_built_upon(corrected, weaksup, member):
@@ -94,12 +95,12 @@ def test_with_no_dev_a_version_takes_over_unevaluated():
 def test_scores_are_kept_with_their_data_and_measured_again_when_it_changes(seeded, load, weaksup, monkeypatch):
     before = json.loads(weaksup("evaluate", "shop", "--json"))
     with monkeypatch.context() as patch:
-        patch.setattr(scoring, "sit", lambda *_: pytest.fail("The scores were stored."))
+        patch.setattr(evaluation, "evaluate", lambda *_: pytest.fail("The scores were stored."))
         assert json.loads(weaksup("evaluate", "shop", "--json")) == before
     load("dev", toy.jsonl(["[near|dish]"]))
-    assert reports(seeded)[0].is_stale
+    assert version_summaries(seeded)[0].is_stale
     assert json.loads(weaksup("evaluate", "shop", "--json"))["recall"] < before["recall"]
-    assert not reports(seeded)[0].is_stale
+    assert not version_summaries(seeded)[0].is_stale
 
 
 def test_the_query_log_weights_whole_query_accuracy(seeded, load, weaksup):
@@ -112,7 +113,7 @@ def test_the_query_log_weights_whole_query_accuracy(seeded, load, weaksup):
 def test_a_pinned_version_serves_while_another_is_active(seeded, add_version):
     versions.pin(seeded, seeded.versions.get())
     add_version()
-    assert (versions.active_version(seeded).number, versions.version_numbered(seeded, None).number) == (2, 1)
+    assert (versions.active_version(seeded).number, versions.get_version(seeded, None).number) == (2, 1)
 
 
 def test_a_renamed_type_shows_in_an_older_models_predictions(seeded, weaksup, file):
@@ -144,4 +145,6 @@ def test_a_missing_encoder_fails_the_job_and_makes_no_version(loaded, weaksup, t
 
 def test_a_score_says_how_many_of_its_queries_the_version_had_learned(seeded, load, weaksup):
     load("test", toy.jsonl([*toy.gold()[:2], "[pizza|dish]"]))
-    assert json.loads(weaksup("evaluate", "shop", "--json"))["trained_on"] == reports(seeded)[0].trained_on == 2
+    assert (
+        json.loads(weaksup("evaluate", "shop", "--json"))["trained_on"] == version_summaries(seeded)[0].trained_on == 2
+    )

@@ -3,20 +3,20 @@ from unittest.mock import Mock
 import pytest
 from django.urls import reverse
 
-from labeling.corpus import reading
-from labeling.pipeline.loading import undo_load
-from labeling.projects.types import Types, change_type
-from labeling.registry import scoring
-from labeling.registry.reader import Reader
-from labeling.registry.report import reports
+from labeling.corpus import selectors
+from labeling.datasets.loads import undo_load
+from labeling.projects.types import ProjectTypes, change_type
+from labeling.registry import evaluation
+from labeling.registry.loaded_model import LoadedModel
+from labeling.registry.summaries import version_summaries
 from tests import toy
-from tests.labeling.desk import act, add_sample, decide, now, undo
+from tests.labeling.review_client import act, add_sample, decide, now, undo
 
 
 @pytest.fixture
 def merge(project, member):
     def post(absorbed, survivor):
-        ids = Types(project).ids
+        ids = ProjectTypes(project).ids
         fields = {"absorbed": ids[absorbed], "survivor": ids[survivor]}
         return member().post(reverse("merge-types", args=[project.pk]), fields, follow=True).text
 
@@ -29,14 +29,14 @@ def renamed(items, old, new):
 
 def test_renaming_and_recolouring_keep_the_labels(seeded, member, export):
     before = export("gold")
-    url = reverse("change-type", args=[seeded.pk, Types(seeded).ids["dish"]])
+    url = reverse("change-type", args=[seeded.pk, ProjectTypes(seeded).ids["dish"]])
     member().post(url, {"name": "菜品", "colour": "plum"})
     assert (export("gold"), seeded.types.get(name="菜品").colour) == (renamed(before, "dish", "菜品"), "plum")
 
 
 def test_merging_keeps_every_label_entry_and_rule(seeded, load, export, merge):
     load("dictionary", "text,type,frequency,city\nsoho,place,3,NY\nsoho,merchant,4,\nharlem,place,1,\n")
-    seeded.rules.create(pattern="x", type_id=Types(seeded).ids["place"])
+    seeded.rules.create(pattern="x", type_id=ProjectTypes(seeded).ids["place"])
     before = export("gold")
     assert "Merged place into merchant" in merge("place", "merchant")
     assert export("gold") == renamed(before, "place", "merchant")
@@ -44,7 +44,10 @@ def test_merging_keeps_every_label_entry_and_rule(seeded, load, export, merge):
         {"text": "soho", "type": "merchant", "frequency": 7, "city": "NY"},
         {"text": "harlem", "type": "merchant"},
     ]
-    assert ([kind.name for kind in Types(seeded)], seeded.rules.get().type.name) == (["dish", "merchant"], "merchant")
+    assert ([kind.name for kind in ProjectTypes(seeded)], seeded.rules.get().type.name) == (
+        ["dish", "merchant"],
+        "merchant",
+    )
     undo_load(seeded.loads.first())
     assert "soho" in [entry["text"] for entry in export("dictionary")]
 
@@ -56,7 +59,7 @@ def test_decisions_made_before_a_merge_still_arrive_and_can_be_undone(seeded, me
     merge("place", "merchant")
     merge("merchant", "dish")
     assert act(annotator, seeded, "approve", unsent.pk, spans=unsent.spans) == {}
-    assert now(unsent).in_force.action == "approve"
+    assert now(unsent).current_decision.action == "approve"
     assert export("train")[60:] == toy.parse_lines(toy.jsonl(["[oslo|dish]", "[rome|dish]"]))
     assert undo(annotator, saved) is None
 
@@ -71,28 +74,33 @@ def test_a_model_goes_on_working_after_a_merge(corrected, weaksup, file, merge, 
 
 
 def test_a_merge_outdates_scores_even_if_dev_had_only_the_type_that_stays(seeded, weaksup, merge):
-    reading.queries(seeded, "dev").update(spans=[[0, 1, Types(seeded).ids["dish"]]])
-    reading.entries(seeded).delete()
+    selectors.queries(seeded, "dev").update(spans=[[0, 1, ProjectTypes(seeded).ids["dish"]]])
+    selectors.entries(seeded).delete()
     weaksup("evaluate", "shop")
-    assert not reports(seeded)[0].is_stale
+    assert not version_summaries(seeded)[0].is_stale
     merge("place", "dish")
-    assert reports(seeded)[0].is_stale
+    assert version_summaries(seeded)[0].is_stale
 
 
 def test_a_type_can_be_renamed_while_a_model_is_scored(seeded):
-    exam, dish = scoring.exams(seeded)["dev"], seeded.types.get(name="dish")
-    reader, run = Reader(seeded.versions.get()), Mock(project=seeded)
-    before = scoring.sit(run, reader, exam).scores
+    eval_set, dish = evaluation.eval_sets(seeded)["dev"], seeded.types.get(name="dish")
+    reader, run = LoadedModel(seeded.versions.get()), Mock(project=seeded)
+    before = evaluation.evaluate(run, reader, eval_set).scores
     change_type(dish, name="meal", colour="plum")
-    assert scoring.sit(run, reader, exam).scores == before
+    assert evaluation.evaluate(run, reader, eval_set).scores == before
     assert before["by_type"][str(dish.pk)]["f1"] > 0.8
 
 
 def test_a_merge_retires_only_the_corrections_that_it_makes_needless(seeded, merge):
-    ids = Types(seeded).ids
+    ids = ProjectTypes(seeded).ids
     made = [
-        add_sample(seeded, toy.record(f"[{said} x|dish]"), said=ids[said], wanted=ids["dish"])
-        for said in ("place", "merchant", "dish")
+        add_sample(
+            seeded,
+            toy.record(f"[{predicted_type} x|dish]"),
+            predicted_type=ids[predicted_type],
+            target_type=ids["dish"],
+        )
+        for predicted_type in ("place", "merchant", "dish")
     ]
     merge("place", "dish")
     assert [now(sample).state for sample in made] == ["retired", "pending", "pending"]
@@ -113,4 +121,4 @@ def test_only_an_unused_type_can_be_deleted(loaded, member, merge):
     merge("other", "heir")
     for entity_type in loaded.live_types:
         manager.post(reverse("delete-type", args=[loaded.pk, entity_type.pk]))
-    assert [entity_type.name for entity_type in Types(loaded)] == ["dish", "merchant", "place", "heir"]
+    assert [entity_type.name for entity_type in ProjectTypes(loaded)] == ["dish", "merchant", "place", "heir"]

@@ -28,11 +28,11 @@ def upload(project, manager):
 def test_the_preview_stores_nothing_and_shows_types_duplicates_and_problems(project, load, upload, manager):
     load("dictionary", "text,type\nramen,dish\n")
     page = manager.get(upload("dictionary", "text,type\nramen,dish\nudon,Dish\nudon,Dish\ntacos\njoes,shop\n"))
-    survey = page.context["survey"]
-    assert (survey["format"], survey["rows"], survey["repeats"], survey["known"]) == ("csv", 4, 1, 1)
+    preview = page.context["preview"]
+    assert (preview["format"], preview["rows"], preview["repeats"], preview["known"]) == ("csv", 4, 1, 1)
     assert (page.context["new_names"], list(page.context["twins"])) == (["Dish", "shop"], [("Dish", "dish")])
     assert "line 5" in page.text
-    assert survey["encoding"] == "ascii"
+    assert preview["encoding"] == "ascii"
     assert DictionaryEntry.objects.count() == project.types.count() == 1
 
 
@@ -62,7 +62,7 @@ def test_columns_are_mapped_where_the_headings_say_nothing(project, upload, mana
 
 def test_a_packed_file_is_previewed_by_a_job_with_its_spans_drawn(upload, manager, work):
     url = upload("gold", gzip.compress(toy.jsonl(["🍜 in [Oslo|city]"]).encode()), "gold.gz")
-    assert manager.get(url).context["survey"] is None
+    assert manager.get(url).context["preview"] is None
     work()
     assert '>Oslo<span class="span-type">city<' in manager.get(url).text
 

@@ -118,7 +118,7 @@ def test_a_restored_site_finds_new_rows_and_finishes_deletions(tmp_path):
         (tmp_path / name).write_text(content)
     old.run("load", "shop", "dictionary", "small", check=True)
     old.run("load", "other", "dictionary", "large", check=True)
-    old.ask("__import__('labeling.pipeline.deleting').pipeline.deleting.delete_project(Project.objects.get(pk=2))")
+    old.ask("__import__('labeling.datasets.deleting').pipeline.deleting.delete_project(Project.objects.get(pk=2))")
     for site in (old, new):
         site.run("link", check=True)
     old.run("backup", "all.zip", check=True)

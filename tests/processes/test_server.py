@@ -21,7 +21,7 @@ def test_the_whole_loop_on_real_workers(site, encoder):
     site.load_toy()
     with site.serving() as link:
         visitor = Visitor(link)
-        visitor.post("/projects/1/train/", other_encoder=encoder)
+        visitor.post("/projects/1/train/", encoder=encoder)
         visitor.wait_for(JOBS, "Made v1")
         visitor.post("/projects/1/correct/", strategy="closest")
         visitor.wait_for(JOBS, "v1 read")

@@ -11,13 +11,15 @@ from tests import toy
 from weaksup.correction import correct
 from weaksup.dictionary.fusion import annotate
 from weaksup.errors import WeaksupError
+from weaksup.inference.path_scorer import PathScorer
 from weaksup.inference.precision import load_engine
 from weaksup.metrics import score
 from weaksup.spans import Entry
+from weaksup.tagger_specs import TAGGERS
 from weaksup.taggers import lattice, load_tagger
-from weaksup.taggers.design import ARCHITECTURES, Design
+from weaksup.taggers.design import Design
 from weaksup.taggers.packing import Packing
-from weaksup.tokenized import Tokenized, edges_of
+from weaksup.tokenized import Tokenized, to_offsets
 from weaksup.training import auto, daga, distillation
 from weaksup.training.material import Material
 from weaksup.training.recipes import train_seed
@@ -28,7 +30,7 @@ TEXTS = [record.text for record in TEST]
 ENTRIES = [Entry(text, "merchant") for text in toy.MERCHANTS] + [Entry(text, "dish") for text in toy.DISHES]
 MATERIAL = Material(TRAIN, entries=ENTRIES, clicked={"北京": {"area": 1.0}})
 DESIGNS = [
-    *({"tagger": name} for name in ARCHITECTURES),
+    *({"tagger": name} for name in TAGGERS),
     {"head": "mlp", "frozen": True, "scheme": "bioes"},
     {"tagger": "bilstm", "vectors": "learned", "characters": False},
 ]
@@ -37,24 +39,24 @@ DESIGNS = [
 def trained(encoder, **choices):
     trainer = Trainer()
     tagger = Design(encoder, **choices).create(MATERIAL.labels, MATERIAL, trainer)
-    tagger.patience = 1
+    tagger.step_multiplier = 1
     train_seed(tagger, MATERIAL, trainer)
     return tagger
 
 
 @pytest.mark.parametrize("choices", DESIGNS, ids=str)
 def test_it_trains_is_saved_reads_corrects_teaches_and_is_fine_tuned(choices, encoder, tmp_path, monkeypatch):
-    tagger, architecture = trained(encoder, **choices), Design(encoder, **choices).architecture
+    tagger, spec = trained(encoder, **choices), Design(encoder, **choices).spec
     tagger.save(tmp_path)
     engine, odd = load_engine(tmp_path), ["", " \n", "joes", "best 火锅 at 兄弟 " * 30, "\u200b", "x" * 5000]
     predictions = engine.predict(odd + TEXTS)
     assert predictions == [tagger.predict([text])[0] for text in odd + TEXTS]
     assert score(TEST, predictions[len(odd) :]).f1 > 0.85
-    assert {parameter.dtype for parameter in tagger.parameters()} == {torch.float32}
+    assert isinstance(tagger, torch.nn.Module) == (tagger.name != "spacy")
 
     sureness = {finding.confidence is None for found in annotate(engine, TEXTS) for finding in found.findings}
-    assert sureness == {not engine.scores_paths} == {bool(architecture.no_paths)}
-    if engine.scores_paths:
+    assert sureness == {not isinstance(engine, PathScorer)} == {bool(spec.why_no_paths)}
+    if isinstance(engine, PathScorer):
         assert correct(engine, {"ramen near soho": ["merchant"]})[0].chosen.log_ratio < 0
     else:
         with pytest.raises(WeaksupError, match="cannot score"):
@@ -98,7 +100,9 @@ def test_robertas_read_the_same_on_torch_and_compiled(family, encoder, tmp_path)
     transformers.AutoTokenizer.from_pretrained(encoder).save_pretrained(tmp_path / "encoder")
     tagger, text = Design(str(tmp_path / "encoder"), head="mlp").create(["dish"], MATERIAL, None), Tokenized(TEXTS)
     tagger.save(tmp_path / "model")
-    scores = [engine.token_scores(text.words, text.edges, None) for engine in (tagger, load_engine(tmp_path / "model"))]
+    scores = [
+        engine.token_scores(text.words, text.offsets, None) for engine in (tagger, load_engine(tmp_path / "model"))
+    ]
     assert scores[0] == pytest.approx(scores[1], abs=1e-4)
 
 
@@ -114,7 +118,7 @@ def test_word_vectors_come_from_a_file_and_stay_with_the_model(encoder, file, tm
 def test_the_batched_lattice_follows_the_papers_equations():
     torch.manual_seed(0)
     direction, tokens, words, hidden = lattice._Direction(4), torch.randn(7, 4), torch.randn(3, 4), lattice.HIDDEN
-    stretches, packing = np.array([[2, 5], [0, 1], [4, 5]]), Packing(edges_of([2, 5]))
+    stretches, packing = np.array([[2, 5], [0, 1], [4, 5]]), Packing(to_offsets([2, 5]))
     batched = direction(tokens, packing.forward, stretches[:, 1], packing.sizes, words, np.diff(stretches)[:, 0] + 1)
     states = []
     for at, token in enumerate(tokens):

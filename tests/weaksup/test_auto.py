@@ -8,11 +8,13 @@ from weaksup.dictionary.matching import Dictionary
 from weaksup.metrics import score
 from weaksup.spans import Entry
 from weaksup.splits import text_key
-from weaksup.taggers import load_tagger, tagger_class
+from weaksup.tagger_specs import tagger_class
+from weaksup.taggers import load_tagger
+from weaksup.taggers.examples import BatchSource
 from weaksup.training.augmentation import Augmenter
 from weaksup.training.auto import auto
 from weaksup.training.cold_start import partly_labelled, trusted_matches
-from weaksup.training.material import Material, Source
+from weaksup.training.material import Material
 from weaksup.training.recipes import train_seed
 from weaksup.training.trainer import Trainer
 
@@ -30,7 +32,7 @@ def test_auto_scores_each_stage_and_its_model_keeps_its_hints(tagger, tmp_path):
         tagger, Material(toy.gold()[20:], entries=ENTRIES, raw=TEXTS[20:], dictionary=dictionary, new_gold=20), trainer
     )
     assert [stage.name.split()[0] for stage in trainer.stages] == [
-        *("Seed", "Catching", "Dictionary", "Hints,", "Self-training", "Last", "Fusion")
+        *("Seed", "Catching", "With", "Samples,", "Self-training", "Last", "A")
     ]
     assert trainer.stages[-1].dev_f1 > 0.9
     tagger.save(tmp_path)
@@ -43,15 +45,15 @@ def test_a_stage_that_dev_finds_clearly_worse_is_undone(tagger, monkeypatch):
     monkeypatch.setattr(trainer, "dev_f1", lambda tagger: next(scores, 0.8))
     auto(tagger, Material(toy.gold(), entries=ENTRIES), trainer)
     assert [(stage.name, stage.kept) for stage in trainer.stages[2:4]] == [
-        ("Hints, samples, and entries swapped into gold", False),
-        ("Hints and samples", True),
+        ("Samples, and entries swapped into gold", False),
+        ("Gold and samples", True),
     ]
 
 
 def test_a_stage_retreats_by_its_share_of_the_way(seed_folder):
-    def trained(retreat):
+    def trained(weight_interpolation):
         tagger = load_tagger(seed_folder)
-        Trainer().run("stage", tagger, 3, Source(toy.gold(), 4), retreat=retreat)
+        Trainer().run("stage", tagger, 3, BatchSource(toy.gold(), 4), weight_interpolation=weight_interpolation)
         return tagger.head.weight.detach()
 
     start, end = load_tagger(seed_folder).head.weight.detach(), trained(0)
@@ -61,7 +63,7 @@ def test_a_stage_retreats_by_its_share_of_the_way(seed_folder):
 
 def test_a_swap_keeps_the_context_and_the_offsets_and_avoids_dev_and_test():
     entries = [Entry("兄弟烧烤", "merchant"), Entry("lunas", "merchant")]
-    augmenter = Augmenter(Material([], entries=entries, barred_keys={text_key("Lunas in Soho!")}), random.Random(0))
+    augmenter = Augmenter(Material([], entries=entries, excluded_keys={text_key("Lunas in Soho!")}), random.Random(0))
     swapped = {augmenter.swap(toy.record("[joes|merchant] in [soho|place]!")) for _ in range(20)}
     assert swapped == {toy.record(f"[{name}|merchant] in [soho|place]!") for name in ("joes", "兄弟烧烤")}
 

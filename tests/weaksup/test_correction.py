@@ -4,10 +4,10 @@ import pytest
 import torch
 
 from tests.toy import record
-from weaksup.correction import candidate_stretches, correct
-from weaksup.examples import Example
+from weaksup.correction import candidate_ranges, correct
 from weaksup.spans import Record
-from weaksup.taggers.base import Tagger
+from weaksup.taggers.crf_tagger import CrfTagger
+from weaksup.taggers.examples import Example
 from weaksup.tokens import tokenize
 
 TEXT = "兄弟烧烤个性diy"
@@ -20,10 +20,10 @@ PARTIALS = [
 WHOLE = "[兄弟烧烤个性diy|merchant]"
 
 
-class Believer(Tagger):
+class Believer(CrfTagger):
     """Gives each token of a labelling the stated score, and has no preference among transitions."""
 
-    learning_rate = input_width = create = _rebuild = _save_shape = None
+    learning_rate = input_width = create = _from_config = _save_config = None
 
     def __init__(self, beliefs):
         super().__init__(["modifier", "dish", "category", "merchant"], width=9)
@@ -32,7 +32,7 @@ class Believer(Tagger):
             parameter.data.zero_()
         self.beliefs = beliefs
 
-    def _vectors(self, words, edges, added):
+    def _vectors(self, words, offsets, added):
         scores = torch.zeros(len(words), 9)
         for marked, score in self.beliefs.items():
             for position, tag in enumerate(self.tagset.encode(tokenize(TEXT), record(marked).spans)):
@@ -70,7 +70,7 @@ def test_closest_weighs_the_whole_correction_against_the_partial_ones():
 
 def test_a_stretch_left_outside_is_a_term():
     reading = record(" the old [pizza|dish] barn\n")
-    stretches = candidate_stretches(reading.text, reading.spans, "partial")
+    stretches = candidate_ranges(reading.text, reading.spans, "partial")
     assert [reading.text[start:end] for start, end in stretches] == ["the old", "pizza", "barn"]
 
 

@@ -5,14 +5,14 @@ import pytest
 import torch
 import torchcrf
 
-from weaksup.crf import Crf, Softmax
 from weaksup.inference import decoding
+from weaksup.taggers.crf import Crf, Softmax
 from weaksup.tags import FORBIDDEN, OUTSIDE, TagSet
-from weaksup.tokenized import edges_of, split_at
+from weaksup.tokenized import split_at, to_offsets
 
 TAGSET = TagSet(("dish", "place"))
 LENGTHS = [4, 1, 3, 2]
-EDGES = edges_of(LENGTHS)
+EDGES = to_offsets(LENGTHS)
 
 
 @pytest.fixture(params=range(4))
@@ -28,7 +28,7 @@ def case(request):
 
 
 def lattice(crf, emissions, mask):
-    return emissions[mask].numpy(), EDGES, crf.moves
+    return emissions[mask].numpy(), EDGES, crf.transitions
 
 
 def best_paths(*case):
@@ -84,7 +84,9 @@ def test_partition_best_path_and_its_score_match_enumeration(case):
         scores = enumerate_paths(crf, emissions[row], length)
         best = max(scores, key=scores.get)
         assert tuple(paths[row, :length].tolist()) == best
-        torch.testing.assert_close(crf.path_scores(emissions, paths, mask)[row], scores[best])
+        torch.testing.assert_close(
+            (crf.log_partition(emissions, mask) - crf.loss(emissions, paths, mask))[row], scores[best]
+        )
         torch.testing.assert_close(
             crf.log_partition(emissions, mask)[row], torch.stack([*scores.values()]).logsumexp(0)
         )
@@ -103,7 +105,7 @@ def test_loss_and_decoding_match_pytorch_crf(case):
 
 
 def test_an_impossible_sequence_is_not_decoded_however_much_the_emissions_want_it():
-    given = np.array([[0, 0, 0, 1, 900], [0, 0, 50, 0, 0]], np.float32), edges_of([0, 2, 0]), Crf(TAGSET).moves
+    given = np.array([[0, 0, 0, 1, 900], [0, 0, 50, 0, 0]], np.float32), to_offsets([0, 2, 0]), Crf(TAGSET).transitions
     path = decoding.best_paths(*given)
     assert path.tolist() == [1, 2]
     whole, [span] = decoding.probabilities(*given, path, np.array([[1, 0, 2, 1]]), 0)
@@ -112,8 +114,8 @@ def test_an_impossible_sequence_is_not_decoded_however_much_the_emissions_want_i
 
 def test_a_crf_can_take_over_anothers_weights(case):
     other = Crf(case[0].tagset)
-    other.adopt(case[0].moves)
-    assert other.moves == pytest.approx(case[0].moves, abs=1e-3)
+    other.adopt(case[0].transitions)
+    assert other.transitions == pytest.approx(case[0].transitions, abs=1e-3)
 
 
 def test_the_ratio_of_a_span_laid_over_the_best_path_matches_enumeration(case):
@@ -128,7 +130,7 @@ def test_the_ratio_of_a_span_laid_over_the_best_path_matches_enumeration(case):
             expected.append((scores[tuple(path)] - scores[tuple(best)]).item())
     given = lattice(*case)
     assert decoding.log_ratios(
-        *given, decoding.best_paths(*given), np.array(asked), case[0].tagset.closing
+        *given, decoding.best_paths(*given), np.array(asked), case[0].tagset.end_shift
     ) == pytest.approx(expected, abs=1e-4)
 
 
@@ -151,7 +153,7 @@ def test_span_probabilities_match_enumeration(case):
             )
     given = lattice(crf, emissions, mask)
     whole, marginals = decoding.probabilities(
-        *given, decoding.best_paths(*given), np.array(asked), case[0].tagset.closing
+        *given, decoding.best_paths(*given), np.array(asked), case[0].tagset.end_shift
     )
     assert [*whole, *marginals] == pytest.approx([*highest, *torch.stack(expected).tolist()], abs=1e-5)
 

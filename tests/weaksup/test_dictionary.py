@@ -9,7 +9,7 @@ from weaksup.dictionary.fusion import annotate
 from weaksup.dictionary.matching import Dictionary
 from weaksup.dictionary.paths import repaired_path
 from weaksup.dictionary.rules import Rule, rule_spans
-from weaksup.dictionary.tagging import tag_plainly, tag_with_repairs
+from weaksup.dictionary.tagging import tag_by_matching, tag_by_repaired_matching
 from weaksup.errors import WeaksupError
 from weaksup.spans import Entry
 from weaksup.tokenized import Tokenized
@@ -21,7 +21,7 @@ def dictionary(*rows, rules=()):
 
 
 def plainly(entries, marked):
-    return tag_plainly(entries, [record(marked).text])[0].spans == record(marked).spans
+    return tag_by_matching(entries, [record(marked).text])[0].spans == record(marked).spans
 
 
 def test_matches_ignore_case_width_and_spacing_but_not_token_boundaries():
@@ -82,7 +82,7 @@ def test_a_pattern_cannot_hang_and_a_faulty_one_says_why():
 
 def test_repaired_matching_ends_with_the_rules(tagger):
     entries = dictionary(("ramen", "dish"), ("soho", "place"), ("near", "dish"), rules=[Rule("soho", "area")])
-    [prediction] = tag_with_repairs(entries, ["ramen near soho"], tagger)
+    [prediction] = tag_by_repaired_matching(entries, ["ramen near soho"], tagger)
     assert prediction.spans == record("[ramen|dish] near [soho|area]").spans
 
 
@@ -100,7 +100,7 @@ def test_each_span_says_where_it_came_from_and_how_sure_it_is(tagger):
 
 def test_the_dictionary_stands_within_the_margin_and_the_crf_picks_among_its_types(tagger):
     text, entries = "ramen near soho", dictionary(("ramen", "merchant"), ("ramen", "place"))
-    [reading] = tagger.read([text])
+    [reading] = tagger.tag_batches([text])
     ratios = {
         label: reading.log_ratios([(0, record(f"[ramen|{label}]").spans[0])])[0] for label in ("merchant", "place")
     }

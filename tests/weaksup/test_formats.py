@@ -6,8 +6,8 @@ import xlsxwriter
 from tests.toy import record, zipped
 from weaksup import formats
 from weaksup.errors import WeaksupError
-from weaksup.formats import reading, source
-from weaksup.formats.report import Report
+from weaksup.formats import input_file, readers
+from weaksup.formats.report import FileReport
 from weaksup.spans import Entry, Record
 
 ENTRIES = [Entry("兄弟烧烤", "merchant", 1200), Entry("NA", "brand", 3), Entry("007", "brand", 7)]
@@ -124,7 +124,7 @@ def test_a_fault_is_named_with_its_file_and_line(file, read, content, message):
 
 
 def test_a_file_past_the_limit_is_refused_unread(file, monkeypatch):
-    monkeypatch.setattr(source, "MAX_FILE_BYTES", 3)
+    monkeypatch.setattr(input_file, "MAX_FILE_BYTES", 3)
     with pytest.raises(WeaksupError, match="is larger than"):
         formats.read_queries(file("ramen"))
 
@@ -139,7 +139,7 @@ def test_a_packed_file_reads_as_the_plain_one_within_a_limit(file, monkeypatch, 
     assert formats.read_entries(file(pack(CLEAN.encode()))) == ENTRIES
     with pytest.raises(WeaksupError, match="cannot be read"):
         formats.read_entries(file(pack(CLEAN.encode())[:-9]))
-    monkeypatch.setattr(source, "MAX_UNPACKED_BYTES", 10)
+    monkeypatch.setattr(input_file, "MAX_UNPACKED_BYTES", 10)
     with pytest.raises(WeaksupError, match="unpacks to more than"):
         formats.read_entries(file(pack(CLEAN.encode())))
 
@@ -152,7 +152,7 @@ def test_the_encoding_is_found_however_late_it_shows(file, encoding):
 
 def test_one_broken_byte_spoils_only_its_row(file):
     faults, content = [], "附近的火锅\n兄弟烧烤\n".encode() + "北京".encode()[:-1] + "\n烤鸭\n".encode()
-    read = reading.QUERIES.stream(file(content), report=Report(faults.append))
+    read = readers.QUERIES.stream(file(content), report=FileReport(faults.append))
     assert ([item.text for item in read], [fault.place for fault in faults]) == (
         ["附近的火锅", "兄弟烧烤", "烤鸭"],
         ["line 3"],
@@ -182,8 +182,8 @@ def test_a_workbook_gives_its_cells_as_they_show_and_leaves_out_other_sheets(tmp
             [["Ours"], [], ["名称", "类型", "词频"], ["007", "brand", 7], [361, "brand", 1200.0]], 1
         ):
             sheet.write_row(number, 1, row)
-    report = Report()
-    assert list(reading.ENTRIES.stream(tmp_path / "a.xlsx", report=report)) == [
+    report = FileReport()
+    assert list(readers.ENTRIES.stream(tmp_path / "a.xlsx", report=report)) == [
         Entry("007", "brand", 7),
         Entry("361", "brand", 1200),
     ]

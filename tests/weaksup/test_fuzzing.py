@@ -9,8 +9,8 @@ import pytest
 from tests import toy
 from weaksup.errors import WeaksupError
 from weaksup.formats.clicks import read_clicks
-from weaksup.formats.reading import ENTRIES, GOLD, QUERIES
-from weaksup.formats.writing import writers_for
+from weaksup.formats.readers import ENTRIES, GOLD, QUERIES
+from weaksup.formats.writers import writers_for
 from weaksup.spans import Entry
 
 ROUNDS = int(os.environ.get("WEAKSUP_FUZZ_ROUNDS", 150))

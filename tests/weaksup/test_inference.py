@@ -11,12 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests import toy
+from weaksup import engine
 from weaksup.dictionary.fusion import annotate
 from weaksup.dictionary.matching import Dictionary
-from weaksup.inference import engine, graph
+from weaksup.inference import graph
 from weaksup.inference.precision import expected_f1_loss, hasten, load_engine
 from weaksup.spans import Entry
-from weaksup.taggers import tagger_class
+from weaksup.tagger_specs import tagger_class
 from weaksup.tokenized import Tokenized
 from weaksup.tokens import tokenize
 
@@ -31,7 +32,7 @@ def folder(seed_folder, tmp_path):
 
 
 def emissions(model, texts):
-    return np.concatenate([reading.emissions for reading in model.read(texts, DICTIONARY)])
+    return np.concatenate([reading.emissions for reading in model.tag_batches(texts, DICTIONARY)])
 
 
 @given(st.lists(st.text() | st.text("a1_甲 \r\n\u0301\u200d\ufe0f👍🏽🇳🇴가ᄀᆨक्षำ\u0600\ud800")))
@@ -57,7 +58,7 @@ def test_an_engine_scores_as_torch_does(architecture, family, is_compiled, encod
     }
     transformers.AutoModel.from_config(transformers.AutoConfig.for_model(family, **shape)).save_pretrained(source)
     tagger = tagger_class(architecture).create(["dish", "merchant", "place"], encoder=str(source))
-    tagger.take_hints()
+    tagger.enable_hints()
     for weights in tagger.parameters():
         weights.data += 0.1 * torch.randn_like(weights)
     tagger.save(tmp_path / "model")
@@ -88,8 +89,8 @@ def test_int8_that_reads_differently_is_not_used(folder, monkeypatch):
 
 
 def test_the_expected_loss_is_that_of_the_spans_given_up(tagger):
-    [exact] = tagger.read(QUERIES[:10])
-    [other] = tagger.read(QUERIES[:10])
+    [exact] = tagger.tag_batches(QUERIES[:10])
+    [other] = tagger.tag_batches(QUERIES[:10])
     assert expected_f1_loss([exact], [other]) == 0
     other.predictions = [()] * 10
     chances = [found.confidence for prediction in annotate(tagger, QUERIES[:10]) for found in prediction.findings]
@@ -99,7 +100,7 @@ def test_the_expected_loss_is_that_of_the_spans_given_up(tagger):
 def test_a_text_reads_the_same_in_int8_whatever_its_batch_block_or_thread(folder, monkeypatch):
     quick, texts = hasten(folder, QUERIES), [*ODD, *QUERIES]
     alone = [annotate(quick, [text], DICTIONARY)[0] for text in texts]
-    monkeypatch.setattr(engine, "CHARACTERS_PER_BLOCK", 500)
+    monkeypatch.setattr(engine, "CHARACTERS_PER_BATCH", 500)
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     together = annotate(quick, texts, DICTIONARY)
     assert [some.spans for some in together] == [some.spans for some in alone]

@@ -2,8 +2,10 @@ import pytest
 
 from tests import toy
 from weaksup.metrics import entry_accuracy, score
-from weaksup.taggers import load_tagger, tagger_class
-from weaksup.training.material import Material, Source
+from weaksup.tagger_specs import tagger_class
+from weaksup.taggers import load_tagger
+from weaksup.taggers.examples import BatchSource
+from weaksup.training.material import Material
 from weaksup.training.recipes import RECIPES, train_seed
 from weaksup.training.trainer import Trainer
 
@@ -38,7 +40,7 @@ def test_replay_keeps_the_gold_and_weak_only_forgets_it(seed_folder):
 
 def test_batches_grow_until_every_record_is_seen_within_the_steps():
     many = [toy.record(f"text {number}") for number in range(100)]
-    batches = Trainer().batches(5, Source(toy.gold(), 30), Source(many, 2))
+    batches = Trainer().batches(5, BatchSource(toy.gold(), 30), BatchSource(many, 2))
     assert len(batches) == 5
     assert {example.tokens[-1].text for batch in batches for example in batch} >= set(map(str, range(100)))
 

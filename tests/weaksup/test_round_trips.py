@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from weaksup import formats
-from weaksup.formats.report import Report
-from weaksup.formats.writing import ENTRY_WRITERS, GOLD_WRITERS, QUERY_WRITERS
+from weaksup.formats.report import FileReport
+from weaksup.formats.writers import ENTRY_WRITERS, GOLD_WRITERS, QUERY_WRITERS
 from weaksup.spans import Entry, Record, Span, checked_spans
 
 TRICKY = ["🍜", "𠮷", "北京", " ", "  ", "\r\n", "\t", "Oslo", "O", "B-x", "e\u0301", '"', ",", "#", "\\n", "\u2028"]
@@ -19,9 +19,9 @@ cells = st.sampled_from(CELLS) | texts.map(str.strip)
 @st.composite
 def records(draw):
     text = draw(texts)
-    edges = sorted(draw(st.sets(st.integers(0, len(text)), max_size=6)))
+    offsets = sorted(draw(st.sets(st.integers(0, len(text)), max_size=6)))
     spans = [
-        Span(a, b, draw(st.sampled_from(["dish", "a b", "菜品"]))) for a, b in pairwise(edges) if draw(st.booleans())
+        Span(a, b, draw(st.sampled_from(["dish", "a b", "菜品"]))) for a, b in pairwise(offsets) if draw(st.booleans())
     ]
     spans = checked_spans(text, [span for span in spans if text[span.start : span.end].strip()])
     return Record(text, spans, draw(st.sampled_from([1, 1, 7])), draw(st.sampled_from([None, None, "dev"])))
@@ -33,7 +33,7 @@ def export(tmp_path_factory):
     folder = tmp_path_factory.mktemp("exports")
 
     def write(writer, items):
-        path, report = folder / f"file{writer.suffix}", Report()
+        path, report = folder / f"file{writer.suffix}", FileReport()
         path.write_bytes(
             b"".join(chunk if writer.is_binary else chunk.encode() for chunk in writer.write(items, report))
         )

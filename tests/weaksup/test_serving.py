@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from weaksup.inference import serving
-from weaksup.inference.serving import Batcher, Rebuilt
+from weaksup.inference.serving import Batcher, RevisionCache
 
 
 def test_requests_that_arrive_meanwhile_are_answered_in_one_batch():
@@ -44,7 +44,7 @@ def test_frequent_texts_are_remembered_and_failures_are_not(monkeypatch):
 def test_a_quick_rebuild_is_waited_for_and_a_slow_one_is_not():
     built, gate = [], threading.Event()
     gate.set()
-    value = Rebuilt(lambda: gate.wait() and (built.append(1) or len(built)), patience=1)
+    value = RevisionCache(lambda: gate.wait() and (built.append(1) or len(built)), max_wait=1)
     assert [value.at(1), value.at(1), value.at(2), value.at(1)] == [1, 1, 2, 2]
     gate.clear()
     assert [value.at(3), value.at(3)] == [2, 2]
@@ -56,7 +56,7 @@ def test_a_quick_rebuild_is_waited_for_and_a_slow_one_is_not():
 
 def test_a_failed_build_is_tried_again():
     divisors = iter([0, 2])
-    value = Rebuilt(lambda: 1 / next(divisors), patience=1)
+    value = RevisionCache(lambda: 1 / next(divisors), max_wait=1)
     with pytest.raises(ZeroDivisionError):
         value.at(1)
     assert value.at(1) == 0.5

@@ -7,13 +7,14 @@ import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
 from weaksup.errors import WeaksupError
-from weaksup.examples import Example
 from weaksup.inference.batching import Windows
-from weaksup.inference.pieces import Splitter
+from weaksup.inference.subwords import SubwordTokenizer
 from weaksup.spans import Span
-from weaksup.taggers import load_tagger, tagger_class
+from weaksup.tagger_specs import tagger_class
+from weaksup.taggers import load_tagger
 from weaksup.taggers.dropout import ByteDropout
-from weaksup.tokenized import Tokenized, edges_of
+from weaksup.taggers.examples import Example
+from weaksup.tokenized import Tokenized, to_offsets
 from weaksup.tokens import tokenize
 
 Transformer = tagger_class("transformer")
@@ -32,9 +33,9 @@ def test_an_entity_far_beyond_the_encoders_positions_is_found(tagger):
 @pytest.mark.parametrize("padding", [0, 160])
 def test_windows_speak_for_each_piece_once_and_fit(tagger, padding):
     text = Tokenized(["joes", "", " ".join(["ramen", "abcdefghij", "烧", "q" * 50] * 40), "a b"])
-    batches = Windows(tagger.splitter, 64, text.words, text.edges).batches(budget=200, padding=padding)
+    batches = Windows(tagger.subwords, 64, text.words, text.offsets).batches(budget=200, padding=padding)
     spoken = sorted(pair for batch in batches for pair in zip(batch.pieces, batch.ids.take(batch.cells), strict=True))
-    assert spoken == list(enumerate(piece for word in text.words for piece in tagger.splitter.pieces(word)))
+    assert spoken == list(enumerate(piece for word in text.words for piece in tagger.subwords.pieces(word)))
     assert max(batch.ids.shape[1] for batch in batches) == 62
     assert all(batch.mask.all() for batch in batches) == (padding == 0)
 
@@ -44,7 +45,9 @@ def test_a_sentencepiece_word_mark_does_not_stand_for_its_word():
     core.pre_tokenizer = pre_tokenizers.Metaspace()
     core.decoder = decoders.Metaspace()
     core.post_processor = processors.TemplateProcessing(single="<s> $A </s>", special_tokens=[("<s>", 1), ("</s>", 2)])
-    [batch] = Windows(Splitter(core, {"unk_token": "<unk>"}), 64, ["烧", "A"], edges_of([2])).batches(budget=64)
+    [batch] = Windows(SubwordTokenizer(core, {"unk_token": "<unk>"}), 64, ["烧", "A"], to_offsets([2])).batches(
+        budget=64
+    )
     assert batch.ids.tolist() == [[1, 5, 4, 2]]
 
 

@@ -4,17 +4,16 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from weaksup.dictionary.matching import Dictionary, Match
+from weaksup.dictionary.matching import Dictionary
 from weaksup.dictionary.paths import repaired_path
-from weaksup.dictionary.rules import overlaid, rule_spans
-from weaksup.spans import Span
-from weaksup.tokens import Token, token_range
+from weaksup.dictionary.rules import rule_spans
+from weaksup.spans import Span, overlay
+from weaksup.tokens import Match, Token, token_range
 
 if TYPE_CHECKING:
-    from weaksup.inference.engine import Engine
-    from weaksup.inference.reading import Reading
+    from weaksup.engine import Engine, TaggedBatch
 
-Source = Literal["model", "dictionary", "both", "rule"]
+SpanSource = Literal["model", "dictionary", "both", "rule"]
 # The log-probability that the dictionary may cost a reading, where dev has not set it.
 DEFAULT_MARGIN = 2.0
 
@@ -23,7 +22,7 @@ class Finding(NamedTuple):
     """`confidence` is the CRF's probability of exactly this span: 1 for a rule, None where it had no say."""
 
     span: Span
-    source: Source
+    source: SpanSource
     confidence: float | None
 
 
@@ -45,50 +44,48 @@ def annotate(
     than the margin, which is the model's own unless given. Rules come last and always win."""
     if margin is None:
         margin = DEFAULT_MARGIN if engine.fusion_margin is None else engine.fusion_margin
-    return [fused for reading in engine.read(texts, dictionary) for fused in fuse(reading, dictionary, margin)]
+    return [fused for batch in engine.tag_batches(texts, dictionary) for fused in fuse(batch, dictionary, margin)]
 
 
-def fuse(reading: "Reading", dictionary: Dictionary | None, margin: float) -> Iterator[Prediction]:
-    tokens = {row: reading.text.tokens(row) for row, matches in enumerate(reading.matches) if matches}
-    standing = _standing_matches(reading, tokens, margin)
-    fused = [
-        overlaid(spans, standing[row]) if row in standing else spans for row, spans in enumerate(reading.predictions)
-    ]
-    for row, (whole, confidences) in enumerate(zip(*reading.probabilities(fused), strict=True)):
-        sources: dict[Span, Source] = {
-            match.as_span(tokens[row], label): "both" for match in reading.matches[row] for label in match.types
+def fuse(batch: "TaggedBatch", dictionary: Dictionary | None, margin: float) -> Iterator[Prediction]:
+    tokens = {row: batch.text.tokens(row) for row, matches in enumerate(batch.matches) if matches}
+    standing = _standing_matches(batch, tokens, margin)
+    fused = [overlay(spans, standing[row]) if row in standing else spans for row, spans in enumerate(batch.predictions)]
+    for row, (whole, confidences) in enumerate(zip(*batch.probabilities(fused), strict=True)):
+        sources: dict[Span, SpanSource] = {
+            match.as_span(tokens[row], label): "both" for match in batch.matches[row] for label in match.types
         }
         sources.update(dict.fromkeys(standing.get(row, ()), "dictionary"))
         findings = [
             Finding(span, sources.get(span, "model"), confidence)
             for span, confidence in zip(fused[row], confidences, strict=True)
         ]
-        yield Prediction(ruled(findings, dictionary, reading.text.texts[row]), whole)
+        yield Prediction(apply_rules(findings, dictionary, batch.text.texts[row]), whole)
 
 
-def ruled(findings: Sequence[Finding], dictionary: Dictionary | None, text: str) -> tuple[Finding, ...]:
+def apply_rules(findings: Sequence[Finding], dictionary: Dictionary | None, text: str) -> tuple[Finding, ...]:
     """The findings, overruled by whatever the dictionary's rules match."""
     if dictionary is None or not dictionary.rules:
         return tuple(findings)
     winners = rule_spans(dictionary.rules, text)
     by_span = {finding.span: finding for finding in findings} | {span: Finding(span, "rule", 1.0) for span in winners}
-    return tuple(by_span[span] for span in overlaid((finding.span for finding in findings), winners))
+    return tuple(by_span[span] for span in overlay((finding.span for finding in findings), winners))
 
 
 def _standing_matches(
-    reading: "Reading", tokens: Mapping[int, Sequence[Token]], margin: float
+    batch: "TaggedBatch", tokens: Mapping[int, Sequence[Token]], margin: float
 ) -> dict[int, list[Span]]:
     """By row, the dictionary's spans that overrule the model. The CRF picks among an entry's types."""
-    known = set(reading.tagset.labels)
+    known = set(batch.labels)
     standing: dict[int, list[Span]] = {}
     offers = []
     for row, some in tokens.items():
-        for spans in _disputed_matches(some, reading.matches[row], reading.predictions[row]):
+        for spans in _disputed_matches(some, batch.matches[row], batch.predictions[row]):
             if known.isdisjoint(span.label for span in spans):  # the CRF cannot judge a type that it never saw
                 standing.setdefault(row, []).append(spans[0])
             offers += [(row, span) for span in spans if span.label in known]
     best: dict[tuple[int, int], tuple[float, Span]] = {}
-    for (row, span), log_ratio in zip(offers, reading.log_ratios(offers) if offers else (), strict=True):
+    for (row, span), log_ratio in zip(offers, batch.log_ratios(offers) if offers else (), strict=True):
         if log_ratio >= -margin and log_ratio > best.get((row, span.start), (-math.inf,))[0]:
             best[row, span.start] = log_ratio, span
     for (row, _), (_, span) in best.items():

@@ -1,31 +1,15 @@
 """Finding a dictionary's entries in a text: on token boundaries, whatever their case, width and spacing."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from weaksup.dictionary.rules import Rule
-from weaksup.spans import Entry, Span
-from weaksup.tokens import Token
+from weaksup.spans import Entry
+from weaksup.tokens import Match, Token
 
 if TYPE_CHECKING:
-    from weaksup.dictionary.automaton import Found
+    from weaksup.dictionary.automaton import MatchArrays
     from weaksup.tokenized import Tokenized
-
-
-class Match(NamedTuple):
-    """Tokens `first` up to `stop` are an entry's text. Its types come most frequent first."""
-
-    first: int
-    stop: int
-    types: tuple[str, ...]
-    frequency: int
-
-    @property
-    def length(self) -> int:
-        return self.stop - self.first
-
-    def as_span(self, tokens: Sequence[Token], label: str | None = None) -> Span:
-        return Span(tokens[self.first].start, tokens[self.stop - 1].end, label or self.types[0])
 
 
 class Dictionary:
@@ -49,9 +33,9 @@ class Dictionary:
 
     def matches_in(self, text: "Tokenized") -> list[list[Match]]:
         """The same for each of many texts."""
-        return self._by_row(self.automaton.find(text.words, text.edges), len(text.texts))
+        return self._by_row(self.automaton.find(text.words, text.offsets), len(text.texts))
 
-    def _by_row(self, found: "Found", count: int) -> list[list[Match]]:
+    def _by_row(self, found: "MatchArrays", count: int) -> list[list[Match]]:
         """Entries that differ only in type, case, width or spacing make one match."""
         *places, entries = (column.tolist() for column in found)
         rarities = [-self._frequencies[entry] for entry in entries]

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from weaksup.dictionary.matching import Match
-from weaksup.tokens import Token
+from weaksup.tokens import Match, Token
 
 # A token that the segmenter left outside outweighs a one-token match, but two of them not a two-token match.
 LONE_TOKEN_WEIGHT = 1.5
@@ -14,7 +13,7 @@ AGREEMENT_FACTOR = 2.5
 MAX_FREQUENCY_WEIGHT = 0.4
 
 
-def is_slight(text: str) -> bool:
+def is_trivial(text: str) -> bool:
     """A mere character or number, which matches by accident."""
     return len(text) < 2 or not any(map(str.isalpha, text))
 
@@ -51,7 +50,7 @@ def repaired_path(
     in_terms = {position for first, stop in terms for position in range(first, stop)}
     arriving: list[list[tuple[int, float, Match | None]]] = [[] for _ in range(len(tokens) + 1)]
     for position, token in enumerate(tokens):
-        resists = position not in in_terms and (not lone_words or is_slight(token.text))
+        resists = position not in in_terms and (not lone_words or is_trivial(token.text))
         arriving[position + 1].append((position, LONE_TOKEN_WEIGHT if resists else 0, None))
     for first, stop in terms:
         arriving[stop].append((first, (stop - first) ** 2, None))

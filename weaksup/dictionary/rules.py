@@ -1,11 +1,11 @@
 """Pattern rules. They run on RE2, whose time is linear in the text, so no pattern can hang a worker."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import re2
 
 from weaksup.errors import WeaksupError
-from weaksup.spans import Span, checked_spans
+from weaksup.spans import Span, checked_spans, overlay
 
 MAX_PATTERN_LENGTH = 500
 
@@ -38,14 +38,5 @@ def rule_spans(rules: Iterable[Rule], text: str) -> list[Span]:
     """Where rules overlap, the earlier one wins."""
     found: list[Span] = []
     for rule in rules:
-        found = overlaid(list(rule.spans(text)), found)
+        found = overlay(list(rule.spans(text)), found)
     return found
-
-
-def overlaid(spans: Iterable[Span], winners: Sequence[Span]) -> list[Span]:
-    """The winners, with those of `spans` that touch none of them."""
-    if len(winners) == 1:
-        [(start, end, _)] = winners
-        return sorted([*winners, *(span for span in spans if span.end <= start or span.start >= end)])
-    taken = {position for span in winners for position in range(span.start, span.end)}
-    return sorted([*winners, *(span for span in spans if taken.isdisjoint(range(span.start, span.end)))])

@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from weaksup.dictionary.fusion import Finding, Prediction, ruled
-from weaksup.dictionary.matching import Dictionary, Match
+from weaksup.dictionary.fusion import Finding, Prediction, apply_rules
+from weaksup.dictionary.matching import Dictionary
 from weaksup.dictionary.paths import plain_path, repaired_path
-from weaksup.tokens import Token, token_range
+from weaksup.tokens import Match, Token, token_range
 
 if TYPE_CHECKING:
-    from weaksup.inference.engine import Engine
+    from weaksup.engine import Engine
 
 
-def tag_plainly(dictionary: Dictionary, texts: Sequence[str]) -> list[Prediction]:
+def tag_by_matching(dictionary: Dictionary, texts: Sequence[str]) -> list[Prediction]:
     """Bidirectional maximum matching. An ambiguous entry takes its most frequent type."""
     from weaksup.tokenized import Tokenized
 
@@ -23,14 +23,14 @@ def tag_plainly(dictionary: Dictionary, texts: Sequence[str]) -> list[Prediction
     ]
 
 
-def tag_with_repairs(dictionary: Dictionary, texts: Sequence[str], segmenter: "Engine") -> list[Prediction]:
+def tag_by_repaired_matching(dictionary: Dictionary, texts: Sequence[str], segmenter: "Engine") -> list[Prediction]:
     """Matching that respects the boundaries which the segmenter's CRF finds, and then the rules."""
     tagged = []
-    for reading in segmenter.read(texts):
-        for row, matches in enumerate(dictionary.matches_in(reading.text)):
-            tokens = reading.text.tokens(row)
-            path = repaired_path(matches, (token_range(tokens, span) for span in reading.predictions[row]), tokens)
-            tagged.append(Prediction(ruled(_findings(path, tokens), dictionary, reading.text.texts[row])))
+    for batch in segmenter.tag_batches(texts):
+        for row, matches in enumerate(dictionary.matches_in(batch.text)):
+            tokens = batch.text.tokens(row)
+            path = repaired_path(matches, (token_range(tokens, span) for span in batch.predictions[row]), tokens)
+            tagged.append(Prediction(apply_rules(_findings(path, tokens), dictionary, batch.text.texts[row])))
     return tagged
 
 

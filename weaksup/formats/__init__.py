@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from weaksup.formats.options import Options
-from weaksup.formats.reading import ENTRIES, GOLD, QUERIES
+from weaksup.formats.readers import ENTRIES, GOLD, QUERIES
 from weaksup.spans import Entry, Record
 
 

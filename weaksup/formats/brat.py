@@ -4,24 +4,24 @@ import re
 from collections.abc import Iterator
 
 from weaksup.errors import WeaksupError, quoted
+from weaksup.formats.input_file import InputFile
 from weaksup.formats.objects import as_record
-from weaksup.formats.source import Source
 from weaksup.spans import MAX_TEXT_LENGTH, Record, Span, checked_text
 
 _ENTITY = re.compile(r"T\d+\t(\S+) (\d{1,9}) (\d{1,9})\t(.*)")
 
 
-def is_half_of_a_pair(source: Source) -> bool:
+def is_half_of_a_pair(source: InputFile) -> bool:
     return source.suffix == ".ann" or (source.suffix == ".txt" and f"{source.name[:-4]}.ann" in source.neighbours)
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: InputFile) -> Iterator[Record]:
     if source.suffix == ".txt" and is_half_of_a_pair(source):
         return iter(())
     return source.parse_each([(1, source.name)], lambda name: _record(source))
 
 
-def _record(source: Source) -> Record:
+def _record(source: InputFile) -> Record:
     document = source.neighbours.get(f"{source.name[:-4]}.txt")
     if document is None:
         raise WeaksupError("its .txt file is missing; load the folder that has both, or a zip of it")

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from weaksup.errors import LineError, WeaksupError, quoted
-from weaksup.formats.source import MAX_LINE_LENGTH, Source
-from weaksup.phrases import Phrase
+from weaksup.formats.input_file import MAX_LINE_LENGTH, InputFile
+from weaksup.messages import Message
 
 Rows = Iterator[tuple[int, list[str]]]
 
@@ -26,7 +26,7 @@ _EXCEL_HINT = re.compile(r"sep=(.)(?=[\r\n])")
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
 
 
-def read(source: Source, delimiters: str) -> Rows:
+def read(source: InputFile, delimiters: str) -> Rows:
     return tidied((number, [_unescaped(cell) for cell in row]) for number, row in split(source, delimiters))
 
 
@@ -40,7 +40,7 @@ def tidied(rows: Rows) -> Rows:
             yield number, row
 
 
-def split(source: Source, delimiters: str) -> Rows:
+def split(source: InputFile, delimiters: str) -> Rows:
     """By the likeliest of `delimiters`, with each row's line number."""
     if hint := _EXCEL_HINT.match(source.head):
         delimiters = hint[1]
@@ -58,7 +58,7 @@ def _regularity(sample: Sequence[str], delimiter: str) -> int:
     return widths.total() + max(widths.values(), default=0) if 2 * widths.total() >= unsplit else 0
 
 
-def _split_tsv(source: Source) -> Rows:
+def _split_tsv(source: InputFile) -> Rows:
     # Scripts write TSV with bare quotes (12" pizza), so only a cell that is quoted whole counts as quoted.
     lines, ahead = source.lines(), deque[tuple[int, str]]()
     while numbered := ahead.popleft() if ahead else next(lines, None):
@@ -73,7 +73,7 @@ def _split_tsv(source: Source) -> Rows:
         yield number, [inner.replace('""', '"') or bare for inner, bare in _TSV_CELL.findall("\t" + line)]
 
 
-def _split_csv(source: Source, delimiter: str) -> Rows:
+def _split_csv(source: InputFile, delimiter: str) -> Rows:
     reader = csv.reader(source.lines_with_ends(), delimiter=delimiter, strict=True, skipinitialspace=True)
     number = 1
     while True:
@@ -83,7 +83,7 @@ def _split_csv(source: Source, delimiter: str) -> Rows:
                 number = reader.line_num + 1
             return
         except csv.Error:
-            cause = Phrase('a quoted cell is not closed properly; write a " inside a cell as ""')
+            cause = Message('a quoted cell is not closed properly; write a " inside a cell as ""')
             if reader.line_num > number:  # it has swallowed other rows, so there is no going on
                 raise LineError(number, cause) from None
             source.fault(number, cause, "")

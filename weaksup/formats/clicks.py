@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, TypeVar
 
 from weaksup.errors import WeaksupError, quoted
 from weaksup.formats import cells, objects, workbook
+from weaksup.formats.input_file import InputFile
 from weaksup.formats.options import Options
-from weaksup.formats.reading import Readers
-from weaksup.formats.report import Report
+from weaksup.formats.readers import Readers
+from weaksup.formats.report import FileReport
 from weaksup.formats.roles import NUMBER, frequency_from, plain_name
-from weaksup.formats.source import Source
 from weaksup.formats.table import ANY_DELIMITER, MAX_TITLE_ROWS
 from weaksup.spans import checked_label, checked_text
 
@@ -52,13 +52,13 @@ def read_clicks(
     documents: Mapping[str, Fields] | None = None,
     *,
     name: str | None = None,
-    report: Report | None = None,
+    report: FileReport | None = None,
 ) -> Iterator[Click]:
     """With `documents`, by their ids, a row need only name its document."""
     fields_of: dict[tuple, Fields] = {}  # so that a document's rows share one copy
     names: set[str] = set()
 
-    def parse(row: dict[str, Any], roles: Mapping[str, str], source: Source) -> Click | None:
+    def parse(row: dict[str, Any], roles: Mapping[str, str], source: InputFile) -> Click | None:
         fields = _fields(row, roles)
         if documents is not None:
             if (document := _id_of(row, roles)) not in documents:
@@ -81,7 +81,7 @@ def read_clicks(
 
 
 def read_documents(path: str | Path, *, name: str | None = None) -> dict[str, Fields]:
-    def parse(row: dict[str, Any], roles: Mapping[str, str], source: Source) -> tuple[str, Fields]:
+    def parse(row: dict[str, Any], roles: Mapping[str, str], source: InputFile) -> tuple[str, Fields]:
         return _id_of(row, roles), _fields(row, {"document": roles["document"]})
 
     documents: dict[str, dict[str, Sequence[str]]] = {}
@@ -94,7 +94,7 @@ def read_documents(path: str | Path, *, name: str | None = None) -> dict[str, Fi
 
 
 def _readers(needed: Sequence[str], parse: Callable[..., Item | None]) -> Readers[Item]:
-    def parse_row(source: Source, row: Any) -> Item | None:
+    def parse_row(source: InputFile, row: Any) -> Item | None:
         row = _flattened(objects.with_keys(row))
         roles = _roles(tuple(row))
         if missing := [role for role in needed if role not in roles]:
@@ -106,7 +106,7 @@ def _readers(needed: Sequence[str], parse: Callable[..., Item | None]) -> Reader
             )
         return parse(row, roles, source)
 
-    def read_table(source: Source) -> Iterator[Item]:
+    def read_table(source: InputFile) -> Iterator[Item]:
         for rows in workbook.sheets(source).values() if source.is_workbook else [cells.read(source, ANY_DELIMITER)]:
             yield from source.parse_each(_named(rows, needed), partial(parse_row, source))
 
@@ -167,7 +167,7 @@ def _text_of(value: object) -> str:
     return str(value).strip() if isinstance(value, str | int | float) else ""
 
 
-def _amount(row: Mapping[str, Any], column: str, source: Source) -> float:
+def _amount(row: Mapping[str, Any], column: str, source: InputFile) -> float:
     """A rating can stand in for clicks. Only there is 2.333 a fraction; in a count it is grouped digits."""
     text = _text_of(row.get(column)).lower()
     if text in WORDS:

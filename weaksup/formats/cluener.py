@@ -5,8 +5,8 @@ from typing import Any
 
 from weaksup.errors import WeaksupError, quoted
 from weaksup.formats import objects
+from weaksup.formats.input_file import InputFile
 from weaksup.formats.objects import as_list, as_record, with_keys
-from weaksup.formats.source import Source
 from weaksup.spans import Record, checked_text
 
 
@@ -14,7 +14,7 @@ def recognises(fields: dict[str, Any]) -> bool:
     return "text" in fields and isinstance(fields.get("label"), dict)
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: InputFile) -> Iterator[Record]:
     return objects.read(source, _record)
 
 

@@ -7,10 +7,10 @@ from itertools import chain, groupby, islice
 from typing import NamedTuple
 
 from weaksup.errors import quoted
+from weaksup.formats.input_file import InputFile
 from weaksup.formats.objects import as_record
-from weaksup.formats.source import Source
 from weaksup.formats.tagged import TAG, are_characters, joined, spans_from, tokens_and_tags
-from weaksup.phrases import Phrase
+from weaksup.messages import Message
 from weaksup.spans import MAX_TEXT_LENGTH, Record
 
 SAMPLED_TEXTS = 500
@@ -37,7 +37,7 @@ class _Layout(NamedTuple):
         return " ".join(cells[self.token : self.token + 1 + spaces])
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: InputFile) -> Iterator[Record]:
     blocks = _blocks(source)
     first = list(islice(blocks, SAMPLED_TEXTS))
     layout = _layout(first)
@@ -50,7 +50,7 @@ def read(source: Source) -> Iterator[Record]:
 
     for block in chain(first, blocks):
         if faulty := next((line for line in block if not _fits(line[1], layout)), None):
-            cause = Phrase(
+            cause = Message(
                 "expected a token and its tag, such as O or B-dish, not {line}", line=quoted(" ".join(faulty[1]))
             )
             source.fault(faulty[0], cause, " ".join(cells[0] for _, cells in block))
@@ -59,7 +59,7 @@ def read(source: Source) -> Iterator[Record]:
             yield from source.parse_each([(block[0][0], words)], partial(parse, block))
 
 
-def _blocks(source: Source) -> Iterator[Block]:
+def _blocks(source: InputFile) -> Iterator[Block]:
     rows = (
         (number, _cells(line))
         for number, line in source.lines()

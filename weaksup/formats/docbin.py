@@ -6,9 +6,9 @@ from types import ModuleType
 from typing import Any
 
 from weaksup.errors import WeaksupError
+from weaksup.formats.input_file import InputFile, check_unpacked_size
 from weaksup.formats.objects import as_record, extras_of
-from weaksup.formats.source import Source, check_unpacked_size
-from weaksup.phrases import Phrase
+from weaksup.messages import Message
 from weaksup.spans import Record
 from weaksup.tokens import tokenize
 
@@ -21,7 +21,7 @@ def _spacy() -> ModuleType:
     return spacy  # type: ignore[no-any-return, unused-ignore]
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: InputFile) -> Iterator[Record]:
     spacy = _spacy()
     with source.open() as file:
         packed = file.read()
@@ -37,7 +37,7 @@ def read(source: Source) -> Iterator[Record]:
             raise WeaksupError("its entities were never set; only doc.ents is read")
         return as_record(doc.text, [(ent.start_char, ent.end_char, ent.label_) for ent in doc.ents], doc.user_data)
 
-    source.place = Phrase("item {number}")
+    source.place = Message("item {number}")
     return source.parse_each(enumerate(docs, 1), parse)
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from weaksup.errors import WeaksupError, quoted
 from weaksup.formats import objects
+from weaksup.formats.input_file import InputFile
 from weaksup.formats.objects import as_list, as_record, span_triples, with_keys
 from weaksup.formats.offsets import from_utf16, has_wide_characters, neatness
-from weaksup.formats.source import Source
 from weaksup.spans import Record, checked_text
 
 SPAN_KEYS = ("entities", "label", "labels")
@@ -22,7 +22,7 @@ def recognises(fields: dict[str, Any]) -> bool:
     return is_text and any(isinstance(fields.get(key), list) for key in SPAN_KEYS)
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: InputFile) -> Iterator[Record]:
     empty = labelled = 0
 
     def parse(value: Any) -> Record | None:
@@ -53,7 +53,7 @@ def read(source: Source) -> Iterator[Record]:
         )
 
 
-def _in_code_points(text: str, spans: list[tuple], covered: list[Any], source: Source) -> list[tuple]:
+def _in_code_points(text: str, spans: list[tuple], covered: list[Any], source: InputFile) -> list[tuple]:
     """Each span in the way that fits the text better. One that fits both follows the text's other spans."""
     readings = []
     for start, end, label in spans:

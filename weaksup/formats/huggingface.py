@@ -5,8 +5,8 @@ from typing import Any
 
 from weaksup.errors import WeaksupError, quoted
 from weaksup.formats import objects
+from weaksup.formats.input_file import InputFile
 from weaksup.formats.objects import as_list, as_record, with_keys, write_objects
-from weaksup.formats.source import Source
 from weaksup.formats.tagged import Range, are_characters, joined, spans_from, tokens_and_tags
 from weaksup.spans import Record
 
@@ -23,7 +23,7 @@ def recognises(fields: dict[str, Any]) -> bool:
     )
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: InputFile) -> Iterator[Record]:
     names = source.options.tags
 
     def named(tag: Any) -> Any:

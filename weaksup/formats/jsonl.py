@@ -6,13 +6,13 @@ from typing import Any
 
 from weaksup.errors import WeaksupError, quoted
 from weaksup.formats import objects
+from weaksup.formats.input_file import InputFile
 from weaksup.formats.objects import as_list, as_record, extras_of, span_triples, with_keys, write_objects
 from weaksup.formats.roles import attributes_in, frequency_from, roles_in
-from weaksup.formats.source import Source
 from weaksup.spans import Entry, Record, Span, checked_attributes, checked_label, checked_text
 
 
-def read_gold(source: Source) -> Iterator[Record]:
+def read_gold(source: InputFile) -> Iterator[Record]:
     def parse(value: Any) -> Record | None:
         fields = with_keys(value, "text", "spans")
         if "proposal" in fields and (fields.get("state") != "approved" or fields.get("bulk")):
@@ -23,15 +23,15 @@ def read_gold(source: Source) -> Iterator[Record]:
     return objects.read(source, parse)
 
 
-def read_queries(source: Source) -> Iterator[Record]:
+def read_queries(source: InputFile) -> Iterator[Record]:
     return (Record(text, frequency=frequency) for text, _, frequency, _ in _read_rows(source))
 
 
-def read_entries(source: Source) -> Iterator[Entry]:
+def read_entries(source: InputFile) -> Iterator[Entry]:
     return (Entry(row[0].strip(), *row[1:]) for row in _read_rows(source, typed=True))
 
 
-def _read_rows(source: Source, *, typed: bool = False) -> Iterator[tuple[str, Any, int, Any]]:
+def _read_rows(source: InputFile, *, typed: bool = False) -> Iterator[tuple[str, Any, int, Any]]:
     @lru_cache(maxsize=100)
     def layout(keys: tuple[str, ...]) -> tuple[dict[str, int], dict[str, int]]:
         roles = {role: at for role, at in roles_in(keys, source.options.columns).items() if at < len(keys)}
@@ -52,7 +52,7 @@ def _read_rows(source: Source, *, typed: bool = False) -> Iterator[tuple[str, An
     return objects.read(source, parse)
 
 
-def type_of(text: str, named: object, source: Source) -> str:
+def type_of(text: str, named: object, source: InputFile) -> str:
     if label := named or source.options.type:
         return checked_label(label)
     raise WeaksupError("{text} has no type; add a type column, or give one type for the whole file", text=quoted(text))

@@ -6,11 +6,11 @@ from typing import Any
 
 from weaksup.errors import WeaksupError, quoted
 from weaksup.formats import cells, objects
+from weaksup.formats.input_file import InputFile
 from weaksup.formats.objects import as_list, as_record, extras_of, with_keys, write_list
 from weaksup.formats.offsets import from_utf16
-from weaksup.formats.report import Report
+from weaksup.formats.report import FileReport
 from weaksup.formats.roles import plain_name
-from weaksup.formats.source import Source
 from weaksup.spans import Record, checked_text
 
 # Predictions are no gold, except under this model version, which we give to people's labels on their way out.
@@ -22,7 +22,7 @@ def recognises(fields: dict[str, Any]) -> bool:
     return isinstance(fields.get("data"), dict) or fields.keys() >= {"annotation_id", "annotator"}
 
 
-def recognises_csv(source: Source) -> bool:
+def recognises_csv(source: InputFile) -> bool:
     return any(_is_header(re.split(r'[",;\t]', line)) for line in source.head[:5_000].splitlines()[:10])
 
 
@@ -30,7 +30,7 @@ def _is_header(row: list[str]) -> bool:
     return {"annotation id", "annotator"} <= set(map(plain_name, row))
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: InputFile) -> Iterator[Record]:
     if objects.looks_like_json(source):
         return objects.read(source, lambda task: _from_json(with_keys(task), source))
     rows = cells.split(source, ",;\t")
@@ -45,7 +45,7 @@ def read(source: Source) -> Iterator[Record]:
     return source.parse_each(((number, row) for number, row in rows if any(row)), parse)
 
 
-def _from_json(task: dict[str, Any], source: Source) -> Record | None:
+def _from_json(task: dict[str, Any], source: InputFile) -> Record | None:
     if not isinstance(task.get("data"), dict):
         return _from_flat(task, source)
     annotation = _annotation(task, source.report)
@@ -61,7 +61,7 @@ def _from_json(task: dict[str, Any], source: Source) -> Record | None:
     return _record(task["data"], values, source)
 
 
-def _annotation(task: dict[str, Any], report: Report) -> dict[str, Any] | None:
+def _annotation(task: dict[str, Any], report: FileReport) -> dict[str, Any] | None:
     given = map(with_keys, as_list(task.get("annotations", task.get("completions")), "annotations"))
     annotations = [annotation for annotation in given if not annotation.get("was_cancelled")]
     if len(annotations) > 1:
@@ -74,19 +74,19 @@ def _annotation(task: dict[str, Any], report: Report) -> dict[str, Any] | None:
     )
 
 
-def _from_flat(fields: dict[str, Any], source: Source) -> Record | None:
+def _from_flat(fields: dict[str, Any], source: InputFile) -> Record | None:
     """The spans are under their control's name, whatever that is, and absent where there are none."""
     lists = (value for value in fields.values() if isinstance(value, list))
     values = [value for some in lists for value in some if isinstance(value, dict) and "start" in value]
     return _record(fields, values, source) if values or fields.get("annotation_id") else _unlabelled(source)
 
 
-def _unlabelled(source: Source) -> Record | None:
+def _unlabelled(source: InputFile) -> Record | None:
     source.report.note("Tasks that were skipped or never annotated, and so were left out: {count:,}.")
     return None
 
 
-def _record(data: dict[str, Any], values: list[Any], source: Source) -> Record:
+def _record(data: dict[str, Any], values: list[Any], source: InputFile) -> Record:
     strings = [key for key, value in data.items() if isinstance(value, str) and value and key not in _BOOKKEEPING]
     key = source.options.columns.get("text") or (strings[0] if len(strings) == 1 else "text")
     key = key if key in data else plain_name(key).replace(" ", "_")

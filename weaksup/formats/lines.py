@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from weaksup.errors import WeaksupError, quoted
-from weaksup.formats.source import Source
+from weaksup.formats.input_file import InputFile
 from weaksup.spans import Record, checked_frequency, checked_text
 
 _WITH_COUNT = re.compile(r"(?P<text>.*\S)\s*\t\s*(?P<count>[0-9]{1,18})\s*")
@@ -13,16 +13,16 @@ _WITH_COUNT = re.compile(r"(?P<text>.*\S)\s*\t\s*(?P<count>[0-9]{1,18})\s*")
 _AFTER_COUNT = re.compile(r"(?=[ 0-9]{7} ) *(?P<count>[0-9]+) (?P<text>.*)")
 
 
-def _first(source: Source) -> list[str]:
+def _first(source: InputFile) -> list[str]:
     return [line for _, line in islice(source.filled_lines(), 200)]
 
 
-def is_table(source: Source) -> bool:
+def is_table(source: InputFile) -> bool:
     first = _first(source)
     return sum("\t" in line.strip() for line in first) > 0.9 * len(first)
 
 
-def read_queries(source: Source) -> Iterator[Record]:
+def read_queries(source: InputFile) -> Iterator[Record]:
     """A tab and a number at the end of a line are its frequency."""
     first = _first(source)
     is_counted = all(map(_AFTER_COUNT.fullmatch, first)) and any(line.startswith(" ") for line in first)

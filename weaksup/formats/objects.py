@@ -12,8 +12,8 @@ import ijson
 import msgspec
 
 from weaksup.errors import LineError, WeaksupError, quoted
-from weaksup.formats.source import Source
-from weaksup.phrases import Phrase
+from weaksup.formats.input_file import InputFile
+from weaksup.messages import Message
 from weaksup.spans import Record, checked_frequency, checked_spans, checked_text
 
 Item = TypeVar("Item")
@@ -27,18 +27,18 @@ _IS_DOCUMENT = re.compile(r"""\s*(\{\s*[\r\n]|\[\s*(?!"([^"\\]|\\.)*"\s*,\s*\{))
 _decode, _encode = msgspec.json.Decoder().decode, msgspec.json.Encoder().encode
 
 
-def looks_like_json(source: Source) -> bool:
+def looks_like_json(source: InputFile) -> bool:
     return bool(_STARTS_AS_JSON.match(source.head))
 
 
-def read(source: Source, parse: Callable[[Any], Item | None]) -> Iterator[Item]:
+def read(source: InputFile, parse: Callable[[Any], Item | None]) -> Iterator[Item]:
     if _IS_DOCUMENT.match(source.head):
-        source.place = Phrase("item {number}")
+        source.place = Message("item {number}")
         return source.parse_each(enumerate(_items(source), 1), parse)
     return source.parse_each(source.filled_lines(), lambda line: parse(decoded(line)))
 
 
-def first_values(source: Source) -> list[Any]:
+def first_values(source: InputFile) -> list[Any]:
     """To recognise a dialect by. A fault among them is reported later, with its place."""
     values: list[Any] = []
     if _IS_DOCUMENT.match(source.head):
@@ -60,7 +60,7 @@ def decoded(line: str) -> Any:
         raise WeaksupError("not one JSON value a line: {cause}", cause=str(error)) from None
 
 
-def _items(source: Source) -> Iterator[Any]:
+def _items(source: InputFile) -> Iterator[Any]:
     count = 0
     with source.open() as file:
         # With nothing but `read`: ijson would take `readinto`, which goes round the decoding.
@@ -71,8 +71,8 @@ def _items(source: Source) -> Iterator[Any]:
                 count += 1
                 yield item
         except (ijson.JSONError, UnicodeError) as error:
-            cause = Phrase("the JSON breaks off or is faulty: {cause}", cause=str(error).partition("\n")[0])
-            raise LineError(Phrase("item {number}", number=count + 1), cause) from None
+            cause = Message("the JSON breaks off or is faulty: {cause}", cause=str(error).partition("\n")[0])
+            raise LineError(Message("item {number}", number=count + 1), cause) from None
 
 
 def with_keys(value: Any, *required: str) -> dict[str, Any]:

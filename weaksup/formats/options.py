@@ -1,10 +1,11 @@
 """What a person can say about a file where it does not speak for itself."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from weaksup.errors import WeaksupError, quoted
+from weaksup.params import Params, param
 
 ROLES = ("text", "type", "frequency")
 Offsets = Literal["code-points", "utf-16"]
@@ -12,26 +13,33 @@ Empty = Literal["keep", "skip"]
 
 
 @dataclass(frozen=True)
-class Options:
-    """Each is worked out from the file unless given.
+class Options(Params):
+    """Each is worked out from the file unless it is given."""
 
-    type: for entries that name none.
-    columns: for a role, a heading or key, or a column's number from 1; empty for none.
-    tags: the names of integer tags, in order.
-    offsets, empty: for doccano's spans after an emoji, and its texts with no span.
-    """
-
-    format: str | None = None
-    encoding: str | None = None
-    type: str | None = None
-    columns: Mapping[str, str] = field(default_factory=dict)
-    header: bool | None = None
-    sheet: str | None = None
-    tags: Sequence[str] = ()
-    offsets: Offsets | None = None
-    empty: Empty | None = None
+    format: str | None = param(None, "The file's format", metavar="F")
+    encoding: str | None = param(None, "The file's text encoding", metavar="NAME", maximum=30)
+    type: str | None = param(None, "The type of dictionary rows that name none", metavar="T")
+    columns: Mapping[str, str] = param(
+        {},
+        "The column of the text, type or frequency",
+        "Give its heading, its key or its number from 1, or nothing for no column.",
+        singular="column",
+        metavar="ROLE=NAME",
+    )
+    header: bool | None = param(None, "Whether a table's first row is a header")
+    sheet: str | None = param(None, "The sheet of a spreadsheet", metavar="NAME")
+    tags: Sequence[str] = param(
+        (),
+        "The names of integer tags, in order and separated by commas",
+        separator=",",
+        metavar="O,B-X,…",
+        maximum=50_000,
+    )
+    offsets: Offsets | None = param(None, "How to count a doccano span that fits its text in both ways")
+    empty: Empty | None = param(None, "What to do with doccano's texts that have no span")
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if strange := self.columns.keys() - set(ROLES):
             raise WeaksupError("A column can be the text, type or frequency, not {role}.", role=quoted(min(strange)))
         try:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from weaksup.formats import objects
+from weaksup.formats.input_file import InputFile
 from weaksup.formats.objects import as_list, as_record, extras_of, span_triples, with_keys, write_objects
-from weaksup.formats.source import Source
 from weaksup.spans import Record
 from weaksup.tokens import token_range, tokenize
 
@@ -14,7 +14,7 @@ def recognises(fields: dict[str, Any]) -> bool:
     return "text" in fields and (fields.get("answer") in ("accept", "reject", "ignore") or "_input_hash" in fields)
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: InputFile) -> Iterator[Record]:
     def parse(value: Any) -> Record | None:
         fields = with_keys(value, "text")
         if fields.get("answer") != "accept":

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from weaksup.errors import LineError
-from weaksup.phrases import Phrase
+from weaksup.messages import Message
 
 
-class Fault(NamedTuple):
+class BadRow(NamedTuple):
     file: str
-    place: Phrase
-    cause: Phrase
+    place: Message
+    cause: Message
     row: Any
 
 
@@ -24,15 +24,15 @@ class Columns(NamedTuple):
     has_header: bool
 
 
-def refuse(fault: Fault) -> None:
+def refuse(fault: BadRow) -> None:
     raise LineError(fault.place, fault.cause)
 
 
 @dataclass
-class Report:
+class FileReport:
     """Filled in as a file is read or written. Reading stops at the first fault, unless `on_fault` lets it go on."""
 
-    on_fault: Callable[[Fault], None] = refuse
+    on_fault: Callable[[BadRow], None] = refuse
     format: str = ""
     encoding: str = ""
     columns: Columns | None = None
@@ -43,5 +43,5 @@ class Report:
         self._counts[template, tuple(values.items())] += 1
 
     @property
-    def notes(self) -> list[Phrase]:
-        return [Phrase(template, count=count, **dict(values)) for (template, values), count in self._counts.items()]
+    def notes(self) -> list[Message]:
+        return [Message(template, count=count, **dict(values)) for (template, values), count in self._counts.items()]

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from weaksup.errors import WeaksupError, quoted
 from weaksup.formats.options import ROLES
-from weaksup.formats.report import Report
+from weaksup.formats.report import FileReport
 from weaksup.spans import checked_frequency
 from weaksup.tokens import fold
 
@@ -56,7 +56,7 @@ def attributes_in(names: Sequence[str], roles: Mapping[str, int]) -> dict[str, i
     return attributes
 
 
-def frequency_from(cell: object, report: Report) -> int:
+def frequency_from(cell: object, report: FileReport) -> int:
     if not isinstance(cell, str) or (cell.isdecimal() and len(cell) < 19):
         return 1 if cell is None else checked_frequency(cell)
     cell = fold(cell)

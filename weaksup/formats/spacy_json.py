@@ -6,9 +6,9 @@ from typing import Any
 
 from weaksup.errors import WeaksupError, quoted
 from weaksup.formats import objects
+from weaksup.formats.input_file import InputFile
 from weaksup.formats.jsonl import type_of
 from weaksup.formats.objects import as_list, as_record, span_triples, with_keys, write_list, write_objects
-from weaksup.formats.source import Source
 from weaksup.formats.tagged import joined
 from weaksup.spans import Entry, Record, checked_attributes, checked_text
 
@@ -17,7 +17,7 @@ _CLINGING = re.compile(r" (?=[-/.,!?)]|['’]|n't)|(?<=[-/(]) ")
 _LITERAL_KEYS = ("orth", "text", "lower", "norm")
 
 
-def read_gold(source: Source) -> Iterator[Record]:
+def read_gold(source: InputFile) -> Iterator[Record]:
     def parse(value: Any) -> Record:
         if isinstance(value, list) and len(value) == 2:
             return as_record(value[0], span_triples(as_list(with_keys(value[1], "entities")["entities"], "entities")))
@@ -31,7 +31,7 @@ def write_gold(records: Iterable[Record]) -> Iterator[str]:
     return write_list([record.text, {"entities": record.spans}] for record in records)
 
 
-def read_patterns(source: Source) -> Iterator[Entry]:
+def read_patterns(source: InputFile) -> Iterator[Entry]:
     def parse(value: Any) -> Entry:
         fields = with_keys(value, "pattern")
         pattern = fields["pattern"]

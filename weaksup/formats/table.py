@@ -12,11 +12,11 @@ from typing import TypeVar
 from weaksup.errors import LineError, WeaksupError, quoted
 from weaksup.formats import cells, workbook
 from weaksup.formats.cells import Rows
+from weaksup.formats.input_file import InputFile
 from weaksup.formats.jsonl import type_of
 from weaksup.formats.report import Columns
 from weaksup.formats.roles import NUMBER, attributes_in, frequency_from, roles_in
-from weaksup.formats.source import Source
-from weaksup.phrases import Phrase
+from weaksup.messages import Message
 from weaksup.spans import Entry, Record, checked_attributes, checked_text
 
 Item = TypeVar("Item")
@@ -51,14 +51,14 @@ class _Layout:
         return checked_text(self.cell(row, "text"))
 
 
-def has_header(source: Source) -> bool:
+def has_header(source: InputFile) -> bool:
     """Whatever its name says, a file with a line of several headings near its top is a table."""
     top = (line for _, line in islice(source.filled_lines(), MAX_TITLE_ROWS))
     roles = (roles_in([name.strip('" ') for name in re.split(f"[{ANY_DELIMITER}]", line)]) for line in top)
     return any("text" in found and len(found) > 1 for found in roles)
 
 
-def read_entries(source: Source, delimiters: str = ANY_DELIMITER) -> Iterator[Entry]:
+def read_entries(source: InputFile, delimiters: str = ANY_DELIMITER) -> Iterator[Entry]:
     def parse(row: list[str], layout: _Layout) -> Entry:
         text = layout.text(row)
         attributes = {name: row[at] for name, at in layout.attributes.items() if at < len(row) and row[at]}
@@ -72,7 +72,7 @@ def read_entries(source: Source, delimiters: str = ANY_DELIMITER) -> Iterator[En
     return _read(source, delimiters, ("text",) if source.options.type else ("text", "type"), parse)
 
 
-def read_queries(source: Source, delimiters: str = ANY_DELIMITER) -> Iterator[Record]:
+def read_queries(source: InputFile, delimiters: str = ANY_DELIMITER) -> Iterator[Record]:
     total, table = 0, None
 
     def parse(row: list[str], layout: _Layout) -> Record | None:
@@ -99,7 +99,7 @@ def read_queries(source: Source, delimiters: str = ANY_DELIMITER) -> Iterator[Re
 
 
 def _read(
-    source: Source, delimiters: str, required: Sequence[str], parse: Callable[[list[str], _Layout], Item | None]
+    source: InputFile, delimiters: str, required: Sequence[str], parse: Callable[[list[str], _Layout], Item | None]
 ) -> Iterator[Item]:
     tables = workbook.sheets(source) if source.is_workbook else {"": cells.read(source, delimiters)}
     heads = {name: list(islice(rows, SAMPLED_ROWS)) for name, rows in tables.items()}
@@ -116,7 +116,7 @@ def _read(
             yield from source.parse_each(body, lambda row: parse(row, layout))  # noqa: B023
 
 
-def _header_index(head: Head, required: Sequence[str], source: Source) -> int | None:
+def _header_index(head: Head, required: Sequence[str], source: InputFile) -> int | None:
     """The header may stand under a title."""
     options, widest = source.options, max((len(row) for _, row in head), default=0)
     by_name = {role: name for role, name in options.columns.items() if name and not name.isdecimal()}
@@ -138,7 +138,9 @@ def _header_index(head: Head, required: Sequence[str], source: Source) -> int | 
     return None
 
 
-def _layout(head: Head, index: int | None, rest: Rows, required: Sequence[str], source: Source) -> tuple[_Layout, Rows]:
+def _layout(
+    head: Head, index: int | None, rest: Rows, required: Sequence[str], source: InputFile
+) -> tuple[_Layout, Rows]:
     chosen, widest = source.options.columns, max(len(row) for _, row in head)
     number, first = head[index or 0]
     for _ in range(index or 0):
@@ -149,8 +151,8 @@ def _layout(head: Head, index: int | None, rest: Rows, required: Sequence[str], 
         roles, names = roles_in([], chosen) if chosen else _guessed_roles(head, required), [""] * widest
     source.report.columns = Columns(first + [""] * (len(names) - len(first)), roles, index is not None)
     if missing := [role for role in (*required, *filter(chosen.get, chosen)) if role not in roles]:
-        cause = Phrase("no column is the {role}; the first row is {row}", role=Phrase(missing[0]), row=quoted(first))
-        raise LineError(Phrase(source.place, number=number), cause)
+        cause = Message("no column is the {role}; the first row is {row}", role=Message(missing[0]), row=quoted(first))
+        raise LineError(Message(source.place, number=number), cause)
     if index is None and not chosen:
         if roles["frequency"] == 0:
             source.report.note("The numbers in the first column were taken for frequencies.")
@@ -178,18 +180,18 @@ def _has_words(head: Head, column: int) -> bool:
     return any(len(row) > column and not NUMBER.fullmatch(row[column]) for _, row in head)
 
 
-def _refuse_unclear(head: Head, roles: dict[str, int], source: Source) -> None:
+def _refuse_unclear(head: Head, roles: dict[str, int], source: InputFile) -> None:
     """Rather than load a heading as a row, or counts as types."""
     number, first = head[0]
-    place, types = Phrase(source.place, number=number), Counter[str]()
+    place, types = Message(source.place, number=number), Counter[str]()
     if column := roles.get("type"):
         types.update(row[column] for _, row in head if len(row) > column)
     if column and types and not _has_words(head, column):
-        raise LineError(place, Phrase("the second column holds numbers, not types; give one type for the whole file"))
+        raise LineError(place, Message("the second column holds numbers, not types; give one type for the whole file"))
     once = [label for label, count in types.items() if count == 1]
     are_no_types = len(head) > 10 and (once == first[1:2] or 2 * len(once) > len(head))
     if len(first) > 1 and not any(map(NUMBER.fullmatch, first)) and (roles_in(first) or are_no_types):
-        cause = Phrase(
+        cause = Message(
             "cannot tell whether {row} is a header; name the columns text and type, or say which they are",
             row=quoted(first),
         )

@@ -6,15 +6,15 @@ from tempfile import TemporaryFile
 
 from weaksup.errors import WeaksupError, quoted
 from weaksup.formats.cells import Rows, tidied
-from weaksup.formats.source import Source
-from weaksup.phrases import Phrase
+from weaksup.formats.input_file import InputFile
+from weaksup.messages import Message
 
 
-def sheets(source: Source) -> dict[str, Rows]:
+def sheets(source: InputFile) -> dict[str, Rows]:
     """The visible ones, or the one that was asked for."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-    source.place = Phrase("row {number}")
+    source.place = Message("row {number}")
     try:
         with source.open() as file:
             book = CalamineWorkbook.from_filelike(file)

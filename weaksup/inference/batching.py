@@ -5,37 +5,39 @@ from typing import NamedTuple
 
 import numpy as np
 
-from weaksup.inference.pieces import Splitter
-from weaksup.tokenized import Integers
+from weaksup.inference.subwords import SubwordTokenizer
+from weaksup.tokenized import IntArray
 
 MAX_WINDOW = 256
 
 
-class Batch(NamedTuple):
+class WindowBatch(NamedTuple):
     """`ids`, `owners` and `mask` are (windows, length): each piece, its token or else -1, and whether it is no padding.
 
     The batch speaks for the pieces numbered `pieces`, which lie at `cells` of it when it is flattened.
     """
 
-    ids: Integers
-    owners: Integers
+    ids: IntArray
+    owners: IntArray
     mask: np.ndarray
-    cells: Integers
-    pieces: Integers
+    cells: IntArray
+    pieces: IntArray
 
 
 class Windows:
     """Overlapping windows that speak for each piece once and give it context on both sides."""
 
-    def __init__(self, splitter: Splitter, positions: int | None, words: Sequence[str], edges: Integers) -> None:
-        self._splitter = splitter
-        self._ids, self.token_edges = splitter.split(words)
-        self.piece_counts = np.diff(self.token_edges)
+    def __init__(
+        self, subwords: SubwordTokenizer, positions: int | None, words: Sequence[str], offsets: IntArray
+    ) -> None:
+        self._subwords = subwords
+        self._ids, self.piece_offsets = subwords.split(words)
+        self.piece_counts = np.diff(self.piece_offsets)
         self._owners = np.arange(len(words)).repeat(self.piece_counts)
-        self._markers = len(splitter.prefix) + len(splitter.suffix)
+        self._markers = len(subwords.prefix) + len(subwords.suffix)
         # RoBERTa spends two of its positions on padding.
         room = min(MAX_WINDOW, positions - 2 if positions else MAX_WINDOW) - self._markers
-        firsts, stops = self.token_edges[edges[:-1]], self.token_edges[edges[1:]]
+        firsts, stops = self.piece_offsets[offsets[:-1]], self.piece_offsets[offsets[1:]]
         # Each row: the pieces that a window holds, and those that it speaks for.
         table = np.stack([firsts, stops, firsts, stops], axis=1)
         is_long = stops - firsts > room
@@ -43,23 +45,23 @@ class Windows:
         table = np.concatenate([table[~is_long & (stops > firsts)], np.array(cut, np.int64).reshape(-1, 4)])
         self._table = table[(table[:, 1] - table[:, 0]).argsort(kind="stable")]
 
-    def batches(self, *, budget: int, padding: int = 0) -> list[Batch]:
+    def batches(self, *, budget: int, padding: int = 0) -> list[WindowBatch]:
         """Each has at most `budget` positions, or one window, and at most `padding` of them are padding."""
         lengths = (self._table[:, 1] - self._table[:, 0] + self._markers).tolist()
         return [self._batch(self._table[first:stop]) for first, stop in _groups(lengths, budget, padding)]
 
-    def _batch(self, table: Integers) -> Batch:
-        prefix, suffix = self._splitter.prefix, self._splitter.suffix
+    def _batch(self, table: IntArray) -> WindowBatch:
+        prefix, suffix = self._subwords.prefix, self._subwords.suffix
         first, stop, spoken_first, spoken_stop = table.T[:, :, None]
         places = first + np.arange(-len(prefix), (stop - first).max() + len(suffix))
         is_piece = (places >= first) & (places < stop)
-        ids = np.where(is_piece, self._ids.take(places, mode="clip"), self._splitter.padding)
+        ids = np.where(is_piece, self._ids.take(places, mode="clip"), self._subwords.padding)
         ids[:, : len(prefix)] = prefix
         for offset, marker in enumerate(suffix):
             ids[places == stop + offset] = marker
         owners = np.where(is_piece, self._owners.take(places, mode="clip"), -1)
         cells = np.flatnonzero((places >= spoken_first) & (places < spoken_stop))
-        return Batch(ids, owners, places < stop + len(suffix), cells, places.take(cells))
+        return WindowBatch(ids, owners, places < stop + len(suffix), cells, places.take(cells))
 
 
 def _cut(first: int, stop: int, room: int) -> Iterator[tuple[int, int, int, int]]:

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from weaksup.inference.batching import Batch, Windows
-from weaksup.inference.compiled import Compiled, Feed, Weights
+from weaksup.inference.batching import WindowBatch, Windows
 from weaksup.inference.graph import Graph
-from weaksup.inference.hints import Features
-from weaksup.taggers import ENCODER_FOLDER
-from weaksup.tokenized import Floats, Integers
+from weaksup.inference.hints import HintFeatures
+from weaksup.inference.onnx_engine import Feed, OnnxEngine, Weights
+from weaksup.model_files import ENCODER_FOLDER
+from weaksup.tokenized import FloatArray, IntArray
 
 # A layer's values then stay in the processor's cache.
 PIECES_PER_BATCH = 512
@@ -24,9 +24,9 @@ def _config(folder: Path) -> Any:
     return json.loads((folder / ENCODER_FOLDER / "config.json").read_bytes())
 
 
-class CompiledBert(Compiled):
+class OnnxBert(OnnxEngine):
     @classmethod
-    def suits(cls, folder: Path) -> bool:
+    def supports(cls, folder: Path) -> bool:
         config = _config(folder)
         return (
             config["model_type"] in ("bert", *_ROBERTAS)
@@ -39,7 +39,7 @@ class CompiledBert(Compiled):
         width, depth = config["hidden_size"], config["num_hidden_layers"]
         self._positions = config["max_position_embeddings"]
 
-        def pair(name: str) -> tuple[Floats, Floats]:
+        def pair(name: str) -> tuple[FloatArray, FloatArray]:
             return weights(f"encoder.{name}.weight"), weights(f"encoder.{name}.bias")
 
         def normalised(values: str, name: str) -> str:
@@ -76,19 +76,19 @@ class CompiledBert(Compiled):
             return graph("Gelu", graph.linear("hidden", states, weights("hidden.weight"), weights("hidden.bias")))
         return states
 
-    def token_scores(self, words: Sequence[str], edges: Integers, features: Features | None) -> Floats:
+    def token_scores(self, words: Sequence[str], offsets: IntArray, features: HintFeatures | None) -> FloatArray:
         """A batch has windows of one length, so it needs no mask. A token's scores are the mean of its pieces'."""
 
-        def feed(batch: Batch) -> Feed:
+        def feed(batch: WindowBatch) -> Feed:
             given = {"embedded": self._words[batch.ids] + self._places[: batch.ids.shape[1]], "cells": batch.cells}
             if features is not None:
                 given["features"] = (features[batch.owners] & (batch.owners >= 0)[..., None]).astype(np.float32)
             return given
 
-        windows = Windows(self.splitter, self._positions, words, edges)
+        windows = Windows(self.subwords, self._positions, words, offsets)
         batches = windows.batches(budget=PIECES_PER_BATCH)[::-1]
-        scores = np.empty((windows.token_edges[-1], len(self.tagset)), np.float32)
+        scores = np.empty((windows.piece_offsets[-1], len(self.tagset)), np.float32)
         scores[np.concatenate([batch.pieces for batch in batches])] = np.concatenate(self._run(feed, batches))
-        summed: Floats = np.add.reduceat(scores, windows.token_edges[:-1])
+        summed: FloatArray = np.add.reduceat(scores, windows.piece_offsets[:-1])
         summed /= windows.piece_counts[:, None]
         return summed

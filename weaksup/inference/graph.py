@@ -12,10 +12,10 @@ import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
-from weaksup.tokenized import Floats
+from weaksup.tokenized import FloatArray
 
 # For each linear layer's input, (3, channels): the lowest, highest and mean value.
-Ranges = Mapping[str, Floats]
+Ranges = Mapping[str, FloatArray]
 
 # How much of a channel's range moves into the weights.
 SMOOTHING = 0.75
@@ -65,7 +65,7 @@ class Graph:
         self._weights[name] = np.ascontiguousarray(values)
         return name
 
-    def linear(self, name: str, values: str, weight: Floats, bias: Floats, *, centred: bool = False) -> str:
+    def linear(self, name: str, values: str, weight: FloatArray, bias: FloatArray, *, centred: bool = False) -> str:
         """`values` is (rows, inputs) and `weight` (outputs, inputs). Centring pays where channels have large means."""
         if self._measures:
             reduced = (self(f"Reduce{kind}", values, [0]) for kind in ("Min", "Max", "Mean"))

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from weaksup.dictionary.matching import Match
 from weaksup.tags import TagSet
-from weaksup.tokenized import Floats, Integers
+from weaksup.tokenized import FloatArray, IntArray
+from weaksup.tokens import Match
 
-Features = NDArray[np.bool_]
+HintFeatures = NDArray[np.bool_]
 
 # A token's place in a match. Short matches are kept apart, being so often accidental.
 ALONE, FIRST_OF_TWO, LAST_OF_TWO, FIRST, MIDDLE, LAST = range(6)
@@ -21,15 +21,15 @@ EMBEDDING_SCALE = 0.2
 BONUS_SCALE = 4.0
 
 
-def features_of(rows: Sequence[Sequence[Match]], edges: Integers, labels: Sequence[str]) -> Features:
+def hint_features(rows: Sequence[Sequence[Match]], offsets: IntArray, labels: Sequence[str]) -> HintFeatures:
     """Shape (tokens, labels * roles)."""
     width = len(labels) * ROLES
     column_of = {label: index * ROLES for index, label in enumerate(labels)}
-    features = np.zeros((edges[-1], width), bool)
+    features = np.zeros((offsets[-1], width), bool)
     features.flat[
         [
             (first + position) * width + column_of[label] + role
-            for first, matches in zip(edges.tolist(), rows, strict=False)
+            for first, matches in zip(offsets.tolist(), rows, strict=False)
             if matches
             for match, position, role in _roles(matches)
             for label in match.types
@@ -39,13 +39,13 @@ def features_of(rows: Sequence[Sequence[Match]], edges: Integers, labels: Sequen
     return features
 
 
-def bonus_layout(tagset: TagSet) -> Floats:
+def bonus_layout(tagset: TagSet) -> FloatArray:
     """Shape (features, tags): the scale of a feature's bonus on the tag that it suggests, and 0 elsewhere."""
     places = [role % PLACES for role in range(ROLES)]
     steps = [
         tagset.step(place in (ALONE, FIRST_OF_TWO, FIRST), place in (ALONE, LAST_OF_TWO, LAST)) for place in places
     ]
-    tags = [begin + step for begin in range(1, len(tagset), tagset.stride) for step in steps]
+    tags = [begin + step for begin in range(1, len(tagset), tagset.tags_per_label) for step in steps]
     return np.float32(BONUS_SCALE) * np.eye(len(tagset), dtype=np.float32)[tags]
 
 

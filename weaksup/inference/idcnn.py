@@ -6,28 +6,28 @@ from pathlib import Path
 
 import numpy as np
 
-from weaksup.inference.compiled import Compiled, Feed, Weights
 from weaksup.inference.graph import Graph
-from weaksup.inference.hints import Features
-from weaksup.tokenized import Floats, Integers
+from weaksup.inference.hints import HintFeatures
+from weaksup.inference.onnx_engine import Feed, OnnxEngine, Weights
+from weaksup.tokenized import FloatArray, IntArray
 
 DILATIONS = (1, 1, 2, 4, 1)
 TOKENS_PER_BATCH = 512
 _STEPS = np.array([[-dilation, 0, dilation] for dilation in DILATIONS])[:, None]
 
 
-def neighbours(edges: Integers) -> Integers:
+def neighbours(offsets: IntArray) -> IntArray:
     """For each layer, the three tokens that each token reads, or -1 outside its text; shape (layers, tokens, 3).
 
     With these, a convolution over texts that lie end to end is a look-up and a product, with no padding.
     """
-    lengths = edges[1:] - edges[:-1]
-    places: Integers = np.arange(edges[-1])[:, None] + _STEPS
-    places[(places < edges[:-1].repeat(lengths)[:, None]) | (places >= edges[1:].repeat(lengths)[:, None])] = -1
+    lengths = offsets[1:] - offsets[:-1]
+    places: IntArray = np.arange(offsets[-1])[:, None] + _STEPS
+    places[(places < offsets[:-1].repeat(lengths)[:, None]) | (places >= offsets[1:].repeat(lengths)[:, None])] = -1
     return places
 
 
-class CompiledIdcnn(Compiled):
+class OnnxIdcnn(OnnxEngine):
     def _write(self, graph: Graph, folder: Path, weights: Weights) -> str:
         pretrained, learned = weights("pretrained"), weights("learned")
         table = pretrained + learned[np.arange(len(pretrained)) % len(learned)]
@@ -45,15 +45,15 @@ class CompiledIdcnn(Compiled):
             states = graph("LayerNormalization", graph("Add", states, changed), *norm)
         return states
 
-    def token_scores(self, words: Sequence[str], edges: Integers, features: Features | None) -> Floats:
-        first_pieces, last_pieces = self.splitter.ends(words).T
+    def token_scores(self, words: Sequence[str], offsets: IntArray, features: HintFeatures | None) -> FloatArray:
+        first_pieces, last_pieces = self.subwords.ends(words).T
 
-        def feed(rows: Integers) -> Feed:
+        def feed(rows: IntArray) -> Feed:
             tokens = slice(rows[0], rows[-1])
             given = {"first": first_pieces[tokens], "last": last_pieces[tokens], "near": neighbours(rows - rows[0])}
             return given if features is None else given | {"features": features[tokens].astype(np.float32)}
 
         if len(words) <= TOKENS_PER_BATCH:
-            return self._run(feed, [edges])[0]
-        cuts = np.unique(edges.searchsorted([*range(0, len(words), TOKENS_PER_BATCH), len(words)]))
-        return np.concatenate(self._run(feed, [edges[first : last + 1] for first, last in pairwise(cuts.tolist())]))
+            return self._run(feed, [offsets])[0]
+        cuts = np.unique(offsets.searchsorted([*range(0, len(words), TOKENS_PER_BATCH), len(words)]))
+        return np.concatenate(self._run(feed, [offsets[first : last + 1] for first, last in pairwise(cuts.tolist())]))

@@ -6,18 +6,19 @@ import shutil
 from collections.abc import Iterable, Sequence
 from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 import safetensors.numpy
 
-from weaksup.inference.engine import Engine
-from weaksup.taggers import DESCRIPTION_FILE, described, load_tagger
-from weaksup.taggers.design import architecture_named, class_at
+from weaksup.engine import Engine
+from weaksup.model_files import DESCRIPTION_FILE, read_description
+from weaksup.tagger_specs import tagger_class, tagger_spec
 
 if TYPE_CHECKING:
     from weaksup.dictionary.matching import Dictionary
-    from weaksup.inference.compiled import Compiled
-    from weaksup.inference.reading import Reading
+    from weaksup.engine import TaggedBatch
+    from weaksup.inference.onnx_engine import OnnxEngine
 
 RANGES_FILE = "ranges.safetensors"
 TEXTS_MEASURED = 100
@@ -30,15 +31,15 @@ MAX_F1_LOSS = 0.003
 def load_engine(folder: str | Path, *, exact: bool = False) -> Engine:
     """In the form that passed the check in `hasten`; in float32 if none did, or if it must be `exact`."""
     folder = Path(folder)
-    description = described(folder)
+    description = read_description(folder)
     passed = None if exact else description.get("precision")
-    if compiled := _compiled_class(folder, description):
+    if onnx_class := _onnx_class(folder, description):
         ranges = safetensors.numpy.load_file(folder / RANGES_FILE) if passed == "int8" else None
-        return compiled(folder, description, ranges=ranges)
-    tagger = load_tagger(folder)
-    if passed == "float16" and tagger.device.type == "cuda":
-        tagger.precision = passed
-    return tagger
+        return onnx_class(folder, description, ranges=ranges)
+    engine: Engine = tagger_class(description["architecture"]).load(folder, description)
+    if passed == "float16" and engine.supports_float16:
+        engine.precision = passed
+    return engine
 
 
 def hasten(folder: str | Path, texts: Iterable[str], dictionary: "Dictionary | None" = None) -> Engine:
@@ -47,7 +48,7 @@ def hasten(folder: str | Path, texts: Iterable[str], dictionary: "Dictionary | N
     Returns it in the form that it now has.
     """
     folder = Path(folder)
-    description = described(folder) | {"precision": "float32"}
+    description = read_description(folder) | {"precision": "float32"}
     texts = sorted({text[:500] for text in texts if text.strip()})
     random.Random(0).shuffle(texts)
     if len(texts) < MIN_TEXTS:
@@ -55,45 +56,45 @@ def hasten(folder: str | Path, texts: Iterable[str], dictionary: "Dictionary | N
     cut = min(TEXTS_MEASURED, len(texts) // 2)
     measured, checked = texts[:cut], texts[cut : cut + TEXTS_CHECKED]
     quick: Engine
-    if compiled := _compiled_class(folder, description):
-        exact = compiled(folder, description, measures=True)
-        list(exact.read(measured, dictionary))
-        ranges, readings = exact.ranges(), list(exact.read(checked, dictionary))
+    if onnx_class := _onnx_class(folder, description):
+        exact = onnx_class(folder, description, measures=True)
+        list(exact.tag_batches(measured, dictionary))
+        ranges, batches = exact.ranges(), list(exact.tag_batches(checked, dictionary))
         del exact
         safetensors.numpy.save_file(ranges, folder / RANGES_FILE)
-        quick = compiled(folder, description, ranges=ranges)
+        quick = onnx_class(folder, description, ranges=ranges)
     else:
-        quick = tagger = load_tagger(folder)
-        if not (tagger.device.type == "cuda" and tagger.halves and tagger.scores_paths):
-            return tagger
-        readings = list(tagger.read(checked, dictionary))
-        tagger.precision = "float16"
-    loss = expected_f1_loss(readings, quick.read(checked, dictionary))
+        quick = load_engine(folder, exact=True)
+        if not quick.supports_float16:
+            return quick
+        batches = list(quick.tag_batches(checked, dictionary))
+        quick.precision = "float16"
+    loss = expected_f1_loss(batches, quick.tag_batches(checked, dictionary))
     if loss <= MAX_F1_LOSS:
         description["precision"] = quick.precision
     (folder / DESCRIPTION_FILE).write_text(json.dumps(description, ensure_ascii=False), encoding="utf-8")
     return quick if loss <= MAX_F1_LOSS else load_engine(folder)
 
 
-def expected_f1_loss(exact: Sequence["Reading"], quick: Iterable["Reading"]) -> float:
+def expected_f1_loss(exact: Sequence["TaggedBatch"], quick: Iterable["TaggedBatch"]) -> float:
     """The F1 that the quick readings lose, if each span is right with the probability that the exact model gives it.
 
     So it needs no labels, and a coin toss that falls the other way costs nothing.
     """
     chances: tuple[list[Any], list[Any]] = [], []
     for reference, other in zip(exact, quick, strict=True):
-        for found, reading in zip(chances, (reference, other), strict=True):
-            found += [chance for row in reference.probabilities(reading.predictions)[1] for chance in row]
+        for found, batch in zip(chances, (reference, other), strict=True):
+            found += [chance for row in reference.probabilities(batch.predictions)[1] for chance in row]
     exact_f1, quick_f1 = (2 * sum(found) / max(1, len(found) + len(chances[0])) for found in chances)
     return float(exact_f1 - quick_f1)
 
 
-def _compiled_class(folder: Path, description: dict[str, Any]) -> "type[Compiled] | None":
+def _onnx_class(folder: Path, description: dict[str, Any]) -> "type[OnnxEngine] | None":
     """None where it runs on torch: on a GPU, or for want of a graph."""
     # Asking torch takes seconds, so only where there is a driver.
     has_gpu = shutil.which("nvidia-smi") and import_module("torch").cuda.is_available()
-    path = architecture_named(description["architecture"]).compiled
+    path = tagger_spec(description["architecture"]).onnx_class
     if has_gpu or not path:
         return None
-    compiled: type[Compiled] = class_at("inference", path)
-    return compiled if compiled.suits(folder) else None
+    onnx_class: type[OnnxEngine] = resolve_name(path)
+    return onnx_class if onnx_class.supports(folder) else None

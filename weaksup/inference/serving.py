@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Generic, TypeVar
 
-from weaksup.inference.threads import core_count
+from weaksup.threads import core_count
 
 Value = TypeVar("Value")
 
@@ -56,11 +56,11 @@ class Batcher(Generic[Value]):
             rest.set_result(answers)
 
 
-class Rebuilt(Generic[Value]):
-    """A value that is built anew for each revision. Once a build outlasts `patience`, the last value stands in."""
+class RevisionCache(Generic[Value]):
+    """A value that is built anew for each revision. Once a build outlasts `max_wait`, the last value stands in."""
 
-    def __init__(self, build: Callable[[], Value], *, patience: float) -> None:
-        self._build, self._patience = build, patience
+    def __init__(self, build: Callable[[], Value], *, max_wait: float) -> None:
+        self._build, self._max_wait = build, max_wait
         self._ready: tuple[int, Value] | None = None
         self._coming: tuple[int, Future[Value], float] | None = None
         self._lock = threading.Lock()
@@ -76,7 +76,7 @@ class Rebuilt(Generic[Value]):
                 if ready and ready[0] >= revision:
                     return ready[1]
                 if self._coming is None:
-                    self._coming = revision, self._builder.submit(self._build), time.monotonic() + self._patience
+                    self._coming = revision, self._builder.submit(self._build), time.monotonic() + self._max_wait
                 _, future, deadline = self._coming
             if not wait([future], max(0, deadline - time.monotonic()) if ready else None).done and ready:
                 return ready[1]

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-MOST_CANDIDATES = 20_000
+MAX_CANDIDATES = 20_000
 
 
 class Usage(NamedTuple):

@@ -9,7 +9,7 @@ from math import sqrt
 from weaksup.formats.clicks import Click
 from weaksup.mining import Candidate, Usage
 from weaksup.mining.segmentation import Stretch, best_segments
-from weaksup.tokenized import remembered
+from weaksup.tokenized import memoize
 from weaksup.tokens import Token, fold, tokenize
 
 MOST_PHRASES = 4
@@ -21,7 +21,7 @@ LENGTH_POWER = 1.2
 # A phrase with this many clicks has half the score that its fields and its boundaries would give it.
 HALF_TRUST = 3.0
 
-_folded = remembered(fold)
+_folded = memoize(fold)
 
 
 @dataclass

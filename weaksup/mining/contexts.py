@@ -11,11 +11,11 @@ from sklearn.preprocessing import StandardScaler
 
 from weaksup.mining import Usage
 from weaksup.spans import Span
-from weaksup.tokenized import Floats, Tokenized, edges_of
+from weaksup.tokenized import FloatArray, Tokenized, to_offsets
 
 if TYPE_CHECKING:
-    from weaksup.inference.engine import Engine
-    from weaksup.taggers.base import Tagger
+    from weaksup.engine import Engine
+    from weaksup.taggers.neural import NeuralTagger
 
 Usages = Sequence[Sequence[Usage]]
 Progress = Callable[[int, int], None]
@@ -33,7 +33,7 @@ LENGTH = 3**0.5
 TYPE_STRETCH = 10**0.5
 
 
-def vectors_of(phrases: Usages, encoder: "Tagger", progress: Progress) -> Floats:
+def vectors_of(phrases: Usages, encoder: "NeuralTagger", progress: Progress) -> FloatArray:
     """The states of each phrase's first and last token, averaged over its usages."""
     blocks = []
     for block in _blocks(phrases, progress):
@@ -45,14 +45,14 @@ def vectors_of(phrases: Usages, encoder: "Tagger", progress: Progress) -> Floats
             edge_tokens.append((first, first + len(phrase) - 1))
             lengths.append(len(window))
             words += window
-        states = encoder.token_vectors(words, edges_of(lengths))[np.array(edge_tokens)]
+        states = encoder.token_vectors(words, to_offsets(lengths))[np.array(edge_tokens)]
         blocks.append(_means(states.reshape(len(states), -1), block))
-    vectors: Floats = StandardScaler(copy=False).fit_transform(np.concatenate(blocks))
+    vectors: FloatArray = StandardScaler(copy=False).fit_transform(np.concatenate(blocks))
     return vectors * np.float32(LENGTH / vectors.shape[1] ** 0.5)
 
 
 def rescored(
-    odds: np.ndarray, vectors: Floats, is_known: np.ndarray, is_searched: np.ndarray, draw: np.random.Generator
+    odds: np.ndarray, vectors: FloatArray, is_known: np.ndarray, is_searched: np.ndarray, draw: np.random.Generator
 ) -> np.ndarray:
     """New log-odds. The scorer learns the known names and the high phrases that people searched for, against the low
     ones that nobody did. Its scores refresh the pools for the next round. No phrase is scored by its own lesson."""
@@ -72,7 +72,7 @@ def rescored(
     return blended
 
 
-def type_chances(vectors: Floats, taught: Sequence[tuple[int, str]], labels: Sequence[str]) -> np.ndarray:
+def type_chances(vectors: FloatArray, taught: Sequence[tuple[int, str]], labels: Sequence[str]) -> np.ndarray:
     """Shape (phrases, labels). Known names in their contexts supervise the types, and other phrases have no say."""
     chances = np.zeros((len(vectors), len(labels)))
     column_of = {label: column for column, label in enumerate(labels)}
@@ -93,8 +93,8 @@ def model_chances(phrases: Usages, model: "Engine", labels: Sequence[str], progr
         asked = ([Span(usage.start, usage.end, label) for label in labels] for usage in usages)
         chances = [
             row
-            for reading in model.read([usage.text for usage in usages])
-            for row in reading.probabilities(list(islice(asked, len(reading.text.texts))))[1]
+            for batch in model.tag_batches([usage.text for usage in usages])
+            for row in batch.probabilities(list(islice(asked, len(batch.text.texts))))[1]
         ]
         blocks.append(_means(np.nan_to_num(np.array(chances, float)), block))
     return np.concatenate(blocks)
@@ -108,11 +108,11 @@ def _blocks(phrases: Usages, progress: Progress) -> Iterator[Usages]:
 
 def _words_around(usages: Sequence[Usage]) -> Iterator[list[list[str]]]:
     text = Tokenized([part for text, start, end in usages for part in (text[:start], text[start:end], text[end:])])
-    edges = text.edges.tolist()
+    offsets = text.offsets.tolist()
     for first in range(0, 3 * len(usages), 3):
-        yield [text.words[edges[part] : edges[part + 1]] for part in range(first, first + 3)]
+        yield [text.words[offsets[part] : offsets[part + 1]] for part in range(first, first + 3)]
 
 
 def _means(rows: np.ndarray, phrases: Usages) -> np.ndarray:
-    edges = edges_of([len(usages) for usages in phrases])
-    return np.asarray(np.add.reduceat(rows, edges[:-1]) / np.diff(edges)[:, None].astype(rows.dtype))
+    offsets = to_offsets([len(usages) for usages in phrases])
+    return np.asarray(np.add.reduceat(rows, offsets[:-1]) / np.diff(offsets)[:, None].astype(rows.dtype))

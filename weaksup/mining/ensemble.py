@@ -3,8 +3,8 @@
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
 
-from weaksup.inference.threads import core_count
-from weaksup.tokenized import Floats
+from weaksup.threads import core_count
+from weaksup.tokenized import FloatArray
 
 ROUNDS = 20
 TREES_PER_ROUND = 8
@@ -13,7 +13,7 @@ NEGATIVES_PER_POSITIVE = 4
 ENOUGH_POSITIVES = 10
 
 
-def ensemble_scores(features: Floats, is_known: np.ndarray, draw: np.random.Generator) -> np.ndarray:
+def ensemble_scores(features: FloatArray, is_known: np.ndarray, draw: np.random.Generator) -> np.ndarray:
     """From 0 to 1. Negatives are drawn from the unknown rows, so some are names: each round draws anew, and
     has no say on the rows that it drew."""
     known, unknown = np.flatnonzero(is_known), np.flatnonzero(~is_known)

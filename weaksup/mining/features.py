@@ -7,14 +7,14 @@ from scipy import sparse, special, stats
 
 from weaksup.mining.sequences import MAX_LENGTH, Sequences
 from weaksup.mining.words import BREAK, Words
-from weaksup.tokenized import Floats
+from weaksup.tokenized import FloatArray
 
 Columns = Iterator[np.ndarray]
 # Stop words are the corpus's own commonest, so that no language needs a list.
 STOP_WORDS = 30
 
 
-def features_of(found: Sequences, names: Sequence[str], is_known: np.ndarray) -> Floats:
+def features_of(found: Sequences, names: Sequence[str], is_known: np.ndarray) -> FloatArray:
     """Shape (sequences, features). A known name's row says nothing that it would not say if it were unknown."""
     families = [frequency(found), compactness(found), informativeness(found), completeness(found)]
     families += shape(found, names, is_known), company(found, is_known)

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from weaksup.mining import Usage
 from weaksup.mining.words import BREAK, JOINERS, Numbers, Vocabulary, Words
-from weaksup.tokenized import Integers
+from weaksup.tokenized import IntArray
 
 MAX_LENGTH = 8
 NONE = -1
@@ -27,7 +27,7 @@ class Sequences:
     def __init__(self, texts: Mapping[str, int]) -> None:
         self.vocabulary = Vocabulary()
         self.words = words = Words(list(texts), self.vocabulary)
-        self._keys: list[Integers] = []
+        self._keys: list[IntArray] = []
         repeats, least = np.fromiter(texts.values(), float, len(texts)), max(2, len(texts) // TEXTS_PER_MENTION)
         places, found = np.flatnonzero(words.numbers != BREAK), np.zeros(len(words.numbers), np.int32)
         levels, first, draw = [], 0, np.random.default_rng(0)
@@ -67,7 +67,7 @@ class Sequences:
     def __len__(self) -> int:
         return len(self.lengths)
 
-    def _neighbours(self, groups: Integers, places: Integers, size: int) -> sparse.csr_array:
+    def _neighbours(self, groups: IntArray, places: IntArray, size: int) -> sparse.csr_array:
         ones = np.ones(len(places), np.float32)
         return sparse.csr_array((ones, (groups, self.words.numbers[places])), (size, len(self.vocabulary)))
 
@@ -86,7 +86,7 @@ class Sequences:
         has_no_mark = np.minimum(words.numbers[firsts], words.numbers[lasts]) > len(JOINERS)
         return np.asarray(has_no_mark & (words.ends[lasts] - words.starts[firsts] > 1))
 
-    def within(self, other: Words) -> Iterator[tuple[Integers, Integers]]:
+    def within(self, other: Words) -> Iterator[tuple[IntArray, IntArray]]:
         """For each length from 1: where these sequences begin in other texts, and which they are."""
         places = np.flatnonzero(other.numbers != BREAK)
         found, first = np.zeros(len(places), np.int64), 0
@@ -98,12 +98,12 @@ class Sequences:
             first += len(known)
             yield places, found
 
-    def numbers_of(self, texts: Sequence[str]) -> Integers:
+    def numbers_of(self, texts: Sequence[str]) -> IntArray:
         """The sequence that each text is, or NONE."""
         other, numbers = Words(texts, self.vocabulary), np.full(len(texts), NONE)
         for length, (places, found) in enumerate(self.within(other), 1):
             rows = other.rows[places]
-            is_whole = (other.edges[rows] == places) & (other.edges[rows + 1] == places + length + 1)
+            is_whole = (other.offsets[rows] == places) & (other.offsets[rows + 1] == places + length + 1)
             numbers[rows[is_whole]] = found[is_whole]
         return numbers
 
@@ -113,8 +113,8 @@ class Sequences:
         for first in self._places[number].tolist():
             row, last = words.rows[first], first + self.lengths[number] - 1
             low, high = (
-                max(first - CONTEXT_WORDS, words.edges[row]),
-                min(last + CONTEXT_WORDS, words.edges[row + 1] - 2),
+                max(first - CONTEXT_WORDS, words.offsets[row]),
+                min(last + CONTEXT_WORDS, words.offsets[row + 1] - 2),
             )
             # A break that stands for a space has no place of its own, so a neighbour is asked too.
             left = int(words.starts[low] if words.ends[low] else words.starts[low + 1])
@@ -123,5 +123,5 @@ class Sequences:
         return tuple(dict.fromkeys(usages))
 
 
-def _keys(shorter: np.ndarray, words: Numbers) -> Integers:
+def _keys(shorter: np.ndarray, words: Numbers) -> IntArray:
     return shorter.astype(np.int64) << 32 | words

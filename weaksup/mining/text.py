@@ -10,16 +10,16 @@ import numpy as np
 from scipy.special import expit, logit
 
 from weaksup.errors import WeaksupError
-from weaksup.mining import MOST_CANDIDATES, Candidate, Usage, contexts
+from weaksup.messages import Message
+from weaksup.mining import MAX_CANDIDATES, Candidate, Usage, contexts
 from weaksup.mining.ensemble import ENOUGH_POSITIVES, ensemble_scores
 from weaksup.mining.features import features_of, untaught_scores
 from weaksup.mining.sequences import NONE, Sequences
-from weaksup.phrases import Phrase
 from weaksup.spans import Entry
 from weaksup.tokens import fold
 
 if TYPE_CHECKING:
-    from weaksup.inference.engine import Engine
+    from weaksup.engine import Engine
     from weaksup.taggers.base import Tagger
 
 Progress = Callable[[str, int, int], None]
@@ -63,7 +63,7 @@ def mine(
     searches: Sequence[str] = (),
     model: "Engine | None" = None,
     barred: Sequence[str] = (),
-    limit: int = MOST_CANDIDATES,
+    limit: int = MAX_CANDIDATES,
     progress: Progress = lambda stage, done, total: None,
 ) -> list[Candidate]:
     """The phrases of `texts`, each given with how often it was seen, that are likeliest to be names; best first.
@@ -77,7 +77,7 @@ def mine(
     if not listed.size:
         return []
 
-    progress(Phrase("Loading the encoder"), 0, 0)
+    progress(Message("Loading the encoder"), 0, 0)
     from weaksup.taggers.transformer import TransformerTagger  # torch is slow to import
 
     bare = _bare_entries(entries, Counter(entry.type for _, entry in listed.names))
@@ -86,8 +86,8 @@ def mine(
     tagger = TransformerTagger.create(labels, encoder=encoder, at_most=ENCODER_LAYERS)
     each = max(1, USAGES_ENCODED // len(listed.usages))
     shown = [*(some[:each] for some in listed.usages), *([Usage(entry.text, 0, len(entry.text))] for entry in bare)]
-    vectors = contexts.vectors_of(shown, tagger, partial(progress, Phrase("Reading phrases in their contexts")))
-    progress(Phrase("Scoring and typing phrases"), 0, 0)
+    vectors = contexts.vectors_of(shown, tagger, partial(progress, Message("Reading phrases in their contexts")))
+    progress(Message("Scoring and typing phrases"), 0, 0)
     in_text = vectors[: len(listed.usages)]
     odds = contexts.rescored(listed.odds, in_text, listed.is_known, listed.is_searched, draw)[: listed.size]
     chances = contexts.type_chances(vectors, [(row, entry.type) for row, entry in names], labels)
@@ -96,7 +96,7 @@ def mine(
         model = _taught_by_matches(tagger, listed, [entry for _, entry in names], progress)
     if model is not None:
         best = np.argsort(-odds)[:PHRASES_TAGGED]
-        stage = partial(progress, Phrase("Tagging the best phrases"))
+        stage = partial(progress, Message("Tagging the best phrases"))
         tagged = contexts.model_chances([listed.usages[row] for row in best], model, labels, stage)
         odds[best] += TAGGER_BONUS * tagged.sum(1)
         chances[best] += TAGGER_TYPE_WEIGHT * tagged
@@ -122,13 +122,13 @@ def shortlist(
     progress: Progress,
 ) -> Shortlist:
     """By statistics alone. This is the part whose work grows with the corpus."""
-    progress(Phrase("Counting phrases"), 0, 0)
+    progress(Message("Counting phrases"), 0, 0)
     found = Sequences(texts)
     entry_numbers, could_be = found.numbers_of([entry.text for entry in entries]), found.could_be_names
     is_known = _among(found, entry_numbers) & could_be
     is_wanted = could_be & ~is_known & ~_among(found, found.numbers_of(barred))
 
-    progress(Phrase("Scoring phrases by their statistics"), 0, 0)
+    progress(Message("Scoring phrases by their statistics"), 0, 0)
     scores = np.zeros(len(found))
     if min(is_known.sum(), is_wanted.sum()) >= ENOUGH_POSITIVES:
         features = features_of(found, list({fold(entry.text): None for entry in entries}), is_known)[could_be]
@@ -173,4 +173,4 @@ def _taught_by_matches(tagger: "Tagger", listed: Shortlist, names: Sequence[Entr
     trainer = Trainer(on_step=lambda step: progress(step.stage, step.done, step.total))
     texts = list({usage.text: None for row, _ in listed.names for usage in listed.usages[row]})
     train_on_matches(tagger, Material([], entries=names, raw=texts), trainer)
-    return trainer.hastened(tagger, texts)
+    return trainer.fast_copy(tagger, texts)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from weaksup.tokenized import Tokenized, remembered
+from weaksup.tokenized import Tokenized, memoize
 from weaksup.tokens import CJK_CHARACTER, fold
 
 Numbers = NDArray[np.int32]
@@ -19,7 +19,7 @@ TEXTS_PER_BLOCK = 20_000
 class Vocabulary:
     def __init__(self) -> None:
         self._numbers = {word: number for number, word in enumerate(["", *JOINERS])}
-        self.number_of = remembered(self._number_of)
+        self.number_of = memoize(self._number_of)
 
     def __len__(self) -> int:
         return len(self._numbers)
@@ -31,7 +31,7 @@ class Vocabulary:
         return self._numbers.setdefault(word, len(self._numbers))
 
 
-_is_unspaced = remembered(lambda word: bool(CJK_CHARACTER.match(word)))
+_is_unspaced = memoize(lambda word: bool(CJK_CHARACTER.match(word)))
 
 
 class Words:
@@ -42,23 +42,23 @@ class Words:
 
     def __init__(self, texts: Sequence[str], vocabulary: Vocabulary) -> None:
         self.texts = texts
-        columns, edges = [np.zeros((3, 1), np.int32)], [np.ones(1, np.int64)]
+        columns, offsets = [np.zeros((3, 1), np.int32)], [np.ones(1, np.int64)]
         for first in range(0, len(texts), TEXTS_PER_BLOCK):
             block, stops = _numbered(Tokenized(texts[first : first + TEXTS_PER_BLOCK]), vocabulary)
             columns.append(block)
-            edges.append(edges[-1][-1] + stops)
+            offsets.append(offsets[-1][-1] + stops)
         self.numbers, self.starts, self.ends = np.concatenate(columns, axis=1)
-        self.edges = np.concatenate(edges)
-        self.rows = np.arange(-1, len(texts), dtype=np.int32).repeat(np.diff(self.edges, prepend=0))
+        self.offsets = np.concatenate(offsets)
+        self.rows = np.arange(-1, len(texts), dtype=np.int32).repeat(np.diff(self.offsets, prepend=0))
 
 
 def _numbered(text: Tokenized, vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:
-    count, offsets = len(text.words), text.offsets[:-1].repeat(np.diff(text.edges))
+    count, offsets = len(text.words), text.text_starts[:-1].repeat(np.diff(text.offsets))
     numbers = np.fromiter(map(vocabulary.number_of, text.words), np.int32, count)
     # In a script that needs no spaces, one is the writer's own cut.
     unspaced = np.fromiter(map(_is_unspaced, text.words), bool, count)
     is_cut = unspaced[:-1] & unspaced[1:] & (text.ends[:-1] < text.starts[1:]) & (offsets[:-1] == offsets[1:])
-    cuts, stops = np.flatnonzero(is_cut) + 1, text.edges[1:]
+    cuts, stops = np.flatnonzero(is_cut) + 1, text.offsets[1:]
     block = np.stack([numbers, text.starts - offsets, text.ends - offsets]).astype(np.int32)
     return (
         np.insert(block, np.concatenate([cuts, stops]), BREAK, axis=1),

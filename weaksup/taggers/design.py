@@ -1,18 +1,23 @@
 """The architectures, and the choices that make a tagger. Importing this does not load torch."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from importlib import import_module
-from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from dataclasses import MISSING, asdict, dataclass
+from typing import TYPE_CHECKING, Any, Literal
 
 from weaksup.errors import WeaksupError
-from weaksup.phrases import Phrase
+from weaksup.messages import Message
+from weaksup.params import Params, param
+from weaksup.tagger_specs import (
+    DEFAULT_TAGGER,
+    TAGGERS,
+    TaggerSpec,
+    tagger_class,
+    tagger_spec,
+)
+from weaksup.taggers.examples import TrainingData
 
 if TYPE_CHECKING:
-    from weaksup.taggers.base import Tagger
-    from weaksup.training.material import Material
-    from weaksup.training.trainer import Trainer
+    from weaksup.taggers.base import StageRunner, Tagger
 
 Head = Literal["linear", "mlp"]
 Scheme = Literal["bio", "bioes"]
@@ -20,137 +25,70 @@ Scheme = Literal["bio", "bioes"]
 VECTOR_SOURCES = ("encoder", "learned")
 
 
-@dataclass(frozen=True)
-class Architecture:
-    """`compiled` is its form on ONNX Runtime. One that cannot score a path of tags says why in `no_paths`."""
-
-    path: str
-    summary: str
-    options: Sequence[str] = ()
-    compiled: str = ""
-    no_paths: str = ""
-    uses_dictionary: bool = False
+def _is_vectors_file(source: str) -> bool:
+    return source not in VECTOR_SOURCES
 
 
-_OF_TRANSFORMERS = ("layers", "head", "frozen", "scheme")
-_OF_WORDS = ("vectors", "characters")
-ARCHITECTURES = {
-    "transformer": Architecture(
-        "transformer:TransformerTagger",
-        Phrase("A pretrained encoder under a CRF. The most accurate with few labels."),
-        _OF_TRANSFORMERS,
-        "bert:CompiledBert",
-    ),
-    "transformer-softmax": Architecture(
-        "softmax:SoftmaxTagger",
-        Phrase("The same with no CRF. Impossible sequences are still forbidden."),
-        _OF_TRANSFORMERS,
-        "bert:CompiledBert",
-    ),
-    "idcnn": Architecture(
-        "idcnn:IdcnnTagger",
-        Phrase("Dilated convolutions under a CRF. The fastest, and best as a student."),
-        ["scheme"],
-        "idcnn:CompiledIdcnn",
-    ),
-    "bilstm": Architecture(
-        "bilstm:BilstmTagger", Phrase("Characters and word vectors, a BiLSTM and a CRF."), [*_OF_WORDS, "scheme"]
-    ),
-    "stack-lstm": Architecture(
-        "stack_lstm:StackLstmTagger",
-        Phrase("Builds each span by shift and reduce actions."),
-        _OF_WORDS,
-        no_paths=Phrase("it takes one action after another, and gives no other reading a score"),
-    ),
-    "lattice": Architecture(
-        "lattice:LatticeTagger",
-        Phrase("A BiLSTM and CRF with a shortcut for each entry or click-log phrase in the text."),
-        [*_OF_WORDS, "scheme"],
-        uses_dictionary=True,
-    ),
-    "two-stage": Architecture(
-        "two_stage:TwoStageTagger",
-        Phrase("An encoder finds the boundaries, then types them with what it learned from the dictionary."),
-        ["layers"],
-        no_paths=Phrase("it settles the boundaries before it weighs any type"),
-        uses_dictionary=True,
-    ),
-    "spacy": Architecture(
-        "spacy:SpacyTagger",
-        Phrase("spaCy’s own NER. It downloads as a folder that spacy.load opens."),
-        ["pipeline"],
-        no_paths=Phrase("spaCy gives one reading and no probabilities"),
-    ),
-}
-DEFAULT_ARCHITECTURE = "transformer"
+@dataclass(frozen=True, kw_only=True)
+class TaggerOptions(Params):
+    """Each tagger takes some of these, which `TAGGERS` lists."""
 
-
-def architecture_named(name: str) -> Architecture:
-    if name not in ARCHITECTURES:
-        raise WeaksupError(
-            "There is no tagger {architecture!r}; choose from {choices}.",
-            architecture=name,
-            choices=", ".join(ARCHITECTURES),
-        )
-    return ARCHITECTURES[name]
-
-
-def is_installed(name: str) -> bool:
-    return name != "spacy" or find_spec("spacy") is not None
-
-
-def check_installed(name: str) -> None:
-    if not is_installed(name):
-        raise WeaksupError("This tagger needs spaCy: pip install 'weaksup[spacy]'.")
-
-
-def class_at(package: str, path: str) -> Any:
-    module, name = path.split(":")
-    return getattr(import_module(f"weaksup.{package}.{module}"), name)
-
-
-def tagger_class(name: str) -> "type[Tagger]":
-    check_installed(name)
-    found: type[Tagger] = class_at("taggers", architecture_named(name).path)
-    return found
-
-
-@dataclass(frozen=True)
-class Design:
-    """A tagger that is no transformer takes only the embedding table from its `encoder`."""
-
-    encoder: str
-    tagger: str = DEFAULT_ARCHITECTURE
-    layers: int | None = None
-    head: Head = "linear"
-    frozen: bool = False
-    scheme: Scheme = "bio"
-    vectors: str = "encoder"
-    characters: bool = True
-    pipeline: str | None = None
-
-    def __post_init__(self) -> None:
-        if strange := self.options.keys() - set(self.architecture.options):
-            raise WeaksupError("The tagger {tagger} has no option {name}.", tagger=self.tagger, name=min(strange))
-        if self.head not in get_args(Head) or self.scheme not in get_args(Scheme):
-            raise WeaksupError("The head is linear or mlp, and the scheme bio or bioes.")
-
-    @property
-    def architecture(self) -> Architecture:
-        return architecture_named(self.tagger)
+    layers: int | None = param(
+        None,
+        Message("Layers to keep"),
+        Message("Fewer layers are quicker, and much less accurate."),
+        minimum=1,
+        maximum=1_000,
+    )
+    head: Head = param(
+        "linear", Message("Head"), choices={"linear": Message("One linear layer"), "mlp": Message("Two layers (MLP)")}
+    )
+    scheme: Scheme = param("bio", Message("Tags"), choices={"bio": "BIO", "bioes": "BIOES"})
+    vectors: str = param(
+        "encoder",
+        "An LSTM's word vectors",
+        "They are the encoder's table (encoder), learned from the gold (learned), or read from a file.",
+        metavar="SOURCE",
+        is_path=_is_vectors_file,
+    )
+    pipeline: str | None = param(
+        None,
+        "A spaCy pipeline to start from",
+        metavar="NAME",
+        is_path=bool,
+    )
+    characters: bool = param(True, Message("Do not read words’ characters"))
+    frozen: bool = param(False, Message("Freeze the encoder, and train only the head"))
 
     @property
     def options(self) -> dict[str, Any]:
-        """Those that differ from their defaults."""
-        chosen = {name: value for name, value in asdict(self).items() if name not in ("encoder", "tagger")}
-        return {name: value for name, value in chosen.items() if value != getattr(Design, name)}
+        """Return those that differ from their defaults."""
+        defaults = asdict(TaggerOptions())
+        return {name: getattr(self, name) for name, default in defaults.items() if getattr(self, name) != default}
+
+
+@dataclass(frozen=True)
+class Design(TaggerOptions):
+    """A design is a tagger with its options. One that is no transformer takes only its `encoder`'s embedding table."""
+
+    encoder: str = param(MISSING, "The encoder")
+    tagger: str = param(DEFAULT_TAGGER, "The tagger", choices=TAGGERS.keys())
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if unknown := self.options.keys() - set(self.spec.options):
+            raise WeaksupError("The tagger {tagger} has no option {name}.", tagger=self.tagger, name=min(unknown))
+
+    @property
+    def spec(self) -> TaggerSpec:
+        return tagger_spec(self.tagger)
 
     @property
     def settings(self) -> dict[str, Any]:
         """`Design(**settings)` gives it back."""
         return {"tagger": self.tagger, "encoder": self.encoder, **self.options}
 
-    def create(self, labels: Sequence[str], material: "Material", trainer: "Trainer") -> "Tagger":
-        tagger = tagger_class(self.tagger).create(labels, encoder=self.encoder, **self.options)
+    def create(self, labels: Sequence[str], material: TrainingData, trainer: "StageRunner") -> "Tagger":
+        tagger: Tagger = tagger_class(self.tagger).create(labels, encoder=self.encoder, **self.options)
         tagger.prepare(material, trainer)
         return tagger

@@ -2,24 +2,22 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import torch
 from safetensors import safe_open
 from torch import Tensor, nn
 
 from weaksup.inference.idcnn import DILATIONS, neighbours
-from weaksup.inference.pieces import Splitter
-from weaksup.taggers import ENCODER_FOLDER, WEIGHTS_FILE
-from weaksup.taggers.base import Tagger
+from weaksup.inference.subwords import SubwordTokenizer
+from weaksup.model_files import ENCODER_FOLDER, WEIGHTS_FILE
+from weaksup.taggers.base import StageRunner
+from weaksup.taggers.crf_tagger import CrfTagger
 from weaksup.taggers.dropout import ByteDropout
-from weaksup.taggers.learner import best_device
+from weaksup.taggers.examples import TrainingData
+from weaksup.taggers.network import best_device
 from weaksup.taggers.transformer import TransformerTagger
-from weaksup.tokenized import Integers
-
-if TYPE_CHECKING:
-    from weaksup.training.material import Material
-    from weaksup.training.trainer import Trainer
+from weaksup.tokenized import IntArray
 
 WIDTH = 128
 GOLD_DROPOUT = 0.3
@@ -27,7 +25,7 @@ GOLD_DROPOUT = 0.3
 LEARNED_ROWS = 8191
 
 
-def narrowed(table: Tensor) -> Tensor:
+def reduce_embeddings(table: Tensor) -> Tensor:
     """An embedding table's principal components."""
     table = nn.functional.normalize(table.detach().cpu() - table.detach().cpu().mean(0), dim=1)
     _, directions = torch.linalg.eigh(table.T @ table)  # they come last
@@ -35,23 +33,23 @@ def narrowed(table: Tensor) -> Tensor:
     return table * table.size(1) ** 0.5 / 2  # type: ignore[no-any-return]
 
 
-def narrowed_table(encoder: str) -> tuple[Splitter, Tensor]:
+def reduced_embeddings_of(encoder: str) -> tuple[SubwordTokenizer, Tensor]:
     source = TransformerTagger.create([], encoder=encoder, layers=1)
-    return source.splitter, narrowed(source.encoder.get_input_embeddings().weight)
+    return source.subwords, reduce_embeddings(source.encoder.get_input_embeddings().weight)
 
 
-class IdcnnTagger(Tagger):
+class IdcnnTagger(CrfTagger):
     """A token starts as the sum of its first and last piece: an encoder's embedding, narrowed, plus a learned one."""
 
-    architecture = "idcnn"
+    name = "idcnn"
     learning_rate = 3e-3
-    patience = 6
+    step_multiplier = 6
     pretrained: Tensor
 
-    def __init__(self, labels: Sequence[str], splitter: Splitter, pretrained: Tensor, **options: Any) -> None:
+    def __init__(self, labels: Sequence[str], subwords: SubwordTokenizer, pretrained: Tensor, **options: Any) -> None:
         width = pretrained.size(1)
         super().__init__(labels, width, **options)
-        self.splitter = splitter
+        self.subwords = subwords
         self.dropout = ByteDropout(0.1)
         self.register_buffer("pretrained", pretrained)
         self.learned = nn.Parameter(torch.zeros(LEARNED_ROWS, width))
@@ -62,30 +60,30 @@ class IdcnnTagger(Tagger):
 
     @classmethod
     def create(cls, labels: Sequence[str], *, encoder: str, **options: Any) -> Self:
-        return cls(labels, *narrowed_table(encoder), **options).to(best_device())
+        return cls(labels, *reduced_embeddings_of(encoder), **options).to(best_device())
 
     @classmethod
-    def _rebuild(cls, folder: Path, labels: Sequence[str], **options: Any) -> Self:
+    def _from_config(cls, folder: Path, labels: Sequence[str], **options: Any) -> Self:
         with safe_open(folder / WEIGHTS_FILE, "pt") as file:
-            return cls(labels, Splitter.load(folder / ENCODER_FOLDER), file.get_tensor("pretrained"), **options)
+            return cls(labels, SubwordTokenizer.load(folder / ENCODER_FOLDER), file.get_tensor("pretrained"), **options)
 
-    def prepare(self, material: "Material", trainer: "Trainer") -> None:
-        if not material.raw:  # a teacher's lessons are too many to learn by heart, and gold is not
+    def prepare(self, data: TrainingData, trainer: StageRunner) -> None:
+        if not data.raw:  # a teacher's lessons are too many to learn by heart, and gold is not
             self.dropout = ByteDropout(GOLD_DROPOUT)
 
-    def _save_shape(self, folder: Path) -> None:
-        self.splitter.save(folder / ENCODER_FOLDER)
+    def _save_config(self, folder: Path) -> None:
+        self.subwords.save(folder / ENCODER_FOLDER)
 
     @property
     def input_width(self) -> int:
         return self.pretrained.size(1)
 
-    def _vectors(self, words: Sequence[str], edges: Integers, added: Tensor | None) -> Tensor:
-        ends = self._tensor(self.splitter.ends(words)).long()  # (tokens, 2)
+    def _vectors(self, words: Sequence[str], offsets: IntArray, added: Tensor | None) -> Tensor:
+        ends = self._tensor(self.subwords.ends(words)).long()  # (tokens, 2)
         states = (self.pretrained[ends] + nn.functional.embedding(ends % len(self.learned), self.learned)).sum(1)
         if added is not None:
             states = states + added
-        near = self._tensor(neighbours(edges) % (len(words) + 1)).flatten(1)  # (layers, tokens * 3)
+        near = self._tensor(neighbours(offsets) % (len(words) + 1)).flatten(1)  # (layers, tokens * 3)
         for places, border, layer, norm in zip(near, self.border, self.layers, self.norms, strict=True):
             read = torch.cat([self.dropout(states), border[None]]).index_select(0, places).view(len(words), -1)
             states = norm(states + layer(read).relu())

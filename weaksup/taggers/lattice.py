@@ -5,21 +5,20 @@ import json
 from collections import deque
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from weaksup.dictionary.automaton import Automaton
+from weaksup.taggers.base import StageRunner
+from weaksup.taggers.crf_tagger import CrfTagger
+from weaksup.taggers.examples import TrainingData
 from weaksup.taggers.packing import Packing
 from weaksup.taggers.words import WordInputs, WordTagger
-from weaksup.tokenized import Integers, edges_of
+from weaksup.tokenized import IntArray, to_offsets
 from weaksup.tokens import fold
-
-if TYPE_CHECKING:
-    from weaksup.training.material import Material
-    from weaksup.training.trainer import Trainer
 
 HIDDEN = 100
 LONGEST_WORD = 12
@@ -32,8 +31,8 @@ _LEXICON_FILE = "lexicon.json"
 Lexicon = Mapping[str, Mapping[str, float]]
 
 
-class LatticeTagger(WordTagger):
-    architecture = "lattice"
+class LatticeTagger(WordTagger, CrfTagger):
+    name = "lattice"
 
     def __init__(self, labels: Sequence[str], inputs: WordInputs, **options: Any) -> None:
         super().__init__(labels, inputs, 2 * HIDDEN, **options)
@@ -41,11 +40,11 @@ class LatticeTagger(WordTagger):
         self.directions = nn.ModuleList(_Direction(inputs.width) for _ in range(2))
         self._take({})
 
-    def prepare(self, material: "Material", trainer: "Trainer") -> None:
+    def prepare(self, data: TrainingData, trainer: StageRunner) -> None:
         lexicon: dict[str, dict[str, float]] = {}
-        for entry in heapq.nlargest(ENTRIES_KEPT, material.entries, key=lambda entry: entry.frequency):
+        for entry in heapq.nlargest(ENTRIES_KEPT, data.entries, key=lambda entry: entry.frequency):
             lexicon.setdefault(fold(entry.text), {})[f"type {entry.type}"] = 1
-        for text, shares in material.clicked.items():
+        for text, shares in data.clicked.items():
             lexicon.setdefault(fold(text), {}).update({f"field {name}": share for name, share in shares.items()})
         self._take(lexicon)
 
@@ -57,27 +56,27 @@ class LatticeTagger(WordTagger):
         self.features = nn.Parameter(torch.randn(len(names), self.inputs.width, device=self.device))
 
     @classmethod
-    def _rebuild(cls, folder: Path, labels: Sequence[str], **options: Any) -> Self:
-        tagger = super()._rebuild(folder, labels, **options)
+    def _from_config(cls, folder: Path, labels: Sequence[str], **options: Any) -> Self:
+        tagger = super()._from_config(folder, labels, **options)
         tagger._take(json.loads((folder / _LEXICON_FILE).read_bytes()))
         return tagger
 
-    def _save_shape(self, folder: Path) -> None:
-        super()._save_shape(folder)
+    def _save_config(self, folder: Path) -> None:
+        super()._save_config(folder)
         (folder / _LEXICON_FILE).write_text(json.dumps(self._lexicon))
 
-    def _vectors(self, words: Sequence[str], edges: Integers, added: Tensor | None) -> Tensor:
-        tokens, found = self._read(words, added), self._automaton.find(words, edges)
+    def _vectors(self, words: Sequence[str], offsets: IntArray, added: Tensor | None) -> Tensor:
+        tokens, found = self._read(words, added), self._automaton.find(words, offsets)
         kept = found.stops - found.firsts <= LONGEST_WORD
         if self.training:
             kept &= torch.rand(len(kept)).numpy() > LEXICON_DROPOUT
-        firsts, lasts = ((edges[found.rows] + places)[kept] for places in (found.firsts, found.stops - 1))
+        firsts, lasts = ((offsets[found.rows] + places)[kept] for places in (found.firsts, found.stops - 1))
         lengths = lasts - firsts + 1
         listed = self._tensor(self._features[found.numbers[kept]]) @ self.features
         vectors = self.dropout(listed + self.lengths(self._tensor(lengths)) / 2) + (tokens[firsts] + tokens[lasts]) / 2
         is_long = lengths > 1  # a word of one token needs no shortcut, so its features join that token's input
         tokens = tokens.index_add(0, self._tensor(firsts[~is_long]), listed[np.flatnonzero(~is_long)])
-        packing = Packing(edges)
+        packing = Packing(offsets)
         ways = zip(self.directions, (packing.forward, packing.backward), (lasts, firsts), strict=True)
         shared = packing.sizes, vectors[np.flatnonzero(is_long)], lengths[is_long]
         return torch.cat([direction(tokens, places, ends[is_long], *shared) for direction, places, ends in ways], 1)
@@ -91,13 +90,13 @@ class _Direction(nn.Module):
         self.link = nn.Linear(HIDDEN, HIDDEN, bias=False)
 
     def forward(
-        self, tokens: Tensor, places: Integers, ends: Integers, sizes: Integers, words: Tensor, lengths: Integers
+        self, tokens: Tensor, places: IntArray, ends: IntArray, sizes: IntArray, words: Tensor, lengths: IntArray
     ) -> Tensor:
         """A word has a cell of its own, from the state at the token where it begins to the one where it `ends`."""
-        slots, edges = places.argsort(), edges_of(sizes)
+        slots, offsets = places.argsort(), to_offsets(sizes)
         order = slots[ends].argsort()
         ends, lengths = slots[ends][order], lengths[order]
-        cuts = ends.searchsorted(edges)
+        cuts = ends.searchsorted(offsets)
         by_step = zip(
             self.token_gates(tokens[places]).split(sizes.tolist()),
             self.word_gates(words[order]).split(np.diff(cuts).tolist()),
@@ -112,7 +111,7 @@ class _Direction(nn.Module):
             cell = torch.lerp(cell[:size], new, admit)
             if len(ending):
                 own = slice(cuts[step], cuts[step + 1])
-                rows, reach = torch.from_numpy(ends[own] - edges[step]).to(cell.device), lengths[own].max() - 1
+                rows, reach = torch.from_numpy(ends[own] - offsets[step]).to(cell.device), lengths[own].max() - 1
                 begun = torch.stack([state[:size] for state in list(past)[-reach:]])[1 - lengths[own], rows]
                 take, keep, fresh = (ending + self.word_memory(begun[:, :HIDDEN])).chunk(3, 1)
                 word_cells = keep.sigmoid() * begun[:, HIDDEN:] + take.sigmoid() * fresh.tanh()

@@ -5,19 +5,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
-from weaksup.tokenized import Integers, edges_of
+from weaksup.tokenized import IntArray, to_offsets
 
 
 class Packing:
     """Step t holds a token of each of the first `sizes[t]` texts. `forward` and `backward` list the tokens so."""
 
-    def __init__(self, edges: Integers) -> None:
-        lengths = np.diff(edges)
+    def __init__(self, offsets: IntArray) -> None:
+        lengths = np.diff(offsets)
         order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
-        self.firsts, self.stops = edges[order], edges[order + 1]
+        self.firsts, self.stops = offsets[order], offsets[order + 1]
         self.sizes = np.bincount(lengths)[::-1].cumsum()[-2::-1].copy()
         steps = np.arange(len(self.sizes)).repeat(self.sizes)
-        ranks = np.arange(len(steps)) - edges_of(self.sizes)[steps]
+        ranks = np.arange(len(steps)) - to_offsets(self.sizes)[steps]
         self.forward, self.backward = self.firsts[ranks] + steps, self.stops[ranks] - 1 - steps
 
     def run(self, lstm: nn.LSTM, inputs: Tensor, *, backward: bool = False) -> Tensor:

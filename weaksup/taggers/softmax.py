@@ -1,9 +1,9 @@
 """A transformer that scores each token's tag alone."""
 
-from weaksup.crf import Softmax
+from weaksup.taggers.crf import Softmax
 from weaksup.taggers.transformer import TransformerTagger
 
 
 class SoftmaxTagger(TransformerTagger):
-    architecture = "transformer-softmax"
-    chain = Softmax
+    name = "transformer-softmax"
+    crf_class = Softmax

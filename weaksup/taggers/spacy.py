@@ -1,27 +1,19 @@
 """spaCy's NER behind the shared interface. The model's folder is also a pipeline that `spacy.load` opens."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
-import numpy as np
 import spacy
-import torch
 from spacy.training import Example as SpacyExample
-from torch import Tensor
 
-from weaksup.crf import Softmax
+from weaksup.engine import MatchRows, TaggedBatch
 from weaksup.errors import WeaksupError
-from weaksup.examples import Example
-from weaksup.inference.hints import Features
 from weaksup.spans import Record, Span
-from weaksup.taggers.base import Tagger
-from weaksup.tokenized import Floats, Tokenized
-from weaksup.tokens import script_of
-
-if TYPE_CHECKING:
-    from weaksup.training.material import Material
-    from weaksup.training.trainer import Trainer
+from weaksup.taggers.base import StageRunner, Tagger
+from weaksup.taggers.examples import Example, TrainingData
+from weaksup.tokenized import Tokenized
+from weaksup.tokens import Token, script_of, token_range
 
 DROPOUT = 0.1
 LANGUAGES = {"english": "en", "chinese": "zh", "multilingual": "xx"}
@@ -40,16 +32,11 @@ def _blank(language: str) -> Any:
 class SpacyTagger(Tagger):
     """The option `names` has spaCy's name for each label, which stays as it is when a label is renamed."""
 
-    architecture = "spacy"
-    chain = Softmax
-    scores_paths = False
-    keeps_checkpoints = False
-    patience = 3
-    learning_rate = 0.0
-    input_width = 1
+    name = "spacy"
+    step_multiplier = 3
 
     def __init__(self, labels: Sequence[str], nlp: Any, names: Sequence[str] = ()) -> None:
-        super().__init__(labels, 1, names=list(names or labels))
+        self.labels, self.options = tuple(labels), {"names": list(names or labels)}
         self.nlp, self._optimizer = nlp, None
 
     @classmethod
@@ -61,9 +48,9 @@ class SpacyTagger(Tagger):
                 "The spaCy pipeline {name!r} is not installed, and is no folder.", name=pipeline
             ) from error
 
-    def prepare(self, material: "Material", trainer: "Trainer") -> None:
+    def prepare(self, data: TrainingData, trainer: StageRunner) -> None:
         spacy.util.fix_random_seed(trainer.random.randrange(2**32))
-        texts = [*(record.text for record in material.gold), *material.raw[:1_000]]
+        texts = [*(record.text for record in data.gold), *data.raw[:1_000]]
         self.nlp = self.nlp or _blank(LANGUAGES[script_of(texts)])
         if "ner" not in self.nlp.pipe_names:
             ner = self.nlp.add_pipe("ner")
@@ -74,10 +61,10 @@ class SpacyTagger(Tagger):
                 self.nlp.replace_listeners(name, "ner", ["model.tok2vec"])
 
     @classmethod
-    def _rebuild(cls, folder: Path, labels: Sequence[str], **options: Any) -> Self:
-        return cls(labels, spacy.load(folder), options["names"])
+    def load(cls, folder: Path, description: Mapping[str, Any]) -> Self:
+        return cls(description["labels"], spacy.load(folder), description["options"]["names"])
 
-    def _save_shape(self, folder: Path) -> None:
+    def _save_weights(self, folder: Path) -> None:
         self.nlp.to_disk(folder)
 
     def grow(self, labels: Iterable[str]) -> None:
@@ -99,21 +86,26 @@ class SpacyTagger(Tagger):
         reference.set_ents(spacy.util.filter_spans(list(filter(None, spans))))
         return SpacyExample(document, reference)
 
-    def loss(self, examples: Sequence[Example]) -> Tensor:
-        """spaCy takes its own step here. Nothing is left for torch but to report the loss."""
+    def fit(self, batches: Sequence[Sequence[Example]]) -> Iterator[float]:
         ner = self.nlp.get_pipe("ner")
         if self._optimizer is None:
             for name in self.options["names"]:
                 ner.add_label(name)
             self._optimizer = self.nlp.create_optimizer()
-        losses = ner.update(list(map(self._example, examples)), drop=DROPOUT, sgd=self._optimizer)
-        return torch.tensor(float(losses["ner"]) / len(examples), requires_grad=True)
+        for batch in batches:
+            losses = ner.update(list(map(self._example, batch)), drop=DROPOUT, sgd=self._optimizer)
+            yield float(losses["ner"]) / len(batch)
 
-    def _emissions(self, text: Tokenized, features: Features | None) -> Floats:
-        label_of, tags = dict(zip(self.options["names"], self.labels, strict=True)), list[int]()
+    def _tag(self, text: Tokenized, matches: MatchRows) -> TaggedBatch:
         with self.nlp.select_pipes(enable="ner"):
-            for row, document in enumerate(self.nlp.pipe(text.texts)):
-                found = (entity for entity in document.ents if entity.label_ in label_of)
-                spans = [Span(entity.start_char, entity.end_char, label_of[entity.label_]) for entity in found]
-                tags += self.tagset.encode(text.tokens(row), spans)
-        return self.tagset.decided(np.array(tags))
+            documents = enumerate(self.nlp.pipe(text.texts))
+            predictions = [tuple(self._spans(document, text.tokens(row))) for row, document in documents]
+        return TaggedBatch(self.labels, text, matches, predictions)
+
+    def _spans(self, document: Any, tokens: Sequence[Token]) -> Iterator[Span]:
+        """Yield the document's entities that have our labels, moved onto the edges of our tokens."""
+        label_of = dict(zip(self.options["names"], self.labels, strict=True))
+        for entity in document.ents:
+            first, stop = token_range(tokens, Span(entity.start_char, entity.end_char, entity.label_))
+            if entity.label_ in label_of and first < stop:
+                yield Span(tokens[first].start, tokens[stop - 1].end, label_of[entity.label_])

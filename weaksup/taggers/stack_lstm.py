@@ -10,13 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from weaksup.crf import Softmax
-from weaksup.examples import Example
-from weaksup.inference.hints import Features
+from weaksup.engine import MatchRows, TaggedBatch
+from weaksup.taggers.examples import Example
 from weaksup.taggers.packing import Packing
 from weaksup.taggers.words import WordInputs, WordTagger
 from weaksup.tags import FORBIDDEN, OUTSIDE
-from weaksup.tokenized import Floats, Integers, edges_of
+from weaksup.tokenized import IntArray, Tokenized, to_offsets
 
 HIDDEN = 100
 ACTION_WIDTH = 16
@@ -29,9 +28,7 @@ State = tuple[Tensor, Tensor]
 
 
 class StackLstmTagger(WordTagger):
-    architecture = "stack-lstm"
-    chain = Softmax
-    scores_paths = False
+    name = "stack-lstm"
 
     def __init__(self, labels: Sequence[str], inputs: WordInputs, **options: Any) -> None:
         super().__init__(labels, inputs, HIDDEN, **options)
@@ -42,33 +39,33 @@ class StackLstmTagger(WordTagger):
         self.compose = nn.Linear(HIDDEN + ACTION_WIDTH, HIDDEN)
         self.merge = nn.Linear(3 * HIDDEN + ACTION_WIDTH, HIDDEN)
 
-    def _vectors(self, words: Sequence[str], edges: Integers, added: Tensor | None) -> Tensor:
+    def _vectors(self, words: Sequence[str], offsets: IntArray, added: Tensor | None) -> Tensor:
         narrowed: Tensor = self.narrow(self._read(words, added))
         return narrowed
 
     def loss(self, examples: Sequence[Example]) -> Tensor:
         words = [token.text for item in examples for token in item.tokens]
         tags = np.concatenate([self.tagset.encode(item.tokens, item.spans) for item in examples])
-        steps = self._steps(words, edges_of([len(item.tokens) for item in examples]), tags)
+        steps = self._steps(words, to_offsets([len(item.tokens) for item in examples]), tags)
         scores, actions = zip(*((scores, actions) for scores, actions, _, _ in steps), strict=True)
         wanted = self._tensor(np.concatenate(actions))
         return nn.functional.cross_entropy(torch.cat(scores), wanted, reduction="sum") / len(examples)
 
     @torch.inference_mode()
-    def token_scores(self, words: Sequence[str], edges: Integers, features: Features | None) -> Floats:
-        tags = np.zeros(len(words), np.int64)
-        for _, actions, places, held in self.eval()._steps(words, edges, None):
+    def _tag(self, text: Tokenized, matches: MatchRows) -> TaggedBatch:
+        tags = np.zeros(len(text.words), np.int64)
+        for _, actions, places, held in self.eval()._steps(text.words, text.offsets, None) if text.words else ():
             reduces = actions % 2 == 1
             for begin, stop, length in zip(actions[reduces], places[reduces], held[reduces], strict=True):
                 tags[stop - length : stop] = begin + (np.arange(length) > 0)
-        return self.tagset.decided(tags)
+        return TaggedBatch(self.labels, text, matches, self.tagset.decode(tags, text))
 
     def _steps(
-        self, words: Sequence[str], edges: Integers, tags: Integers | None
-    ) -> Iterator[tuple[Tensor, Integers, Integers, Integers]]:
+        self, words: Sequence[str], offsets: IntArray, tags: IntArray | None
+    ) -> Iterator[tuple[Tensor, IntArray, IntArray, IntArray]]:
         """For the texts that are not yet done: the actions' scores, the one taken, the next token, and how many
         tokens the stack holds. Given `tags`, it takes the actions that lead to them."""
-        packing, vectors = Packing(edges), self._vectors(words, edges, None)
+        packing, vectors = Packing(offsets), self._vectors(words, offsets, None)
         ahead = nn.functional.pad(packing.run(self.buffer, vectors, backward=True), (0, 0, 0, 1))
         places, stops, held = packing.firsts, packing.stops, np.zeros_like(packing.firsts)
         stack, output, history = (
@@ -98,11 +95,11 @@ class StackLstmTagger(WordTagger):
             )
 
 
-def _rows(state: Sequence[Tensor], rows: Integers) -> State:
+def _rows(state: Sequence[Tensor], rows: IntArray) -> State:
     return state[0][rows], state[1][rows]
 
 
-def _oracle(tags: Integers, places: Integers, has_word: np.ndarray, held: Integers) -> Integers:
+def _oracle(tags: IntArray, places: IntArray, has_word: np.ndarray, held: IntArray) -> IntArray:
     coming = np.where(has_word, tags.take(places, mode="clip"), OUTSIDE)
     span_is_over = (held > 0) & ((coming == OUTSIDE) | (coming % 2 == 1))
     return np.where(span_is_over, tags.take(places - held, mode="clip"), np.where(coming == OUTSIDE, OUTSIDE, SHIFT))

@@ -14,31 +14,32 @@ from torch import Tensor, nn
 from transformers.initialization import no_init_weights
 
 from weaksup.errors import WeaksupError
-from weaksup.inference.batching import Batch, Windows
-from weaksup.inference.pieces import SPECIAL_TOKENS, Splitter
-from weaksup.taggers import ENCODER_FOLDER
-from weaksup.taggers.base import Tagger
+from weaksup.inference.batching import WindowBatch, Windows
+from weaksup.inference.subwords import SPECIAL_TOKENS, SubwordTokenizer
+from weaksup.model_files import ENCODER_FOLDER
+from weaksup.taggers.crf_tagger import CrfTagger
 from weaksup.taggers.dropout import speed_up_dropout
-from weaksup.taggers.learner import best_device
-from weaksup.tokenized import Integers
+from weaksup.taggers.network import best_device
+from weaksup.taggers.neural import NeuralTagger
+from weaksup.tokenized import IntArray
 
 PIECES_PER_BATCH = 4096
 # Splitting a batch costs about as much as this many padded positions: the weights are read once more.
 WORTH_A_SPLIT = 160
 MLP_WIDTH = 256
-FROZEN_PATIENCE = 3
+FROZEN_STEP_MULTIPLIER = 3
 
 
-class TransformerTagger(Tagger):
-    architecture = "transformer"
+class EncoderTagger(NeuralTagger):
+    """A tagger whose token vectors come from a Hugging Face encoder is one of these."""
 
-    def __init__(self, labels: Sequence[str], encoder: Any, splitter: Splitter, **options: Any) -> None:
+    def __init__(self, labels: Sequence[str], encoder: Any, subwords: SubwordTokenizer, **options: Any) -> None:
         width = encoder.config.hidden_size
         super().__init__(labels, MLP_WIDTH if options.get("head") == "mlp" else width, **options)
         self.hidden = nn.Linear(width, MLP_WIDTH) if options.get("head") == "mlp" else None
         if options.get("frozen"):
             encoder.requires_grad_(False)
-            self.patience = FROZEN_PATIENCE
+            self.step_multiplier = FROZEN_STEP_MULTIPLIER
         if getattr(encoder, "pooler", None) is not None:
             encoder.pooler = None
         # A few hundred examples would move only the words they hold, away from all the others.
@@ -46,7 +47,7 @@ class TransformerTagger(Tagger):
         self.encoder = encoder
         self._attention = encoder.config._attn_implementation
         speed_up_dropout(self)
-        self.splitter = splitter
+        self.subwords = subwords
 
     @classmethod
     def create(
@@ -82,25 +83,25 @@ class TransformerTagger(Tagger):
                 model = transformers.AutoModel.from_pretrained(
                     encoder, config=config, dtype=torch.float32, trust_remote_code=False
                 )
-                splitter = _splitter(encoder)
+                subwords = _subwords(encoder)
         except (OSError, ValueError, UnpicklingError) as error:
             raise WeaksupError(
                 "The encoder {encoder!r} could not be loaded. Check its name and the connection to huggingface.co, "
                 "or download it elsewhere and give its folder as the encoder.",
                 encoder=encoder,
             ) from error
-        return cls(labels, model, splitter, **options).to(best_device())
+        return cls(labels, model, subwords, **options).to(best_device())
 
     @classmethod
-    def _rebuild(cls, folder: Path, labels: Sequence[str], **options: Any) -> Self:
+    def _from_config(cls, folder: Path, labels: Sequence[str], **options: Any) -> Self:
         with _quietly(), no_init_weights():
             config = transformers.AutoConfig.from_pretrained(folder / ENCODER_FOLDER, trust_remote_code=False)
             model = transformers.AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False)
-        return cls(labels, model, Splitter.load(folder / ENCODER_FOLDER), **options)
+        return cls(labels, model, SubwordTokenizer.load(folder / ENCODER_FOLDER), **options)
 
-    def _save_shape(self, folder: Path) -> None:
+    def _save_config(self, folder: Path) -> None:
         self.encoder.config.save_pretrained(folder / ENCODER_FOLDER)
-        self.splitter.save(folder / ENCODER_FOLDER)
+        self.subwords.save(folder / ENCODER_FOLDER)
 
     @property
     def learning_rate(self) -> float:
@@ -121,17 +122,17 @@ class TransformerTagger(Tagger):
             self.encoder.set_attn_implementation("eager" if mode and self.device.type == "cpu" else self._attention)
         return super().train(mode)
 
-    def _vectors(self, words: Sequence[str], edges: Integers, added: Tensor | None) -> Tensor:
+    def _vectors(self, words: Sequence[str], offsets: IntArray, added: Tensor | None) -> Tensor:
         """A token's vector is the mean of its pieces'."""
-        windows = Windows(self.splitter, getattr(self.encoder.config, "max_position_embeddings", None), words, edges)
+        windows = Windows(self.subwords, getattr(self.encoder.config, "max_position_embeddings", None), words, offsets)
         batches = windows.batches(budget=PIECES_PER_BATCH, padding=WORTH_A_SPLIT)
         states = torch.cat([self._encode(batch, added) for batch in batches]).float()
         if self.hidden:
             states = nn.functional.gelu(self.hidden(self.dropout(states))).float()
         in_order = np.concatenate([batch.pieces for batch in batches]).argsort()
-        return nn.functional.embedding_bag(self._tensor(in_order), states, self._tensor(windows.token_edges[:-1]))
+        return nn.functional.embedding_bag(self._tensor(in_order), states, self._tensor(windows.piece_offsets[:-1]))
 
-    def _encode(self, batch: Batch, added: Tensor | None) -> Tensor:
+    def _encode(self, batch: WindowBatch, added: Tensor | None) -> Tensor:
         """The states of the pieces that the batch speaks for."""
         embedded = self.encoder.get_input_embeddings()(self._tensor(batch.ids))  # (windows, length, width)
         if added is not None:
@@ -141,12 +142,16 @@ class TransformerTagger(Tagger):
         return states.flatten(0, 1).index_select(0, self._tensor(batch.cells))
 
 
-def _splitter(encoder: str) -> Splitter:
+class TransformerTagger(EncoderTagger, CrfTagger):
+    name = "transformer"
+
+
+def _subwords(encoder: str) -> SubwordTokenizer:
     # RoBERTa takes a word with no space before it for the middle of a word.
     tokenizer = transformers.AutoTokenizer.from_pretrained(encoder, add_prefix_space=True, trust_remote_code=False)
     if not hasattr(tokenizer, "backend_tokenizer"):
         raise WeaksupError("{encoder} has no tokenizer.json; choose an encoder such as BERT.", encoder=encoder)
-    return Splitter(tokenizer.backend_tokenizer, {role: getattr(tokenizer, role) for role in SPECIAL_TOKENS})
+    return SubwordTokenizer(tokenizer.backend_tokenizer, {role: getattr(tokenizer, role) for role in SPECIAL_TOKENS})
 
 
 @contextmanager

@@ -1,28 +1,24 @@
 """Boundaries first, then types. A classifier that learned the dictionary reads each segment, beside its context."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from weaksup.crf import Crf, Softmax
-from weaksup.examples import Example
+from weaksup.engine import MatchRows, TaggedBatch
 from weaksup.inference import decoding
-from weaksup.inference.hints import Features
-from weaksup.inference.pieces import Splitter
-from weaksup.phrases import Phrase
+from weaksup.inference.subwords import SubwordTokenizer
+from weaksup.messages import Message
 from weaksup.spans import Entry, Record, Span
-from weaksup.taggers.idcnn import WIDTH, IdcnnTagger, narrowed
-from weaksup.taggers.transformer import TransformerTagger
+from weaksup.taggers.base import StageRunner
+from weaksup.taggers.crf import Crf
+from weaksup.taggers.examples import BatchSource, Example, TrainingData
+from weaksup.taggers.idcnn import WIDTH, IdcnnTagger, reduce_embeddings
+from weaksup.taggers.transformer import EncoderTagger
 from weaksup.tags import TagSet
-from weaksup.tokenized import Floats, Integers, edges_of
-from weaksup.training.material import Source
-
-if TYPE_CHECKING:
-    from weaksup.training.material import Material
-    from weaksup.training.trainer import Trainer
+from weaksup.tokenized import IntArray, Tokenized, to_offsets
 
 ENTRIES_PER_BATCH = 64
 DICTIONARY_PASSES = 6
@@ -30,28 +26,26 @@ MOST_DICTIONARY_STEPS = 1_500
 _SEGMENTS = TagSet(("segment",))
 
 
-class TwoStageTagger(TransformerTagger):
+class TwoStageTagger(EncoderTagger):
     """The head's begin tags score a segment's types."""
 
-    architecture = "two-stage"
-    chain = Softmax
-    scores_paths = False
+    name = "two-stage"
 
-    def __init__(self, labels: Sequence[str], encoder: Any, splitter: Splitter, **options: Any) -> None:
-        super().__init__(labels, encoder, splitter, **options)
+    def __init__(self, labels: Sequence[str], encoder: Any, subwords: SubwordTokenizer, **options: Any) -> None:
+        super().__init__(labels, encoder, subwords, **options)
         self.boundaries, self.boundary_crf = nn.Linear(self.head.in_features, len(_SEGMENTS)), Crf(_SEGMENTS)
         table = encoder.get_input_embeddings().weight
-        self.names = IdcnnTagger([], splitter, torch.zeros(len(table), min(WIDTH, table.size(1)))).requires_grad_(False)
+        self.names = IdcnnTagger([], subwords, torch.zeros(len(table), min(WIDTH, table.size(1)))).requires_grad_(False)
         self.joined = nn.Linear(self.names.input_width, self.head.in_features)
         nn.init.zeros_(self.joined.weight)
 
-    def prepare(self, material: "Material", trainer: "Trainer") -> None:
-        if not material.entries:
+    def prepare(self, data: TrainingData, trainer: StageRunner) -> None:
+        if not data.entries:
             return
-        types = sorted({entry.type for entry in material.entries})
-        classifier = IdcnnTagger(types, self.splitter, narrowed(self.encoder.get_input_embeddings().weight)).to(
-            self.device
-        )
+        types = sorted({entry.type for entry in data.entries})
+        classifier = IdcnnTagger(
+            types, self.subwords, reduce_embeddings(self.encoder.get_input_embeddings().weight)
+        ).to(self.device)
 
         def loss(batch: Sequence[Example]) -> Tensor:
             scores = classifier.head(
@@ -60,10 +54,10 @@ class TwoStageTagger(TransformerTagger):
             wanted = np.array([types.index(one.spans[0].label) for one in batch])
             return nn.functional.cross_entropy(scores[:, 1::2].float(), self._tensor(wanted))
 
-        steps = min(MOST_DICTIONARY_STEPS, 1 + DICTIONARY_PASSES * len(material.entries) // ENTRIES_PER_BATCH)
-        entries = Source(material.entries, ENTRIES_PER_BATCH, _as_example, complete=False)
+        steps = min(MOST_DICTIONARY_STEPS, 1 + DICTIONARY_PASSES * len(data.entries) // ENTRIES_PER_BATCH)
+        entries = BatchSource(data.entries, ENTRIES_PER_BATCH, _as_example, use_all=False)
         trainer.run(
-            Phrase("A classifier learns the dictionary"), classifier, steps, entries, loss_of=loss, scored=False
+            Message("A classifier learns the dictionary"), classifier, steps, entries, loss_of=loss, scored=False
         )
         body = {name: part for name, part in classifier.state_dict().items() if not name.startswith(("head", "crf"))}
         self.names.load_state_dict(body, strict=False)
@@ -72,21 +66,21 @@ class TwoStageTagger(TransformerTagger):
         own = (self.boundaries, self.boundary_crf)
         return [*super().top_parameters(), *(parameter for part in own for parameter in part.parameters())]
 
-    def _type_scores(self, words: Sequence[str], vectors: Tensor, path: Integers) -> tuple[Tensor, Integers]:
+    def _type_scores(self, words: Sequence[str], vectors: Tensor, path: IntArray) -> tuple[Tensor, IntArray]:
         """For each segment of a path of segment tags; with how many tokens each has."""
         inside = np.flatnonzero(path)
-        edges = np.append(np.flatnonzero(path[inside] == 1), len(inside))
-        context = nn.functional.embedding_bag(self._tensor(inside), vectors, self._tensor(edges[:-1]))
-        segments = [[words[at] for at in places] for places in np.split(inside, edges[1:-1])]
+        offsets = np.append(np.flatnonzero(path[inside] == 1), len(inside))
+        context = nn.functional.embedding_bag(self._tensor(inside), vectors, self._tensor(offsets[:-1]))
+        segments = [[words[at] for at in places] for places in np.split(inside, offsets[1:-1])]
         named = self.joined(_encoded(self.names.eval(), segments).to(self.joined.weight.dtype))
-        return self.head(self.dropout(context + named))[:, 1::2].float(), np.diff(edges)
+        return self.head(self.dropout(context + named))[:, 1::2].float(), np.diff(offsets)
 
     def loss(self, examples: Sequence[Example]) -> Tensor:
         words, lengths = (
             [token.text for item in examples for token in item.tokens],
             [len(item.tokens) for item in examples],
         )
-        vectors = self._vectors(words, edges_of(lengths), None)
+        vectors = self._vectors(words, to_offsets(lengths), None)
         tags = np.concatenate([self.tagset.encode(item.tokens, item.spans) for item in examples])
         path = np.where(tags == 0, 0, 2 - tags % 2)
         loss = self.boundary_crf.loss(
@@ -100,13 +94,16 @@ class TwoStageTagger(TransformerTagger):
         )
 
     @torch.inference_mode()
-    def token_scores(self, words: Sequence[str], edges: Integers, features: Features | None) -> Floats:
-        vectors = self.eval()._vectors(words, edges, None)
-        path = decoding.best_paths(self.boundaries(vectors).numpy(force=True), edges, self.boundary_crf.moves)
+    def _tag(self, text: Tokenized, matches: MatchRows) -> TaggedBatch:
+        path = np.zeros(0, np.int64)
+        if text.words:
+            vectors = self.eval()._vectors(text.words, text.offsets, None)
+            emissions = self.boundaries(vectors).numpy(force=True)
+            path = decoding.best_paths(emissions, text.offsets, self.boundary_crf.transitions)
         if path.any():
-            scores, lengths = self._type_scores(words, vectors, path)
+            scores, lengths = self._type_scores(text.words, vectors, path)
             path[path > 0] += 2 * scores.argmax(1).numpy(force=True).repeat(lengths)
-        return self.tagset.decided(path)
+        return TaggedBatch(self.labels, text, matches, self.tagset.decode(path, text))
 
 
 def _as_example(entry: Entry) -> Example:
@@ -115,6 +112,6 @@ def _as_example(entry: Entry) -> Example:
 
 def _encoded(network: IdcnnTagger, segments: Sequence[Sequence[str]]) -> Tensor:
     """The mean of each segment's states, read with no context."""
-    edges = edges_of(list(map(len, segments)))
-    states = network._vectors([word for segment in segments for word in segment], edges, None).float()
-    return nn.functional.embedding_bag(network._tensor(np.arange(edges[-1])), states, network._tensor(edges[:-1]))
+    offsets = to_offsets(list(map(len, segments)))
+    states = network._vectors([word for segment in segments for word in segment], offsets, None).float()
+    return nn.functional.embedding_bag(network._tensor(np.arange(offsets[-1])), states, network._tensor(offsets[:-1]))

@@ -13,15 +13,15 @@ from safetensors import safe_open
 from torch import Tensor, nn
 
 from weaksup.errors import WeaksupError, quoted
-from weaksup.formats.reading import read_lines
-from weaksup.inference.pieces import Splitter
-from weaksup.taggers import ENCODER_FOLDER, WEIGHTS_FILE
-from weaksup.taggers.base import Tagger
+from weaksup.formats.readers import read_lines
+from weaksup.inference.subwords import SubwordTokenizer
+from weaksup.model_files import ENCODER_FOLDER, WEIGHTS_FILE
 from weaksup.taggers.dropout import ByteDropout
-from weaksup.taggers.idcnn import LEARNED_ROWS, WIDTH, narrowed_table
-from weaksup.taggers.learner import best_device
+from weaksup.taggers.idcnn import LEARNED_ROWS, WIDTH, reduced_embeddings_of
+from weaksup.taggers.network import best_device
+from weaksup.taggers.neural import NeuralTagger
 from weaksup.taggers.packing import Packing
-from weaksup.tokenized import edges_of, remembered
+from weaksup.tokenized import memoize, to_offsets
 from weaksup.tokens import fold
 
 CHARACTER_ROWS = 1021
@@ -32,7 +32,7 @@ WORD_DROPOUT = 0.3
 VECTORS_READ = 200_000
 _WORDS_FILE = "words.json"
 
-_learned_row = remembered(lambda word: zlib.crc32(fold(word).encode(errors="replace")) % LEARNED_ROWS)
+_learned_row = memoize(lambda word: zlib.crc32(fold(word).encode(errors="replace")) % LEARNED_ROWS)
 
 
 class WordInputs(nn.Module):
@@ -40,10 +40,10 @@ class WordInputs(nn.Module):
 
     pretrained: Tensor
 
-    def __init__(self, rows: Splitter | list[str], pretrained: Tensor, *, characters: bool) -> None:
+    def __init__(self, rows: SubwordTokenizer | list[str], pretrained: Tensor, *, characters: bool) -> None:
         super().__init__()
         self.rows = rows
-        self._row_of = {} if isinstance(rows, Splitter) else {word: row for row, word in enumerate(rows, 1)}
+        self._row_of = {} if isinstance(rows, SubwordTokenizer) else {word: row for row, word in enumerate(rows, 1)}
         self.register_buffer("pretrained", pretrained)
         self.learned = nn.Parameter(torch.zeros(LEARNED_ROWS, pretrained.size(1)))
         self.letters = nn.Embedding(CHARACTER_ROWS, CHARACTER_WIDTH) if characters else None
@@ -53,7 +53,7 @@ class WordInputs(nn.Module):
     def forward(self, words: Sequence[str]) -> Tensor:
         learned = self.learned[np.fromiter(map(_learned_row, words), np.int64, len(words))]
         learned = learned * nn.functional.dropout(learned.new_ones(len(words), 1), WORD_DROPOUT, self.training)
-        if isinstance(self.rows, Splitter):
+        if isinstance(self.rows, SubwordTokenizer):
             known = self.pretrained[self.rows.ends(words).astype(np.int64)].sum(1)
         else:
             known = self.pretrained[[self._row_of.get(fold(word), 0) for word in words]]
@@ -62,18 +62,18 @@ class WordInputs(nn.Module):
         numbers: dict[str, int] = {}
         own = [numbers.setdefault(word[:CHARACTERS_READ] or " ", len(numbers)) for word in words]
         codes = torch.tensor([ord(letter) % CHARACTER_ROWS for letter in "".join(numbers)], device=learned.device)
-        edges = edges_of(list(map(len, numbers)))
-        states = Packing(edges).run(self.spelling, self.letters(codes))
-        spelled = torch.cat([states[edges[1:] - 1, :CHARACTER_WIDTH], states[edges[:-1], CHARACTER_WIDTH:]], 1)
+        offsets = to_offsets(list(map(len, numbers)))
+        states = Packing(offsets).run(self.spelling, self.letters(codes))
+        spelled = torch.cat([states[offsets[1:] - 1, :CHARACTER_WIDTH], states[offsets[:-1], CHARACTER_WIDTH:]], 1)
         return torch.cat([known + learned, spelled[own]], 1)
 
 
-class WordTagger(Tagger):
+class WordTagger(NeuralTagger):
     """A small network on `WordInputs`, which starts from little and so trains long, and in float32."""
 
     learning_rate = 4e-3
-    patience = 4
-    halves = False
+    step_multiplier = 4
+    supports_half_precision = False
 
     def __init__(self, labels: Sequence[str], inputs: WordInputs, width: int, **options: Any) -> None:
         super().__init__(labels, width, **options)
@@ -83,21 +83,21 @@ class WordTagger(Tagger):
     @classmethod
     def create(cls, labels: Sequence[str], *, encoder: str, vectors: str = "encoder", **options: Any) -> Self:
         if vectors == "encoder":
-            table: tuple[Splitter | list[str], Tensor] = narrowed_table(encoder)
+            table: tuple[SubwordTokenizer | list[str], Tensor] = reduced_embeddings_of(encoder)
         else:
             table = ([], torch.zeros(1, WIDTH)) if vectors == "learned" else _read_vectors(vectors)
         return cls(labels, WordInputs(*table, characters=options.get("characters", True)), **options).to(best_device())
 
     @classmethod
-    def _rebuild(cls, folder: Path, labels: Sequence[str], **options: Any) -> Self:
+    def _from_config(cls, folder: Path, labels: Sequence[str], **options: Any) -> Self:
         listed = folder / _WORDS_FILE
-        rows = json.loads(listed.read_bytes()) if listed.exists() else Splitter.load(folder / ENCODER_FOLDER)
+        rows = json.loads(listed.read_bytes()) if listed.exists() else SubwordTokenizer.load(folder / ENCODER_FOLDER)
         with safe_open(folder / WEIGHTS_FILE, "pt") as file:
             pretrained = file.get_tensor("inputs.pretrained")
         return cls(labels, WordInputs(rows, pretrained, characters=options.get("characters", True)), **options)
 
-    def _save_shape(self, folder: Path) -> None:
-        if isinstance(self.inputs.rows, Splitter):
+    def _save_config(self, folder: Path) -> None:
+        if isinstance(self.inputs.rows, SubwordTokenizer):
             self.inputs.rows.save(folder / ENCODER_FOLDER)
         else:
             (folder / _WORDS_FILE).write_text(json.dumps(self.inputs.rows))

@@ -5,9 +5,10 @@ from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 
 from weaksup.dictionary.matching import Dictionary
-from weaksup.examples import MASKED, Example
 from weaksup.spans import Record, Span
 from weaksup.splits import text_key
+from weaksup.taggers.examples import Example
+from weaksup.tokens import MASKED
 from weaksup.training.material import Material
 
 # Every swapped-in entry matches, unlike a real query's names, so without gaps the model would trust hints alone.
@@ -19,7 +20,7 @@ SWAPPED_SHARE = 0.8
 class Augmenter:
     def __init__(self, material: Material, draw: random.Random) -> None:
         self.dictionary = Dictionary(material.entries)
-        self._barred_keys = material.barred_keys
+        self._excluded_keys = material.excluded_keys
         self._draw = draw
         self._names: dict[str, list[str]] = {}
         for entry in material.entries:
@@ -37,11 +38,11 @@ class Augmenter:
         return self.hinted(self.swap(record))
 
     def swap(self, record: Record) -> Record:
-        return swapped_names(record, self._names, self._draw, self._barred_keys)
+        return swap_names(record, self._names, self._draw, self._excluded_keys)
 
 
-def swapped_names(
-    record: Record, names: Mapping[str, Sequence[str]], draw: random.Random, barred_keys: Container[int]
+def swap_names(
+    record: Record, names: Mapping[str, Sequence[str]], draw: random.Random, excluded_keys: Container[int]
 ) -> Record:
     """The record with some of its names replaced by others of the same type."""
     text, spans, position = "", [], 0
@@ -52,4 +53,4 @@ def swapped_names(
         spans.append(Span(len(text) - len(name), len(text), label))
         position = end
     text += record.text[position:]
-    return record if text_key(text) in barred_keys else Record(text, tuple(spans))
+    return record if text_key(text) in excluded_keys else Record(text, tuple(spans))

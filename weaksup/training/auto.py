@@ -1,26 +1,28 @@
 """The `auto` recipe: all that was found to help, with dev choosing among the few things that can hurt."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from weaksup.dictionary.fusion import DEFAULT_MARGIN, Prediction
-from weaksup.examples import Example
-from weaksup.phrases import Phrase
+from weaksup.messages import Message
 from weaksup.spans import Record
+from weaksup.taggers.examples import BatchSource, Example
 from weaksup.training.augmentation import Augmenter
-from weaksup.training.material import BATCH_SIZE, Material, Source, gold_steps
+from weaksup.training.material import BATCH_SIZE, Material, gold_steps
 
 if TYPE_CHECKING:
     from weaksup.taggers.base import Tagger
+    from weaksup.taggers.crf_tagger import CrfTagger
     from weaksup.training.trainer import Trainer
 
 DICTIONARY_STEPS = 200
 SELF_TRAINING_STEPS = 300
-SUREST_SHARE = 0.6
+SELF_TRAINING_SHARE = 0.6
 # Made-up and self-made labels pull a model off real queries; part of the way back it does better than at either end.
-SWAP_RETREAT = 0.4
-SELF_TRAINING_RETREAT = 0.3
+SWAP_INTERPOLATION = 0.4
+SELF_TRAINING_INTERPOLATION = 0.3
 # Stages built on fewer gold queries than this would teach only their few frames.
 ENOUGH_GOLD = 20
 # Dev is small, so it overrules the recipe only on a difference as large as this.
@@ -30,8 +32,10 @@ MARGINS = (DEFAULT_MARGIN, 0.5)
 
 
 def auto(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
+    from weaksup.taggers.crf_tagger import CrfTagger  # here, so that naming a recipe needs no torch
+
     augmenter = Augmenter(material, trainer.random)
-    if not tagger.scores_paths:
+    if not isinstance(tagger, CrfTagger):
         _without_scores(tagger, material, trainer, augmenter)
         return
     rests_on_gold = len(material.gold) >= ENOUGH_GOLD or not material.raw
@@ -39,65 +43,79 @@ def auto(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
     last_steps = gold_steps(material.gold) // 5 if rests_on_gold else 0
     catching_up = min(gold_steps(material.gold), material.new_gold) // 2 if material.new_gold >= ENOUGH_GOLD else 0
     trainer.plan(catching_up, first_steps, SELF_TRAINING_STEPS if material.raw else 0, last_steps)
-    trainer.note(Phrase("Seed model"), tagger)
+    trainer.record_stage(Message("Seed model"), tagger)
     if catching_up:  # first, or the later stages would retreat to a model that lacks it
-        trainer.run(Phrase("Catching up on new gold"), tagger, catching_up, Source(material.gold, BATCH_SIZE))
+        trainer.run(Message("Catching up on new gold"), tagger, catching_up, BatchSource(material.gold, BATCH_SIZE))
 
     trainer.dictionary = material.dictionary
-    tagger.take_hints()
+    tagger.enable_hints()
     tagger.fusion_margin = DEFAULT_MARGIN
-    trainer.note(Phrase("Dictionary bonus and fusion"), tagger)
+    trainer.record_stage(Message("With the dictionary, before any training"), tagger)
 
     # Samples come without hints: they teach the model itself the entries that it misread.
-    samples = Source(material.samples, 4)
+    samples = BatchSource(material.samples, 4)
     swapping = rests_on_gold and _learn_dictionary(tagger, material, trainer, augmenter, samples, first_steps)
     if material.raw:
-        name = Phrase("Self-training on raw queries")
-        taught = surest(material.raw, trainer.label(name, tagger, material.raw, augmenter.dictionary))
-        sources = [_hinted_gold(material, augmenter), Source(taught, 16, augmenter.hinted, complete=False)]
+        name = Message("Self-training on raw queries")
+        taught = most_confident(material.raw, trainer.label(name, tagger, material.raw, augmenter.dictionary))
+        sources = [_hinted_gold(material, augmenter), BatchSource(taught, 16, augmenter.hinted, use_all=False)]
         if swapping or not rests_on_gold:
-            sources.append(Source([*material.gold, *taught], 8, augmenter.swapped, complete=False))
-        trainer.run(name, tagger, SELF_TRAINING_STEPS, *sources, samples, rate_scale=0.7, retreat=SELF_TRAINING_RETREAT)
-    if rests_on_gold:
-        gold = Source(material.gold, BATCH_SIZE, augmenter.hinted)
+            sources.append(BatchSource([*material.gold, *taught], 8, augmenter.swapped, use_all=False))
         trainer.run(
-            Phrase("Last pass on gold"), tagger, last_steps, gold, replace(samples, complete=False), rate_scale=0.2
+            name,
+            tagger,
+            SELF_TRAINING_STEPS,
+            *sources,
+            samples,
+            rate_scale=0.7,
+            weight_interpolation=SELF_TRAINING_INTERPOLATION,
+        )
+    if rests_on_gold:
+        gold = BatchSource(material.gold, BATCH_SIZE, augmenter.hinted)
+        trainer.run(
+            Message("Last pass on gold"), tagger, last_steps, gold, replace(samples, use_all=False), rate_scale=0.2
         )
     _set_margin(tagger, trainer)
 
 
 def _without_scores(tagger: "Tagger", material: Material, trainer: "Trainer", augmenter: Augmenter) -> None:
     """Hints, fusion and self-training all weigh one reading against another, which leaves swapping."""
-    steps, gold = tagger.patience * DICTIONARY_STEPS, Source(material.gold, BATCH_SIZE // 2)
-    swaps = Source(material.gold, BATCH_SIZE // 2, lambda record: Example.of(augmenter.swap(record)), complete=False)
+    steps, gold = tagger.step_multiplier * DICTIONARY_STEPS, BatchSource(material.gold, BATCH_SIZE // 2)
+    swaps = BatchSource(
+        material.gold, BATCH_SIZE // 2, lambda record: Example.of(augmenter.swap(record)), use_all=False
+    )
     trainer.plan(steps, steps // 5)
-    trainer.note(Phrase("Seed model"), tagger)
-    name = Phrase("Samples, and entries swapped into gold")
-    trainer.run(name, tagger, steps, gold, swaps, Source(material.samples, 4), retreat=SWAP_RETREAT)
-    trainer.run(Phrase("Last pass on gold"), tagger, steps // 5, replace(gold, share=BATCH_SIZE), rate_scale=0.2)
+    trainer.record_stage(Message("Seed model"), tagger)
+    name = Message("Samples, and entries swapped into gold")
+    trainer.run(
+        name, tagger, steps, gold, swaps, BatchSource(material.samples, 4), weight_interpolation=SWAP_INTERPOLATION
+    )
+    trainer.run(Message("Last pass on gold"), tagger, steps // 5, replace(gold, per_batch=BATCH_SIZE), rate_scale=0.2)
 
 
-def _hinted_gold(material: Material, augmenter: Augmenter) -> Source:
+def _hinted_gold(material: Material, augmenter: Augmenter) -> BatchSource:
     """A few in each batch, and more as there is more of it."""
     count = len(material.gold)
-    return Source(material.gold, min(BATCH_SIZE, max(4, count // 50)) if count >= ENOUGH_GOLD else 1, augmenter.hinted)
+    return BatchSource(
+        material.gold, min(BATCH_SIZE, max(4, count // 50)) if count >= ENOUGH_GOLD else 1, augmenter.hinted
+    )
 
 
 def _learn_dictionary(
-    tagger: "Tagger", material: Material, trainer: "Trainer", augmenter: Augmenter, samples: Source, steps: int
+    tagger: "CrfTagger", material: Material, trainer: "Trainer", augmenter: Augmenter, samples: BatchSource, steps: int
 ) -> bool:
     """Returns whether swapping entries into gold helped. With a noisy dictionary it does not, and is undone."""
     gold = _hinted_gold(material, augmenter)
     before = {name: weights.clone() for name, weights in tagger.state_dict().items()}
-    swaps = Source(material.gold, 20, augmenter.swapped, complete=False)
+    swaps = BatchSource(material.gold, 20, augmenter.swapped, use_all=False)
     trainer.run(
-        Phrase("Hints, samples, and entries swapped into gold"),
+        Message("Samples, and entries swapped into gold"),
         tagger,
         steps,
         gold,
         swaps,
         samples,
-        retreat=SWAP_RETREAT,
+        weight_interpolation=SWAP_INTERPOLATION,
     )
     earlier, now = (stage.dev_f1 for stage in trainer.stages[-2:])
     if earlier is None or now is None or now > earlier - CLEAR_LOSS:
@@ -106,18 +124,18 @@ def _learn_dictionary(
     tagger.load_state_dict(before)
     trainer.extend(steps // 2)
     trainer.run(
-        Phrase("Hints and samples"), tagger, steps // 2, replace(gold, share=BATCH_SIZE), samples, rate_scale=0.5
+        Message("Gold and samples"), tagger, steps // 2, replace(gold, per_batch=BATCH_SIZE), samples, rate_scale=0.5
     )
     return False
 
 
-def surest(texts: Sequence[str], predictions: Sequence[Prediction]) -> list[Record]:
+def most_confident(texts: Sequence[str], predictions: Sequence[Prediction]) -> list[Record]:
     """The surer part of a model's own labels. Readings with no span are the easiest, so they get only their share."""
     kept = []
     for has_spans in (True, False):
         group = [pair for pair in zip(texts, predictions, strict=True) if bool(pair[1].findings) == has_spans]
         group.sort(key=lambda pair: -pair[1].confidence)
-        for text, prediction in group[: round(SUREST_SHARE * len(group))]:
+        for text, prediction in group[: round(SELF_TRAINING_SHARE * len(group))]:
             kept.append(
                 Record(text, tuple(found.span for found in prediction.findings if found.confidence is not None))
             )
@@ -130,4 +148,10 @@ def _set_margin(tagger: "Tagger", trainer: "Trainer") -> None:
         return trainer.dev_f1(tagger) or 0
 
     tagger.fusion_margin = max(MARGINS, key=f1_at)
-    trainer.note(Phrase("Fusion at margin {margin:g}", margin=tagger.fusion_margin), tagger)
+    trainer.record_stage(
+        Message(
+            "A dictionary match wins unless the model finds it {times:.1f} times less likely",
+            times=math.exp(tagger.fusion_margin),
+        ),
+        tagger,
+    )

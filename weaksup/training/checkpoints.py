@@ -7,7 +7,7 @@ from pathlib import Path
 import safetensors.torch
 from safetensors import SafetensorError, safe_open
 
-from weaksup.taggers.learner import Learner
+from weaksup.taggers.network import Network
 
 # Saving then takes about a fiftieth of the time.
 WEIGHTS_A_SECOND = 10**6
@@ -20,22 +20,22 @@ class Checkpoints:
     def __init__(self, folder: Path) -> None:
         self._folder, self._saved_at = folder, time.monotonic()
 
-    def restore(self, stage: int, learner: Learner) -> int:
+    def restore(self, stage: int, network: Network) -> int:
         """Returns how many of the stage's steps were taken."""
         if not (path := self._folder / f"{stage}.safetensors").exists():
             return 0
         with safe_open(path, "pt") as file:
-            learner.load_state_dict({name: file.get_tensor(name) for name in file.keys()}, strict=False)  # noqa: SIM118
+            network.load_state_dict({name: file.get_tensor(name) for name in file.keys()}, strict=False)  # noqa: SIM118
             return int(file.metadata()["steps"])
 
-    def offer(self, stage: int, steps: int, learner: Learner) -> None:
+    def offer(self, stage: int, steps: int, network: Network) -> None:
         """Saves if enough time has passed. A full disk costs only the checkpoint."""
-        if not learner.keeps_checkpoints or time.monotonic() - self._saved_at < LEAST_SECONDS:
+        if not network.keeps_checkpoints or time.monotonic() - self._saved_at < LEAST_SECONDS:
             return
         # An encoder's frozen weights are large, and are still as it was downloaded.
         weights = {
             name: parameter.detach()
-            for name, parameter in learner.named_parameters()
+            for name, parameter in network.named_parameters()
             if parameter.requires_grad or not name.startswith("encoder.")
         }
         if time.monotonic() - self._saved_at > sum(part.numel() for part in weights.values()) / WEIGHTS_A_SECOND:

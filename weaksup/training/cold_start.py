@@ -5,15 +5,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from weaksup.dictionary.matching import Dictionary, Match
-from weaksup.dictionary.paths import is_slight, plain_path
+from weaksup.dictionary.matching import Dictionary
+from weaksup.dictionary.paths import is_trivial, plain_path
 from weaksup.errors import WeaksupError
-from weaksup.examples import Example
-from weaksup.phrases import Phrase
+from weaksup.messages import Message
 from weaksup.spans import Entry, Record
-from weaksup.tokens import Token, fold, token_range, tokenize
+from weaksup.tagger_specs import tagger_spec
+from weaksup.taggers.examples import BatchSource, Example
+from weaksup.tokens import Match, Token, fold, token_range, tokenize
 from weaksup.training.augmentation import Augmenter
-from weaksup.training.material import BATCH_SIZE, Material, Source
+from weaksup.training.material import BATCH_SIZE, Material
 
 if TYPE_CHECKING:
     from weaksup.taggers.base import Tagger
@@ -30,20 +31,20 @@ Words = tuple[str, ...]
 
 
 def train_on_matches(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
-    if not tagger.scores_paths:
+    if tagger_spec(tagger.name).why_no_paths:
         raise WeaksupError(
-            "The tagger {tagger} cannot learn from partial labels, so it needs gold.", tagger=tagger.architecture
+            "The tagger {tagger} cannot learn from partial labels, so it needs gold.", tagger=tagger.name
         )
     augmenter = Augmenter(material, trainer.random)
     matched = trusted_matches(material.raw, material.entries, augmenter.dictionary)
     phrases = Dictionary(Entry(text, "") for text in material.phrases) if material.phrases else None
     trainer.run(
-        Phrase("Dictionary matches as partial labels"),
+        Message("Dictionary matches as partial labels"),
         tagger,
-        tagger.patience * (STEPS_WITH_PHRASES if phrases else STEPS),
-        Source(matched, BATCH_SIZE // 2, lambda record: partly_labelled(record, phrases), complete=False),
-        Source(
-            matched, BATCH_SIZE // 2, lambda record: partly_labelled(augmenter.swap(record), phrases), complete=False
+        tagger.step_multiplier * (STEPS_WITH_PHRASES if phrases else STEPS),
+        BatchSource(matched, BATCH_SIZE // 2, lambda record: partly_labelled(record, phrases), use_all=False),
+        BatchSource(
+            matched, BATCH_SIZE // 2, lambda record: partly_labelled(augmenter.swap(record), phrases), use_all=False
         ),
     )
 
@@ -76,7 +77,7 @@ def trusted_matches(texts: Sequence[str], entries: Iterable[Entry], dictionary: 
         words = _words(tokens, match)
         spelled, votes = "".join(words), containing[words]
         label = max(match.types, key=votes.__getitem__)
-        if is_slight(spelled) or votes[label] < max(votes.values()) or (len(words) == 1 and seen_in[spelled] > common):
+        if is_trivial(spelled) or votes[label] < max(votes.values()) or (len(words) == 1 and seen_in[spelled] > common):
             return None
         return match._replace(types=(label,))
 

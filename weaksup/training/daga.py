@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor, nn
 
-from weaksup.phrases import Phrase
+from weaksup.messages import Message
 from weaksup.spans import Record, Span
 from weaksup.splits import text_key
-from weaksup.taggers.learner import Learner, best_device
+from weaksup.taggers.examples import BatchSource
+from weaksup.taggers.network import Network, best_device
 from weaksup.tokens import token_range, tokenize
-from weaksup.training.material import Source
 
 if TYPE_CHECKING:
     from weaksup.training.trainer import Trainer
@@ -58,18 +58,18 @@ def parsed(symbols: Sequence[Symbol]) -> Record | None:
     return None if tag else Record(text, tuple(spans))
 
 
-def filtered(samples: Sequence[Record | None], gold: Sequence[Record], barred_keys: Container[int]) -> list[Record]:
+def filtered(samples: Sequence[Record | None], gold: Sequence[Record], excluded_keys: Container[int]) -> list[Record]:
     """Those that are well formed, have a span, are new, and whose text was never written with other spans."""
     known = {text_key(record.text) for record in gold}
     distinct = dict.fromkeys(sample for sample in samples if sample)
     readings = Counter(text_key(sample.text) for sample in distinct)
     keyed = ((text_key(sample.text), sample) for sample in distinct if sample.spans)
-    return [sample for key, sample in keyed if readings[key] == 1 and key not in known and key not in barred_keys]
+    return [sample for key, sample in keyed if readings[key] == 1 and key not in known and key not in excluded_keys]
 
 
-class _LanguageModel(Learner):
+class _LanguageModel(Network):
     learning_rate = 1e-2
-    halves = False
+    supports_half_precision = False
     keeps_checkpoints = False  # so that a later attempt writes the same queries
 
     def __init__(self, symbols: int) -> None:
@@ -95,7 +95,7 @@ class _LanguageModel(Learner):
         return done
 
 
-def generate(gold: Sequence[Record], barred_keys: Container[int], trainer: "Trainer") -> list[Record]:
+def generate(gold: Sequence[Record], excluded_keys: Container[int], trainer: "Trainer") -> list[Record]:
     lines = [line for line in map(linearised, gold) if len(line) <= MOST_SYMBOLS]
     symbols = list(dict.fromkeys([END, *(symbol for line in lines for symbol in line)]))
     number_of = {symbol: number for number, symbol in enumerate(symbols)}
@@ -105,7 +105,7 @@ def generate(gold: Sequence[Record], barred_keys: Container[int], trainer: "Trai
     torch.manual_seed(trainer.random.randrange(2**32))
     model = _LanguageModel(len(symbols)).to(best_device())
     steps = min(MOST_STEPS, PASSES * (1 + len(rows) // BATCH))
-    source = Source(rows, BATCH, lambda row: row, complete=False)
-    trainer.run(Phrase("A language model learns the gold"), model, steps, source)
+    source = BatchSource(rows, BATCH, lambda row: row, use_all=False)
+    trainer.run(Message("A language model learns the gold"), model, steps, source)
     samples = model.sample(min(MOST_SAMPLES, SAMPLES_PER_GOLD * len(gold)))
-    return filtered([parsed([symbols[number] for number in sample]) for sample in samples], gold, barred_keys)
+    return filtered([parsed([symbols[number] for number in sample]) for sample in samples], gold, excluded_keys)

@@ -3,21 +3,23 @@
 import random
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Literal, cast, get_args
 
 from weaksup.dictionary.fusion import DEFAULT_MARGIN, fuse
 from weaksup.dictionary.matching import Dictionary
-from weaksup.examples import Example
-from weaksup.phrases import Phrase
+from weaksup.messages import Message
 from weaksup.spans import Record
-from weaksup.training.augmentation import swapped_names
-from weaksup.training.material import Material, Source
+from weaksup.taggers.examples import BatchSource, Example
+from weaksup.training.augmentation import swap_names
+from weaksup.training.material import Material
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from weaksup.inference.engine import Engine
+    from weaksup.engine import Engine
+    from weaksup.inference.path_scorer import PathScorer
     from weaksup.taggers.base import Tagger
+    from weaksup.taggers.crf_tagger import CrfTagger
     from weaksup.training.trainer import Trainer
 
 Objective = Literal["logits", "distributions", "labels"]
@@ -30,8 +32,8 @@ ENOUGH_QUERIES = 40_000
 MADE_PER_QUERY = 10
 TEMPERATURE = 3.0
 # For each architecture: the texts in a batch, the passes over them, and the most steps.
-PACES = {"idcnn": (64, 10, 15_000)}
-OTHER_PACE = (32, 3, 3_000)
+SCHEDULES = {"idcnn": (64, 10, 15_000)}
+DEFAULT_SCHEDULE = (32, 3, 3_000)
 MIN_STEPS = 200
 
 
@@ -44,40 +46,51 @@ def distill(
     teacher: "Engine", student: "Tagger", material: Material, trainer: "Trainer", objective: Objective | None = None
 ) -> None:
     """A teacher that fuses reads with `material.dictionary`. The student, which has its labels, needs none."""
-    from weaksup.crf import Crf
-
-    read = partial(taught, teacher, None if teacher.fusion_margin is None else material.dictionary, trainer)
-    lessons = read(Phrase("The teacher reads the queries"), [*(record.text for record in material.gold), *material.raw])
-    if not (teacher.scores_paths and student.chain is Crf and student.tagset == teacher.tagset):
+    read = partial(label_with_teacher, teacher, None if teacher.fusion_margin is None else material.dictionary, trainer)
+    lessons = read(
+        Message("The teacher reads the queries"), [*(record.text for record in material.gold), *material.raw]
+    )
+    if not _share_a_crf(teacher, student):
         objective = "labels"  # the two have no tag scores in common
     objective = objective or objective_for(len(lessons))
-    made = made_up(lessons, material, trainer.random)
+    made = synthetic_queries(lessons, material, trainer.random)
     entries = trainer.random.sample(material.entries, min(len(material.entries), ENTRY_BUDGET))
     lessons += read(
-        Phrase("The teacher reads entries, alone and in queries"), [*made, *(entry.text for entry in entries)]
+        Message("The teacher reads entries, alone and in queries"), [*made, *(entry.text for entry in entries)]
     )
     learn(teacher, student, [example for _, example in lessons], trainer, objective)
 
 
-def taught(
+def _share_a_crf(teacher: "Engine", student: "Tagger") -> bool:
+    from weaksup.inference.path_scorer import PathScorer
+    from weaksup.taggers.crf import Crf
+    from weaksup.taggers.crf_tagger import CrfTagger
+
+    both_score_paths = isinstance(teacher, PathScorer) and isinstance(student, CrfTagger)
+    return both_score_paths and student.crf_class is Crf and student.tagset == teacher.tagset  # type: ignore[attr-defined]
+
+
+def label_with_teacher(
     teacher: "Engine", dictionary: Dictionary | None, trainer: "Trainer", stage: str, texts: Sequence[str]
 ) -> list[tuple[str, Example]]:
+    from weaksup.inference.decoded_batch import DecodedBatch
+
     margin = DEFAULT_MARGIN if teacher.fusion_margin is None else teacher.fusion_margin
     texts, lessons = [text for text in dict.fromkeys(texts) if text.strip()], list[tuple[str, Example]]()
-    trainer.count(stage, 0, len(texts))
-    for reading in teacher.read(texts, dictionary):
-        edges = reading.text.edges
-        for row, prediction in enumerate(fuse(reading, dictionary, margin)):
+    trainer.report_texts(stage, 0, len(texts))
+    for batch in teacher.tag_batches(texts, dictionary):
+        offsets = batch.text.offsets
+        for row, prediction in enumerate(fuse(batch, dictionary, margin)):
             spans = tuple(
                 span for span, source, _ in prediction.findings if source != "rule" and span.label in teacher.labels
             )
-            scores = reading.emissions[edges[row] : edges[row + 1]]
-            lessons.append((reading.text.texts[row], Example(reading.text.tokens(row), spans, scores=scores)))
-        trainer.count(stage, len(lessons), len(texts))
+            scores = batch.emissions[offsets[row] : offsets[row + 1]] if isinstance(batch, DecodedBatch) else None
+            lessons.append((batch.text.texts[row], Example(batch.text.tokens(row), spans, scores=scores)))
+        trainer.report_texts(stage, len(lessons), len(texts))
     return lessons
 
 
-def made_up(lessons: Sequence[tuple[str, Example]], material: Material, draw: random.Random) -> Iterator[str]:
+def synthetic_queries(lessons: Sequence[tuple[str, Example]], material: Material, draw: random.Random) -> Iterator[str]:
     """Queries whose names are replaced by entries, or by names that the teacher found in other queries."""
     listed: dict[str, list[str]] = {}
     found: dict[str, list[str]] = {}
@@ -89,30 +102,37 @@ def made_up(lessons: Sequence[tuple[str, Example]], material: Material, draw: ra
     for _ in range(min(ENOUGH_QUERIES - len(lessons), MADE_PER_QUERY * len(lessons))):
         text, example = draw.choice(lessons)
         names = found if draw.random() < 0.5 else found | listed
-        yield swapped_names(Record(text, tuple(example.spans)), names, draw, material.barred_keys).text
+        yield swap_names(Record(text, tuple(example.spans)), names, draw, material.excluded_keys).text
 
 
 def learn(
     teacher: "Engine", student: "Tagger", examples: Sequence[Example], trainer: "Trainer", objective: Objective
 ) -> None:
-    """With the teacher's transitions, a student that matches its tag scores matches its whole CRF."""
-    if objective != "labels":
-        student.crf.adopt(teacher.moves)
-    size, passes, most = PACES.get(student.architecture, OTHER_PACE)
+    loss_of = (
+        None
+        if objective == "labels"
+        else _soft_loss(cast("PathScorer", teacher), cast("CrfTagger", student), objective)
+    )
+    size, passes, most = SCHEDULES.get(student.name, DEFAULT_SCHEDULE)
     steps = min(most, max(MIN_STEPS, passes * len(examples) // size))
     names = {
-        "logits": Phrase("Learning the teacher's logits"),
-        "distributions": Phrase("Learning the teacher's distributions"),
-        "labels": Phrase("Learning the teacher's labels"),
+        "logits": Message("Learning the teacher's logits"),
+        "distributions": Message("Learning the teacher's distributions"),
+        "labels": Message("Learning the teacher's labels"),
     }
-    source = Source(examples, size, lambda example: example, complete=False)
-    trainer.run(names[objective], student, steps, source, loss_of=_loss(student, objective))
+    source = BatchSource(examples, size, lambda example: example, use_all=False)
+    trainer.run(names[objective], student, steps, source, loss_of=loss_of)
 
 
-def _loss(student: "Tagger", objective: Objective) -> Callable[[Sequence[Example]], "Tensor"]:
+def _soft_loss(
+    teacher: "PathScorer", student: "CrfTagger", objective: Objective
+) -> Callable[[Sequence[Example]], "Tensor"]:
+    """Give the student the teacher's transitions, so that to match its tag scores is to match its whole CRF."""
     import numpy as np
     import torch
     from torch.nn import functional
+
+    student.crf.adopt(teacher.transitions)
 
     def soft(batch: Sequence[Example]) -> "Tensor":
         ours = student.emissions(batch)
@@ -122,4 +142,4 @@ def _loss(student: "Tagger", objective: Objective) -> Callable[[Sequence[Example
         own, wanted = ((scores / TEMPERATURE).log_softmax(1) for scores in (ours, theirs))
         return TEMPERATURE**2 * functional.kl_div(own, wanted, reduction="batchmean", log_target=True)
 
-    return student.loss if objective == "labels" else soft
+    return soft

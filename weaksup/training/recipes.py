@@ -7,12 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from weaksup.errors import WeaksupError
-from weaksup.phrases import Phrase
+from weaksup.messages import Message
 from weaksup.spans import Record
+from weaksup.taggers.examples import BatchSource
 from weaksup.training.auto import auto
 from weaksup.training.cold_start import train_on_matches
-from weaksup.training.material import BATCH_SIZE, Material, Source, gold_steps
+from weaksup.training.material import BATCH_SIZE, Material, gold_steps
 
 if TYPE_CHECKING:
     from weaksup.taggers.base import Tagger
@@ -39,8 +39,8 @@ class Recipe:
 def train_seed(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
     """On the gold alone or, where there is none, on the dictionary's matches in the raw queries."""
     if material.has_gold_spans:
-        steps = tagger.patience * gold_steps(material.gold)
-        trainer.run(Phrase("Training on gold"), tagger, steps, Source(material.gold, BATCH_SIZE))
+        steps = tagger.step_multiplier * gold_steps(material.gold)
+        trainer.run(Message("Training on gold"), tagger, steps, BatchSource(material.gold, BATCH_SIZE))
     else:
         train_on_matches(tagger, material, trainer)
 
@@ -49,44 +49,45 @@ def augment(tagger: "Tagger", material: Material, trainer: "Trainer") -> list[Re
     """A stage to put before any recipe: the tagger learns gold and queries generated from it. Returns those."""
     from weaksup.training.daga import generate
 
-    generated = generate(material.gold, material.barred_keys, trainer)
+    generated = generate(material.gold, material.excluded_keys, trainer)
     if generated:
-        halves = Source(material.gold, BATCH_SIZE // 2), Source(generated, BATCH_SIZE // 2, complete=False)
-        trainer.run(Phrase("Gold and generated queries"), tagger, tagger.patience * gold_steps(material.gold), *halves)
+        halves = BatchSource(material.gold, BATCH_SIZE // 2), BatchSource(generated, BATCH_SIZE // 2, use_all=False)
+        trainer.run(
+            Message("Gold and generated queries"), tagger, tagger.step_multiplier * gold_steps(material.gold), *halves
+        )
     return generated
 
 
 def _replay(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
     last_steps = gold_steps(material.gold) // 5
     trainer.plan(CORRECTION_STEPS, last_steps)
-    halves = Source(material.gold, BATCH_SIZE // 2), Source(material.samples, BATCH_SIZE // 2)
-    trainer.run(Phrase("Samples with gold replayed"), tagger, CORRECTION_STEPS, *halves, rate_scale=0.5)
+    halves = BatchSource(material.gold, BATCH_SIZE // 2), BatchSource(material.samples, BATCH_SIZE // 2)
+    trainer.run(Message("Samples with gold replayed"), tagger, CORRECTION_STEPS, *halves, rate_scale=0.5)
     # Bare entries have no context and few outside tags; ending on gold restores what real queries look like.
-    trainer.run(Phrase("Last pass on gold"), tagger, last_steps, Source(material.gold, BATCH_SIZE), rate_scale=0.25)
-
-
-def _weak_only(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
-    trainer.run(Phrase("Samples alone"), tagger, CORRECTION_STEPS // 2, Source(material.samples, BATCH_SIZE))
-
-
-def _mixed(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
-    pile = Source([*material.gold, *material.samples], BATCH_SIZE)
     trainer.run(
-        Phrase("Gold and samples"), tagger, tagger.patience * (gold_steps(material.gold) + CORRECTION_STEPS), pile
+        Message("Last pass on gold"), tagger, last_steps, BatchSource(material.gold, BATCH_SIZE), rate_scale=0.25
     )
 
 
-SEED = Recipe(Phrase("Learn from the gold alone."), train_seed, continues=False)
+def _weak_only(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
+    trainer.run(Message("Samples alone"), tagger, CORRECTION_STEPS // 2, BatchSource(material.samples, BATCH_SIZE))
+
+
+def _mixed(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
+    pile = BatchSource([*material.gold, *material.samples], BATCH_SIZE)
+    trainer.run(
+        Message("Gold and samples"),
+        tagger,
+        tagger.step_multiplier * (gold_steps(material.gold) + CORRECTION_STEPS),
+        pile,
+    )
+
+
+SEED = Recipe(Message("Learn from the gold alone."), train_seed, continues=False)
 RECIPES = {
-    "auto": Recipe(Phrase("Use the samples, the dictionary and the raw queries."), auto, uses_dictionary=True),
-    "replay": Recipe(Phrase("Continue the seed model on samples and gold, half and half, and end on gold."), _replay),
-    "weak-only": Recipe(Phrase("Continue the seed model on samples alone. This usually lowers F1."), _weak_only),
-    "mixed": Recipe(Phrase("Train afresh on gold and samples in one pile."), _mixed, continues=False),
+    "auto": Recipe(Message("Use the samples, the dictionary and the raw queries."), auto, uses_dictionary=True),
+    "replay": Recipe(Message("Continue the seed model on samples and gold, half and half, and end on gold."), _replay),
+    "weak-only": Recipe(Message("Continue the seed model on samples alone. This usually lowers F1."), _weak_only),
+    "mixed": Recipe(Message("Train afresh on gold and samples in one pile."), _mixed, continues=False),
 }
 DEFAULT_RECIPE = "auto"
-
-
-def recipe_named(name: str) -> Recipe:
-    if name not in RECIPES:
-        raise WeaksupError("There is no recipe {name!r}; choose from {choices}.", name=name, choices=", ".join(RECIPES))
-    return RECIPES[name]

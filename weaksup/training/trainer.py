@@ -12,17 +12,15 @@ import torch
 
 from weaksup.dictionary.fusion import Prediction, annotate
 from weaksup.dictionary.matching import Dictionary
-from weaksup.examples import Example
-from weaksup.inference.engine import Engine
+from weaksup.engine import Engine
 from weaksup.inference.precision import hasten
+from weaksup.messages import Message
 from weaksup.metrics import score
-from weaksup.phrases import Phrase
 from weaksup.spans import Record
 from weaksup.taggers.base import Tagger
-from weaksup.taggers.learner import Learner
+from weaksup.taggers.examples import BatchSource, Example
+from weaksup.taggers.network import Loss, Network
 from weaksup.training.checkpoints import Checkpoints
-from weaksup.training.loop import Loss, fit
-from weaksup.training.material import Source
 
 TEXTS_PER_REPORT = 1_000
 
@@ -33,7 +31,7 @@ class Step:
     done: int
     total: int
     loss: float | None = None
-    unit: str = Phrase("steps")
+    unit: str = Message("steps")
 
 
 @dataclass(frozen=True)
@@ -76,34 +74,52 @@ class Trainer:
     def run(
         self,
         name: str,
-        tagger: Learner,
+        model: Tagger | Network,
         steps: int,
-        *sources: Source,
+        *sources: BatchSource,
         rate_scale: float = 1.0,
-        retreat: float = 0.0,
+        weight_interpolation: float = 0.0,
         loss_of: Loss | None = None,
         scored: bool = True,
     ) -> None:
-        """Afterwards the weights `retreat` by that share of the way they came, which averages two models in one."""
-        starts = [(weights, weights.detach().clone()) for weights in tagger.parameters() if retreat]
+        """Train for one stage. The keywords but `scored` apply to a torch network alone.
+
+        Afterwards the weights move back by `weight_interpolation` of the way that they came, which averages two models.
+        """
         self._total = max(self._total, self._done + steps)
-        stage, batches = len(self.stages), self.batches(steps, *sources)
-        first = self._checkpoints.restore(stage, tagger) if self._checkpoints else 0
-        self._done += first
-        if first:
-            self._on_step(Step(Phrase("Going on from a checkpoint"), self._done, self._total))
-        for step, loss in enumerate(
-            fit(tagger, batches, loss_of or tagger.loss, rate_scale=rate_scale, first=first), first + 1
-        ):
+        batches = self.batches(steps, *sources)
+        if isinstance(model, Network):
+            losses = self._fit_network(model, batches, loss_of, rate_scale, weight_interpolation)
+        else:
+            losses = model.fit(batches)
+        for loss in losses:
             self._done += 1
             self._on_step(Step(name, self._done, self._total, loss))
-            if self._checkpoints:
-                self._checkpoints.offer(stage, step, tagger)
-        for weights, start in starts:
-            weights.data.lerp_(start, retreat)
-        self.stages.append(Stage(name, steps, self.dev_f1(tagger) if scored and isinstance(tagger, Tagger) else None))
+        self.stages.append(Stage(name, steps, self.dev_f1(model) if scored and isinstance(model, Tagger) else None))
 
-    def note(self, name: str, tagger: Tagger) -> None:
+    def _fit_network(
+        self,
+        network: Network,
+        batches: list[list[Example]],
+        loss_of: Loss | None,
+        rate_scale: float,
+        interpolation: float,
+    ) -> Iterator[float]:
+        starts = [(weights, weights.detach().clone()) for weights in network.parameters() if interpolation]
+        stage = len(self.stages)
+        first = self._checkpoints.restore(stage, network) if self._checkpoints else 0
+        self._done += first
+        if first:
+            self._on_step(Step(Message("Going on from a checkpoint"), self._done, self._total))
+        losses = network.fit(batches, loss_of=loss_of, rate_scale=rate_scale, first=first)
+        for step, loss in enumerate(losses, first + 1):
+            yield loss
+            if self._checkpoints:
+                self._checkpoints.offer(stage, step, network)
+        for weights, start in starts:
+            weights.data.lerp_(start, interpolation)
+
+    def record_stage(self, name: str, tagger: Tagger) -> None:
         self.stages.append(Stage(name, 0, self.dev_f1(tagger)))
 
     def dev_f1(self, tagger: Tagger) -> float | None:
@@ -111,34 +127,34 @@ class Trainer:
         predictions = annotate(tagger, [record.text for record in self._dev], dictionary)
         return score(self._dev, (prediction.spans for prediction in predictions)).f1 if self._dev else None
 
-    def count(self, name: str, done: int, total: int) -> None:
+    def report_texts(self, name: str, done: int, total: int) -> None:
         """Report on a stretch of reading."""
-        self._on_step(Step(name, done, total, unit=Phrase("texts")))
+        self._on_step(Step(name, done, total, unit=Message("texts")))
 
-    def hastened(self, tagger: Tagger, texts: Sequence[str], dictionary: Dictionary | None = None) -> Engine:
+    def fast_copy(self, tagger: Tagger, texts: Sequence[str], dictionary: Dictionary | None = None) -> Engine:
         """A copy in the fastest form that agrees with it on these texts."""
         with TemporaryDirectory() as folder:
             tagger.save(folder)
             return hasten(folder, texts, dictionary)
 
     def label(self, name: str, tagger: Tagger, texts: Sequence[str], dictionary: Dictionary | None) -> list[Prediction]:
-        self.count(name, 0, len(texts))
-        engine = self.hastened(tagger, texts, dictionary)
+        self.report_texts(name, 0, len(texts))
+        engine = self.fast_copy(tagger, texts, dictionary)
         predictions: list[Prediction] = []
         for first in range(0, len(texts), TEXTS_PER_REPORT):
             predictions += annotate(engine, texts[first : first + TEXTS_PER_REPORT], dictionary)
-            self.count(name, len(predictions), len(texts))
+            self.report_texts(name, len(predictions), len(texts))
         return predictions
 
-    def batches(self, steps: int, *sources: Source) -> list[list[Example]]:
-        """Each batch takes its share from every source, or more if some of a `complete` one would go unseen."""
+    def batches(self, steps: int, *sources: BatchSource) -> list[list[Example]]:
+        """Each batch takes its share from every source, or more if some of a `use_all` one would go unseen."""
         streams = [
-            (self._stream(source), max(source.share, ceil(len(source.records) / steps) if source.complete else 0))
+            (self._stream(source), max(source.per_batch, ceil(len(source.records) / steps) if source.use_all else 0))
             for source in sources
             if source.records
         ]
         return [[example for stream, size in streams for example in islice(stream, size)] for _ in range(steps)]
 
-    def _stream(self, source: Source) -> Iterator[Example]:
+    def _stream(self, source: BatchSource) -> Iterator[Example]:
         for _ in count():
             yield from map(source.prepare, self.random.sample(source.records, len(source.records)))

@@ -5,29 +5,22 @@ from typing import Any, Literal
 from ninja import File, Form, Path, Query, Router, Schema, UploadedFile
 from pydantic import Field
 
-from labeling.api.schemas import Absent, Cursor, Given, Id, JobOut, Name, Page, answers, pairs, started
+from labeling.api.params import form_schema, params_from
+from labeling.api.schemas import Absent, Cursor, Id, JobOut, Name, Page, StrictInput, responses, started
 from labeling.api.tokens import MANAGER, REVIEWER
-from labeling.corpus import reading
+from labeling.corpus import selectors
+from labeling.jobs.inputs import store_uploads
 from labeling.mining import candidates
 from labeling.mining.fields import map_fields
 from labeling.mining.models import CandidateOrigin, CandidateState
-from labeling.pipeline.designs import check_places
-from labeling.pipeline.inputs import receiving
-from labeling.pipeline.mining import order_mining
+from labeling.mining.tasks.mine import MineParams, mining_job
 from labeling.projects.access import Request
-from weaksup.mining import MOST_CANDIDATES
+from weaksup.mining import MAX_CANDIDATES
 
 router = Router(tags=["Mining"])
 
 
-class MineIn(Schema):
-    """As the options of `weaksup mine`."""
-
-    clicks: bool = False
-    column: Name | Absent = None
-    encoder: Name | Absent = None
-    limit: int = Field(MOST_CANDIDATES, ge=1, le=MOST_CANDIDATES)
-    field: list[Name] = Field([], description="Each as FIELD=TYPE.")
+MineIn: Any = form_schema(MineParams)
 
 
 class CandidateOut(Schema):
@@ -42,9 +35,9 @@ class CandidateOut(Schema):
     state: CandidateState
 
 
-class CandidateDecisionIn(Given):
+class CandidateDecisionIn(StrictInput):
     action: Literal["accept", "reject", "undo"]
-    ids: list[Id] = Field(max_length=MOST_CANDIDATES)
+    ids: list[Id] = Field(max_length=MAX_CANDIDATES)
     type: Name | None = Field(None, description="To accept them as. Default: each one's own.")
 
 
@@ -52,11 +45,11 @@ class Changed(Schema):
     count: int
 
 
-class FieldTypes(Given):
+class FieldTypes(StrictInput):
     fields: dict[Name, Name | None] = Field(max_length=200, description="From a field to its type.")
 
 
-@router.post("/mine", response=answers(JobOut, 202), auth=MANAGER)
+@router.post("/mine", response=responses(JobOut, 202), auth=MANAGER)
 def mine(
     request: Request,
     project_id: Path[int],
@@ -65,25 +58,24 @@ def mine(
     documents: File[UploadedFile | Absent] = None,
 ) -> Any:
     """With no file, the project's raw queries."""
-    check_places(request.user, dict(given))
-    project, chosen = request.seat.project, given.dict(exclude={"field"}, exclude_none=True)
-    with receiving(project, file, documents) as (log, described):
-        return started(request, order_mining(project, log, documents=described, types=pairs(given.field), **chosen))
+    project, params = request.access.project, params_from(MineParams, given, request.user)
+    with store_uploads(project, file, documents) as inputs:
+        return started(request, mining_job(project, params, *inputs))
 
 
-@router.get("/candidates", response=answers(Page[CandidateOut]))
+@router.get("/candidates", response=responses(Page[CandidateOut]))
 def list_candidates(
     request: Request, project_id: Path[int], at: Query[Cursor], state: CandidateState = CandidateState.PENDING
 ) -> Any:
     """Those that wait come best first. The cursor counts rows, so start again after deciding on some."""
-    rows = list(candidates.listed(request.seat.project, state)[at.cursor : at.cursor + at.limit + 1])
+    rows = list(candidates.listed(request.access.project, state)[at.cursor : at.cursor + at.limit + 1])
     items = [vars(row) | {"type": row.type_id and request.types.name(row.type_id)} for row in rows[: at.limit]]
     return {"items": items, "next": at.cursor + at.limit if len(rows) > at.limit else None}
 
 
-@router.post("/candidates/decisions", response=answers(Changed), auth=REVIEWER)
+@router.post("/candidates/decisions", response=responses(Changed), auth=REVIEWER)
 def decide_candidates(request: Request, project_id: Path[int], given: CandidateDecisionIn) -> Any:
-    project = request.seat.project
+    project = request.access.project
     if given.action == "accept":
         type_id = request.types.id_of(given.type) if given.type else None
         return {"count": candidates.accept(project, given.ids, type_id=type_id, by=request.user)}
@@ -92,15 +84,15 @@ def decide_candidates(request: Request, project_id: Path[int], given: CandidateD
     return {"count": candidates.undo(project, given.ids)}
 
 
-@router.get("/fields", response=answers(FieldTypes))
+@router.get("/fields", response=responses(FieldTypes))
 def get_fields(request: Request, project_id: Path[int]) -> Any:
-    names = request.seat.project.document_fields.values_list("name", flat=True)
-    return {"fields": dict.fromkeys(names) | reading.field_types(request.types)}
+    names = request.access.project.document_fields.values_list("name", flat=True)
+    return {"fields": dict.fromkeys(names) | selectors.field_types(request.types)}
 
 
-@router.patch("/fields", response=answers(FieldTypes), auth=MANAGER)
+@router.patch("/fields", response=responses(FieldTypes), auth=MANAGER)
 def set_fields(request: Request, project_id: Path[int], given: FieldTypes) -> Any:
     """Fields that are not named keep their types."""
     chosen = {name: request.types.id_of(label) if label else None for name, label in given.fields.items()}
-    map_fields(request.seat.project, chosen)
+    map_fields(request.access.project, chosen)
     return get_fields(request, project_id)

@@ -12,26 +12,27 @@ from pydantic import Field
 from labeling.api.schemas import (
     Absent,
     Cursor,
-    Given,
     Id,
     JobOut,
     Page,
     Span,
+    StrictInput,
     Text,
-    answers,
-    file_answer,
-    page_of,
+    file_response,
+    paginate,
+    responses,
     started,
 )
 from labeling.api.tokens import MANAGER
-from labeling.corpus import reading
+from labeling.corpus import selectors
 from labeling.projects.access import Request
-from labeling.registry import predictor, versions
-from labeling.registry.download import packed_version
-from labeling.registry.reader import Matching
-from labeling.registry.report import reports, with_type_names
-from labeling.registry.tasks import order_scoring
-from weaksup.dictionary.fusion import Source
+from labeling.registry import versions
+from labeling.registry.download import version_zip
+from labeling.registry.summaries import version_summaries, with_type_names
+from labeling.registry.tasks.evaluate import evaluation_job
+from labeling.serving import client
+from labeling.serving.tagging import Matching
+from weaksup.dictionary.fusion import SpanSource
 from weaksup.mining.structured import structured_query
 
 router = Router(tags=["Models"])
@@ -60,14 +61,14 @@ class ModelDetail(Schema):
     is_stale: bool = Field(description="The data has changed since; evaluate it again.")
 
 
-class PredictIn(Given):
+class PredictIn(StrictInput):
     texts: list[Text] = Field(max_length=MAX_TEXTS)
     model: Id | None = Field(None, description="Default: the serving version.")
     matching: Matching | None = Field(None, description="Tag with the dictionary alone.")
 
 
 class FoundSpan(Span):
-    source: Source
+    source: SpanSource
     confidence: float | None
 
 
@@ -93,61 +94,64 @@ class PredictOut(Schema):
     predictions: list[Prediction]
 
 
-@router.get("/models", response=answers(Page[ModelOut]))
+@router.get("/models", response=responses(Page[ModelOut]))
 def list_models(request: Request, project_id: Path[int], at: Query[Cursor]) -> Any:
-    return page_of(request.seat.project.versions.all(), at)
+    return paginate(request.access.project.versions.all(), at)
 
 
-@router.get("/models/{int:number}", response=answers(ModelDetail))
+@router.get("/models/{int:number}", response=responses(ModelDetail))
 def get_model(request: Request, project_id: Path[int], number: int) -> Any:
-    for report in reports(request.seat.project):
+    for report in version_summaries(request.access.project):
         if report.version.number == number:
             scores = {subject: with_type_names(some, request.types) for subject, some in report.scores.items()}
             return vars(report) | {"scores": scores}
     raise Http404
 
 
-@router.post("/models/{int:number}/evaluate", response=answers(JobOut, 202), auth=MANAGER)
+@router.post("/models/{int:number}/evaluate", response=responses(JobOut, 202), auth=MANAGER)
 def evaluate(request: Request, project_id: Path[int], number: int) -> Any:
     """When the job is done, the model has scores on today's data."""
-    project = request.seat.project
-    return started(request, order_scoring(project, [get_object_or_404(project.versions, number=number)]))
+    project = request.access.project
+    return started(request, evaluation_job(project, [get_object_or_404(project.versions, number=number)]))
 
 
-@router.post("/models/{int:number}/activate", response=answers(None, 204), auth=MANAGER)
+@router.post("/models/{int:number}/activate", response=responses(None, 204), auth=MANAGER)
 def activate(request: Request, project_id: Path[int], number: int) -> Any:
-    versions.activate(get_object_or_404(request.seat.project.versions, number=number))
+    versions.activate(get_object_or_404(request.access.project.versions, number=number))
     return Status(204, None)
 
 
-@router.put("/models/{int:number}/pin", response=answers(None, 204), auth=MANAGER)
+@router.put("/models/{int:number}/pin", response=responses(None, 204), auth=MANAGER)
 def pin(request: Request, project_id: Path[int], number: int) -> Any:
     """It serves, whichever version is active."""
-    versions.pin(request.seat.project, get_object_or_404(request.seat.project.versions, number=number))
+    versions.pin(request.access.project, get_object_or_404(request.access.project.versions, number=number))
     return Status(204, None)
 
 
-@router.delete("/models/{int:number}/pin", response=answers(None, 204), auth=MANAGER)
+@router.delete("/models/{int:number}/pin", response=responses(None, 204), auth=MANAGER)
 def unpin(request: Request, project_id: Path[int], number: int) -> Any:
-    if versions.version_numbered(request.seat.project, None).number == number:
-        versions.pin(request.seat.project, None)
+    if versions.get_version(request.access.project, None).number == number:
+        versions.pin(request.access.project, None)
     return Status(204, None)
 
 
 @router.get(
-    "/models/{int:number}/download", response=answers(None), auth=MANAGER, openapi_extra=file_answer("application/zip")
+    "/models/{int:number}/download",
+    response=responses(None),
+    auth=MANAGER,
+    openapi_extra=file_response("application/zip"),
 )
 def download(request: Request, project_id: Path[int], number: int) -> Any:
     """A zip that `weaksup.load` opens."""
-    version = get_object_or_404(request.seat.project.versions, number=number)
-    return FileResponse(packed_version(version), as_attachment=True, filename=f"model-{version}.zip")
+    version = get_object_or_404(request.access.project.versions, number=number)
+    return FileResponse(version_zip(version), as_attachment=True, filename=f"model-{version}.zip")
 
 
-@router.post("/predict", response=answers(PredictOut))
+@router.post("/predict", response=responses(PredictOut))
 def predict(request: Request, project_id: Path[int], given: PredictIn) -> Any:
-    project = request.seat.project
-    version = None if given.matching == "plain" else versions.version_numbered(project, given.model)
-    found = predictor.predict(request.types, version, given.texts, matching=given.matching)
+    project = request.access.project
+    version = None if given.matching == "plain" else versions.get_version(project, given.model)
+    found = client.predict(request.types, version, given.texts, matching=given.matching)
     predictions: list[dict[str, Any]] = [
         {
             "text": text,
@@ -158,9 +162,11 @@ def predict(request: Request, project_id: Path[int], given: PredictIn) -> Any:
         }
         for text, findings in zip(given.texts, found, strict=True)
     ]
-    if types := reading.field_types(request.types):
+    if types := selectors.field_types(request.types):
         for prediction, text, findings in zip(predictions, given.texts, found, strict=True):
-            prediction["query"] = structured_query(text, request.types.spans([one[:3] for one in findings]), types)
+            prediction["query"] = structured_query(
+                text, request.types.from_stored([one[:3] for one in findings]), types
+            )
     # Checking the answer against its schema would take longer than finding it.
     body = msgspec.json.encode({"model": version and version.number, "predictions": predictions})
     return HttpResponse(body, content_type="application/json")

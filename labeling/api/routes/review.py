@@ -9,16 +9,16 @@ from django.shortcuts import get_object_or_404
 from ninja import Path, Query, Router, Schema, Status
 from pydantic import Field, StringConstraints
 
-from labeling.api.schemas import Cursor, Given, Id, Page, Span, Text, answers, page_of, shown_spans
+from labeling.api.schemas import Cursor, Id, Page, Span, StrictInput, Text, paginate, responses, spans_out
 from labeling.api.tokens import REVIEWER
-from labeling.paging import Merge
+from labeling.common.paging import MergedScan
+from labeling.common.tallies import totals
 from labeling.projects.access import Request
 from labeling.review import bulk, decisions, queue, samples
-from labeling.review.groups import Group
+from labeling.review.groups import SampleGroup
 from labeling.review.history import history
-from labeling.review.models import Origin, Sample, State
-from labeling.review.queue import HAND
-from labeling.tallies import totals
+from labeling.review.models import Origin, Sample, SampleState
+from labeling.review.queue import MAX_LEASED
 from weaksup import spans
 
 router = Router(tags=["Review"])
@@ -29,7 +29,7 @@ class SampleOut(Schema):
     id: int
     text: str
     origin: Origin
-    state: State
+    state: SampleState
     bulk: bool
     spans: list[Span]
     prediction: list[Span]
@@ -50,12 +50,12 @@ class SampleDetail(SampleOut):
     history: list[EventOut]
 
 
-class NextIn(Given):
+class NextIn(StrictInput):
     queue: Literal["all", "entry", "query", "blind", "check", "disputed", "flagged"] = "all"
-    count: int = Field(1, ge=1, le=HAND)
+    count: int = Field(1, ge=1, le=MAX_LEASED)
 
 
-class DecisionIn(Given):
+class DecisionIn(StrictInput):
     action: Literal["approve", "reject", "flag"]
     spans: list[Span] | None = Field(None, description="Default: the sample's own.")
     seen: Id | None = Field(None, description="The sample's `decision` when you read it; a stale one is refused.")
@@ -63,11 +63,11 @@ class DecisionIn(Given):
     comment: Text = Field("", max_length=decisions.MAX_COMMENT_LENGTH)
 
 
-class UndoIn(Given):
+class UndoIn(StrictInput):
     token: Token
 
 
-class ApprovalIn(Given):
+class ApprovalIn(StrictInput):
     min_ratio: float = Field(ge=0, le=1, description="0 takes all, also those with no ratio.")
     origin: Literal["entry", "query"] = "entry"
 
@@ -80,80 +80,87 @@ class ApprovalOut(Schema):
 
 def _shown(request: Request, sample: Sample) -> dict[str, Any]:
     readings = {
-        name: shown_spans(request.types.spans(getattr(sample, name))) for name in ("spans", "prediction", "proposal")
+        name: spans_out(request.types.from_stored(getattr(sample, name)))
+        for name in ("spans", "prediction", "proposal")
     }
     ratio = None if sample.log_ratio is None else math.exp(sample.log_ratio)
-    return vars(sample) | readings | {"bulk": bool(sample.bulk_id), "ratio": ratio, "decision": sample.in_force_id}
+    return (
+        vars(sample) | readings | {"bulk": bool(sample.bulk_id), "ratio": ratio, "decision": sample.current_decision_id}
+    )
 
 
 def _sample(request: Request, sample_id: int) -> Sample:
-    return get_object_or_404(request.seat.project.samples, pk=sample_id)
+    return get_object_or_404(request.access.project.samples, pk=sample_id)
 
 
-@router.get("/samples", response=answers(Page[SampleOut]))
+@router.get("/samples", response=responses(Page[SampleOut]))
 def list_samples(
-    request: Request, project_id: Path[int], at: Query[Cursor], state: State | None = None, origin: Origin | None = None
+    request: Request,
+    project_id: Path[int],
+    at: Query[Cursor],
+    state: SampleState | None = None,
+    origin: Origin | None = None,
 ) -> Any:
     filters = {name: value for name, value in (("state", state), ("origin", origin)) if value}
-    project, merge = request.seat.project, None
+    project, merge = request.access.project, None
     if filters:
         kinds = totals(samples.tallies(project).filter(**filters), "state", "origin")
-        merge = Merge([Q(state=kind[0], origin=kind[1]) for kind in kinds])
-    return page_of(project.samples.all(), at, lambda sample: _shown(request, sample), merge)
+        merge = MergedScan([Q(state=kind[0], origin=kind[1]) for kind in kinds])
+    return paginate(project.samples.all(), at, lambda sample: _shown(request, sample), merge)
 
 
-@router.post("/samples/next", response=answers(list[SampleOut]))
+@router.post("/samples/next", response=responses(list[SampleOut]))
 def next_samples(request: Request, project_id: Path[int], given: NextIn) -> Any:
     """The best that nobody else holds, which are then yours for ten minutes. Those that you hold come first."""
-    dealt, _ = queue.deal(request.seat, queue.named(request.seat, given.queue), want=given.count)
+    dealt, _ = queue.lease_samples(request.access, queue.get_queue(request.access, given.queue), want=given.count)
     return [_shown(request, sample) for sample in dealt]
 
 
-@router.get("/samples/{int:sample_id}", response=answers(SampleDetail))
+@router.get("/samples/{int:sample_id}", response=responses(SampleDetail))
 def get_sample(request: Request, project_id: Path[int], sample_id: int) -> Any:
     sample = _sample(request, sample_id)
     events = [
         vars(event)
-        | {"by": event.by and str(event.by), "spans": event.spans and shown_spans(request.types.spans(event.spans))}
-        for event in history(request.seat, sample)
+        | {"by": event.by and str(event.by), "spans": event.spans and spans_out(request.types.from_stored(event.spans))}
+        for event in history(request.access, sample)
     ]
     return _shown(request, sample) | {"history": events}
 
 
-@router.post("/samples/{int:sample_id}/decisions", response=answers(SampleOut))
+@router.post("/samples/{int:sample_id}/decisions", response=responses(SampleOut))
 def decide(request: Request, project_id: Path[int], sample_id: int, given: DecisionIn) -> Any:
-    drawn = request.types.spans(_sample(request, sample_id).spans)
+    drawn = request.types.from_stored(_sample(request, sample_id).spans)
     if given.spans is not None:
         drawn = tuple(spans.Span(**dict(span)) for span in given.spans)
     decisions.decide(
-        request.seat, sample_id, decisions.Verdict(given.action, drawn, given.seen, given.token, given.comment)
+        request.access, sample_id, decisions.DecisionInput(given.action, drawn, given.seen, given.token, given.comment)
     )
     return _shown(request, _sample(request, sample_id))
 
 
-@router.post("/samples/{int:sample_id}/undo", response=answers(SampleOut))
+@router.post("/samples/{int:sample_id}/undo", response=responses(SampleOut))
 def undo_decision(request: Request, project_id: Path[int], sample_id: int, given: UndoIn) -> Any:
-    decisions.undo(request.seat, _sample(request, sample_id).pk, given.token)
+    decisions.undo(request.access, _sample(request, sample_id).pk, given.token)
     return _shown(request, _sample(request, sample_id))
 
 
-@router.post("/samples/{int:sample_id}/skip", response=answers(None, 204))
+@router.post("/samples/{int:sample_id}/skip", response=responses(None, 204))
 def skip(request: Request, project_id: Path[int], sample_id: int) -> Any:
-    queue.skip(request.seat, _sample(request, sample_id).pk)
+    queue.skip(request.access, _sample(request, sample_id).pk)
     return Status(204, None)
 
 
-@router.post("/approvals", response=answers(ApprovalOut), auth=REVIEWER)
+@router.post("/approvals", response=responses(ApprovalOut), auth=REVIEWER)
 def approve_in_bulk(request: Request, project_id: Path[int], given: ApprovalIn) -> Any:
-    return bulk.approve_group(request.seat.project, Group(**dict(given)), user=request.user)
+    return bulk.approve_group(request.access.project, SampleGroup(**dict(given)), user=request.user)
 
 
-@router.get("/approvals", response=answers(Page[ApprovalOut]))
+@router.get("/approvals", response=responses(Page[ApprovalOut]))
 def list_approvals(request: Request, project_id: Path[int], at: Query[Cursor]) -> Any:
-    return page_of(request.seat.project.bulk_approvals.all(), at)
+    return paginate(request.access.project.bulk_approvals.all(), at)
 
 
-@router.post("/approvals/{int:approval_id}/undo", response=answers(None, 204), auth=REVIEWER)
+@router.post("/approvals/{int:approval_id}/undo", response=responses(None, 204), auth=REVIEWER)
 def undo_approval(request: Request, project_id: Path[int], approval_id: int) -> Any:
-    bulk.undo(get_object_or_404(request.seat.project.bulk_approvals, pk=approval_id))
+    bulk.undo(get_object_or_404(request.access.project.bulk_approvals, pk=approval_id))
     return Status(204, None)

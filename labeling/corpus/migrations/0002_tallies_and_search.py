@@ -2,7 +2,7 @@ import django.db.models.deletion
 import labeling.corpus.models
 from django.db import migrations, models
 
-from labeling.tallies import Triggers
+from labeling.common.tallies import Triggers
 from weaksup.splits import UNSEEN_KEY_LIMIT
 
 LOADED = {
@@ -78,7 +78,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='query',
-            index=models.Index(models.F('project'), models.F('split'), labeling.corpus.models.Lot(), condition=models.Q(('frequency__gt', 0), ('split', 'raw')), name='query_lot'),
+            index=models.Index(models.F('project'), models.F('split'), labeling.corpus.models.DrawOrder(), condition=models.Q(('frequency__gt', 0), ('split', 'raw')), name='query_lot'),
         ),
         migrations.AddConstraint(
             model_name='slice',

@@ -6,13 +6,14 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from labeling.corpus import editing, reading
+from labeling.common.forms import clean_or_raise
+from labeling.common.middleware import redirect_back
+from labeling.common.translation import flash
+from labeling.corpus import editing, selectors
 from labeling.corpus.models import GOLD_SPLITS, Query, Split
+from labeling.corpus.span_editor import SpansField, editor_state
 from labeling.projects.access import Request, project_view
-from labeling.projects.forms import SpansField, cleaned, editor_state
-from labeling.projects.middleware import back
 from labeling.projects.models import Project, Role
-from labeling.wording import tell
 
 
 class TextForm(forms.Form):
@@ -27,7 +28,7 @@ class LabelForm(forms.Form):
 @require_POST
 @project_view(Role.REVIEWER)
 def add(request: Request, project: Project) -> HttpResponse:
-    return redirect("query", project.pk, editing.add_query(project, cleaned(TextForm(request.POST))["text"]).pk)
+    return redirect("query", project.pk, editing.add_query(project, clean_or_raise(TextForm(request.POST))["text"]).pk)
 
 
 @project_view(Role.REVIEWER)
@@ -40,12 +41,12 @@ def query(request: Request, project: Project, query_id: int) -> HttpResponse:
         return render(request, "corpus/query.html", context)
     if "delete" in request.POST:
         editing.delete_row(found)
-        tell(request, "Deleted the query.")
+        flash(request, "Deleted the query.")
         return redirect(listing)
-    values = cleaned(LabelForm(request.POST))
-    editing.label_query(found, spans=request.types.spans(values["spans"]), split=values["split"])
-    tell(request, "Saved as gold in {split}.", split=Split(values["split"]).label)
+    values = clean_or_raise(LabelForm(request.POST))
+    editing.label_query(found, spans=request.types.from_stored(values["spans"]), split=values["split"])
+    flash(request, "Saved as gold in {split}.", split=Split(values["split"]).label)
     if "stay" in request.POST:
-        return back(request)
-    following = found.split == Split.RAW and reading.queries(project, Split.RAW).filter(pk__gt=found.pk).first()
+        return redirect_back(request)
+    following = found.split == Split.RAW and selectors.queries(project, Split.RAW).filter(pk__gt=found.pk).first()
     return redirect("query", project.pk, following.pk) if following else redirect(listing)

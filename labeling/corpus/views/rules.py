@@ -4,12 +4,12 @@ from django import forms
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from labeling.corpus import editing, reading
+from labeling.common.forms import clean_or_raise
+from labeling.common.translation import flash, translate
+from labeling.corpus import editing, selectors
 from labeling.corpus.models import Split
 from labeling.projects.access import Request, project_view
-from labeling.projects.forms import cleaned
 from labeling.projects.models import Project, Role
-from labeling.wording import said, tell
 from weaksup.dictionary.rules import Rule
 from weaksup.errors import WeaksupError
 
@@ -30,10 +30,10 @@ def rules(request: Request, project: Project, rule_id: int | None = None) -> Htt
     if rule and "delete" in request.POST:
         editing.delete_rule(rule)
     else:
-        values = cleaned(RuleForm(request.POST))
+        values = clean_or_raise(RuleForm(request.POST))
         entity_type = get_object_or_404(project.live_types, pk=values["type"])
         editing.save_rule(project, rule, pattern=values["pattern"], type=entity_type)
-    tell(request, "Saved. Models that use the dictionary follow the rules from their next prediction.")
+    flash(request, "Saved. Models that use the dictionary follow the rules from their next prediction.")
     return redirect("rules", project.pk)
 
 
@@ -45,8 +45,8 @@ def preview(request: Request, project: Project) -> HttpResponse:
     try:
         rule = Rule(form.cleaned_data["pattern"], request.types.name(form.cleaned_data["type"]))
     except WeaksupError as error:
-        return render(request, "corpus/_rule_preview.html", {"error": said(error.phrase)})
-    texts = reading.queries(project, Split.TRAIN, Split.RAW).values_list("text", flat=True)[:QUERIES_SEARCHED]
-    matched = [(text, spans) for text in texts if (spans := request.types.store(rule.spans(text)))]
+        return render(request, "corpus/_rule_preview.html", {"error": translate(error.message)})
+    texts = selectors.queries(project, Split.TRAIN, Split.RAW).values_list("text", flat=True)[:QUERIES_SEARCHED]
+    matched = [(text, spans) for text in texts if (spans := request.types.to_stored(rule.spans(text)))]
     context = {"searched": len(texts), "count": len(matched), "matches": matched[:MATCHES_SHOWN]}
     return render(request, "corpus/_rule_preview.html", context | {"has_pattern": True})

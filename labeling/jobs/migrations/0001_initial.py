@@ -2,7 +2,7 @@
 
 import django.db.models.deletion
 import django.utils.timezone
-import labeling.wording
+import labeling.common.translation
 from django.conf import settings
 from django.db import migrations, models
 
@@ -36,7 +36,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('kind', models.CharField(max_length=40)),
-                ('title', labeling.wording.PhraseField()),
+                ('title', labeling.common.translation.MessageField()),
                 ('params', models.JSONField(default=dict)),
                 ('queue', models.CharField(max_length=10)),
                 ('lane', models.CharField(blank=True, help_text='A project has one unfinished job in each lane.', max_length=20)),
@@ -52,14 +52,14 @@ class Migration(migrations.Migration):
                 ('retryable', models.BooleanField(default=True)),
                 ('started_at', models.DateTimeField(null=True)),
                 ('finished_at', models.DateTimeField(null=True)),
-                ('stage', labeling.wording.PhraseField(blank=True)),
+                ('stage', labeling.common.translation.MessageField(blank=True)),
                 ('done', models.BigIntegerField(default=0)),
                 ('total', models.BigIntegerField(default=0)),
-                ('unit', labeling.wording.PhraseField(blank=True)),
+                ('unit', labeling.common.translation.MessageField(blank=True)),
                 ('rate', models.FloatField(default=0, help_text='Units a second.')),
                 ('losses', models.JSONField(default=list)),
                 ('log', models.TextField(blank=True)),
-                ('summary', labeling.wording.PhraseField(blank=True, help_text='What came of it, or why it failed.')),
+                ('summary', labeling.common.translation.MessageField(blank=True, help_text='What came of it, or why it failed.')),
                 ('result_page', models.JSONField(default=list, help_text='Not a URL, since making one imports every view.')),
                 ('after', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='jobs.job')),
                 ('created_by', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),

@@ -4,13 +4,13 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from labeling.common.forms import IdField, IdsField, clean_or_raise
+from labeling.common.paging import int_param
+from labeling.common.translation import flash, translate
 from labeling.mining import candidates as operations
 from labeling.mining.models import CandidateState
-from labeling.paging import number_in
 from labeling.projects.access import Request, project_view
-from labeling.projects.forms import IdField, IdsField, cleaned
 from labeling.projects.models import Project, Role
-from labeling.wording import said, tell
 from weaksup.errors import WeaksupError
 
 # So few that a page is seen whole before it is decided whole.
@@ -33,10 +33,10 @@ class UndoForm(forms.Form):
 def candidates(request: Request, project: Project) -> HttpResponse:
     state = request.GET.get("state", "")
     state = state if state in CandidateState.values else CandidateState.PENDING
-    rows, type_id = operations.listed(project, state), number_in(request, "type")
+    rows, type_id = operations.listed(project, state), int_param(request, "type")
     if type_id:
-        rows = rows.filter(type__in=request.types.every_id_of(type_id))
-    skipped = min(number_in(request, "skip") or 0, MAX_SKIPPED)
+        rows = rows.filter(type__in=request.types.ids_including_merged(type_id))
+    skipped = min(int_param(request, "skip") or 0, MAX_SKIPPED)
     shown = list(rows[skipped : skipped + ROWS + 1])
     context = {
         "rows": shown[:ROWS],
@@ -45,7 +45,7 @@ def candidates(request: Request, project: Project) -> HttpResponse:
         "states": [(one, operations.listed(project, one).count()) for one in CandidateState],
         "previous": max(0, skipped - ROWS) if skipped else None,
         "next": skipped + ROWS if len(shown) > ROWS else None,
-        "may_decide": request.seat.is_reviewer and state == CandidateState.PENDING,
+        "may_decide": request.access.is_reviewer and state == CandidateState.PENDING,
     }
     return render(request, "mining/candidates.html", context)
 
@@ -54,13 +54,13 @@ def candidates(request: Request, project: Project) -> HttpResponse:
 @project_view(Role.REVIEWER)
 def decide(request: Request, project: Project) -> HttpResponse:
     try:
-        values = cleaned(DecisionForm(request.POST))
+        values = clean_or_raise(DecisionForm(request.POST))
         if values["action"] == "accept":
             operations.accept(project, values["ids"], type_id=values["type"], by=request.user)
         else:
             operations.reject(project, values["ids"], by=request.user)
     except WeaksupError as error:
-        return JsonResponse({"refusal": said(error.phrase)})
+        return JsonResponse({"refusal": translate(error.message)})
     return JsonResponse({})
 
 
@@ -68,7 +68,7 @@ def decide(request: Request, project: Project) -> HttpResponse:
 @project_view(Role.REVIEWER)
 def undo(request: Request, project: Project) -> HttpResponse:
     """The chosen ones, or else the user's latest decision."""
-    values = cleaned(UndoForm(request.POST))
+    values = clean_or_raise(UndoForm(request.POST))
     count = operations.undo(project, values["ids"] or operations.last_decided(project, request.user))
-    tell(request, "Phrases that wait again: {count:,}.", count=count)
+    flash(request, "Phrases that wait again: {count:,}.", count=count)
     return redirect(f"{reverse('candidates', args=[project.pk])}?{values['query']}")

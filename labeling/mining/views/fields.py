@@ -2,11 +2,11 @@ from django import forms
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
+from labeling.common.forms import IdField, clean_or_raise
+from labeling.common.translation import flash
 from labeling.mining.fields import map_fields
 from labeling.projects.access import Request, project_view
-from labeling.projects.forms import IdField, cleaned
 from labeling.projects.models import Project, Role
-from labeling.wording import tell
 
 PHRASES_READ = 1_000
 EXAMPLES = 5
@@ -23,10 +23,10 @@ def fields(request: Request, project: Project) -> HttpResponse:
     if request.method == "POST":
         form = FieldsForm(request.POST)
         form.fields.update({str(field.pk): IdField(required=False) for field in known})
-        values = cleaned(form)
+        values = clean_or_raise(form)
         chosen = {field.name: values[str(field.pk)] for field in known if str(field.pk) in request.POST}
         count = map_fields(project, chosen | ({values["new"]: values["new_type"]} if values["new"] else {}))
-        tell(request, "Saved. Candidates from the click log: {count:,}.", count=count)
+        flash(request, "Saved. Candidates from the click log: {count:,}.", count=count)
         return redirect("candidates" if count else "fields", project.pk)
     examples: dict[str, list[str]] = {}
     for text, shares in project.clicked_phrases.order_by("pk").values_list("text", "fields")[:PHRASES_READ]:

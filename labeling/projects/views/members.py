@@ -5,13 +5,14 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from labeling.common.forms import clean_or_raise
+from labeling.common.translation import flash, translate
 from labeling.projects import links
-from labeling.projects.access import Request, project_view, role_in
-from labeling.projects.forms import RoleForm, cleaned
+from labeling.projects.access import Request, project_view, role_of
+from labeling.projects.forms import RoleForm
 from labeling.projects.members import change_role
 from labeling.projects.models import Project, Role
-from labeling.wording import said, tell
-from weaksup.phrases import Phrase
+from weaksup.messages import Message
 
 
 @project_view(Role.MANAGER)
@@ -22,10 +23,10 @@ def members(request: Request, project: Project) -> HttpResponse:
 @require_POST
 @project_view(Role.MANAGER)
 def invite(request: Request, project: Project) -> HttpResponse:
-    role = cleaned(RoleForm(request.POST))["role"]
+    role = clean_or_raise(RoleForm(request.POST))["role"]
     path = links.invitation_path(project, role=role, by=request.user)
     return _page(
-        request, project, path, Phrase("Send this to one colleague, who gets the role {role}.", role=role.label)
+        request, project, path, Message("Send this to one colleague, who gets the role {role}.", role=role.label)
     )
 
 
@@ -37,7 +38,7 @@ def reset_password(request: Request, project: Project, membership_id: int) -> Ht
         request,
         project,
         links.reset_path(user, by=request.user),
-        Phrase("Send this to {user} to set a password.", user=user),
+        Message("Send this to {user} to set a password.", user=user),
     )
 
 
@@ -45,13 +46,13 @@ def reset_password(request: Request, project: Project, membership_id: int) -> Ht
 @project_view(Role.MANAGER)
 def change_member(request: Request, project: Project, membership_id: int) -> HttpResponse:
     membership = get_object_or_404(project.memberships, pk=membership_id)
-    role = None if "remove" in request.POST else cleaned(RoleForm(request.POST))["role"]
+    role = None if "remove" in request.POST else clean_or_raise(RoleForm(request.POST))["role"]
     change_role(membership, role)
     if role:
-        tell(request, "{user} has the role {role}.", user=membership.user, role=role.label)
+        flash(request, "{user} has the role {role}.", user=membership.user, role=role.label)
     else:
-        tell(request, "{user} is no longer a member.", user=membership.user)
-    return redirect("members", project.pk) if role_in(project, request.user) == Role.MANAGER else redirect("projects")
+        flash(request, "{user} is no longer a member.", user=membership.user)
+    return redirect("members", project.pk) if role_of(project, request.user) == Role.MANAGER else redirect("projects")
 
 
 def _page(request: Request, project: Project, link_path: str = "", advice: str = "") -> HttpResponse:
@@ -61,6 +62,6 @@ def _page(request: Request, project: Project, link_path: str = "", advice: str =
         "roles": Role.choices,
         "link": site + link_path if link_path else "",
         "is_local": urlsplit(site).hostname in ("localhost", "127.0.0.1", "::1"),
-        "advice": said(advice),
+        "advice": translate(advice),
     }
     return render(request, "projects/members.html", context)

@@ -8,17 +8,17 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from labeling.corpus import reading
+from labeling.common.paging import PAGE_ROWS, int_param
+from labeling.common.translation import flash
+from labeling.corpus import selectors
 from labeling.corpus.models import Query, Split
 from labeling.jobs import dispatch
-from labeling.paging import PAGE_ROWS, number_in
 from labeling.projects.access import Request, project_view
 from labeling.projects.models import Project, Role
 from labeling.registry import versions
-from labeling.registry.download import packed_version
-from labeling.registry.report import Report, f1_chart, reports, speed_chart
-from labeling.registry.tasks import order_scoring
-from labeling.wording import tell
+from labeling.registry.download import version_zip
+from labeling.registry.summaries import VersionSummary, f1_chart, speed_chart, version_summaries
+from labeling.registry.tasks.evaluate import evaluation_job
 
 MEASURES = (
     (_("Dev F1"), "dev", "f1"),
@@ -37,7 +37,7 @@ MEASURES = (
 
 @project_view(Role.ANNOTATOR)
 def models(request: Request, project: Project) -> HttpResponse:
-    listed = reports(project)
+    listed = version_summaries(project)
     context = {
         "reports": listed[::-1],
         "chart": f1_chart(listed),
@@ -51,12 +51,12 @@ def models(request: Request, project: Project) -> HttpResponse:
 
 @project_view(Role.ANNOTATOR)
 def version(request: Request, project: Project, number: int) -> HttpResponse:
-    listed = {report.version.number: report for report in reports(project)}
+    listed = {report.version.number: report for report in version_summaries(project)}
     if number not in listed:
         raise Http404
     shown = listed.pop(number)
-    rival = shown.version.rival
-    other = listed.get(number_in(request, "against") or (rival.number if rival else max(listed, default=0)))
+    baseline = shown.version.baseline
+    other = listed.get(int_param(request, "against") or (baseline.number if baseline else max(listed, default=0)))
     by_type = shown.scores.get("dev", {}).get("by_type", {})
     context = {
         "report": shown,
@@ -87,10 +87,10 @@ def generated(request: Request, project: Project, number: int) -> HttpResponse:
 
 def _example(project: Project) -> Query | None:
     """For the playground: a dev query with much to show."""
-    return max(reading.queries(project, Split.DEV)[:30], key=lambda query: len(query.spans), default=None)
+    return max(selectors.queries(project, Split.DEV)[:30], key=lambda query: len(query.spans), default=None)
 
 
-def _score(report: Report | None, *path: str) -> Any:
+def _score(report: VersionSummary | None, *path: str) -> Any:
     found: Any = report.scores if report else None
     for key in path:
         found = found.get(key) if found else None
@@ -102,7 +102,7 @@ def _score(report: Report | None, *path: str) -> Any:
 def activate(request: Request, project: Project, number: int) -> HttpResponse:
     chosen = get_object_or_404(project.versions, number=number)
     versions.activate(chosen)
-    tell(request, "{version} is now the active model.", version=chosen)
+    flash(request, "{version} is now the active model.", version=chosen)
     return redirect("models", project.pk)
 
 
@@ -112,20 +112,29 @@ def pin(request: Request, project: Project, number: int) -> HttpResponse:
     chosen = None if "unpin" in request.POST else get_object_or_404(project.versions, number=number)
     versions.pin(project, chosen)
     if chosen:
-        tell(request, "{version} serves until you unpin it.", version=chosen)
+        flash(request, "{version} serves until you unpin it.", version=chosen)
     else:
-        tell(request, "The active model serves again.")
+        flash(request, "The active model serves again.")
     return redirect("models", project.pk)
 
 
 @require_POST
 @project_view(Role.MANAGER)
 def rescore(request: Request, project: Project) -> HttpResponse:
-    job = dispatch.start(order_scoring(project, list(project.versions.all())), by=request.user)
+    job = dispatch.start(evaluation_job(project, list(project.versions.all())), by=request.user)
     return redirect("job", project.pk, job.pk)
 
 
 @project_view(Role.MANAGER)
 def download(request: Request, project: Project, number: int) -> FileResponse:
     chosen = get_object_or_404(project.versions, number=number)
-    return FileResponse(packed_version(chosen), as_attachment=True, filename=f"model-{chosen}.zip")
+    return FileResponse(version_zip(chosen), as_attachment=True, filename=f"model-{chosen}.zip")
+
+
+@require_POST
+@project_view(Role.MANAGER)
+def delete(request: Request, project: Project, number: int) -> HttpResponse:
+    chosen = get_object_or_404(project.versions, number=number)
+    versions.delete_version(chosen)
+    flash(request, "Deleted {name}.", name=chosen)
+    return redirect("models", project.pk)

@@ -3,7 +3,7 @@ import math
 from django.conf import settings
 from django.db import migrations, models
 
-from labeling.tallies import Triggers
+from labeling.common.tallies import Triggers
 
 
 def bar(*steps: float) -> str:

@@ -4,12 +4,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from labeling.common.forms import clean_or_raise
+from labeling.common.translation import flash
 from labeling.projects.access import Request, project_view
-from labeling.projects.forms import cleaned
 from labeling.projects.models import Project, Role
 from labeling.review import audits
-from labeling.review.views.grid import group_in
-from labeling.wording import tell
+from labeling.review.views.samples import group_in
 
 
 class AuditForm(forms.Form):
@@ -19,7 +19,7 @@ class AuditForm(forms.Form):
 @require_POST
 @project_view(Role.REVIEWER)
 def start(request: Request, project: Project) -> HttpResponse:
-    started = audits.start(request.seat, group_in(request.POST), **cleaned(AuditForm(request.POST)))
+    started = audits.start(request.access, group_in(request.POST), **clean_or_raise(AuditForm(request.POST)))
     return redirect(f"{reverse('review', args=[project.pk])}?audit={started.pk}")
 
 
@@ -27,15 +27,15 @@ def start(request: Request, project: Project) -> HttpResponse:
 def audit(request: Request, project: Project, audit_id: int) -> HttpResponse:
     found = get_object_or_404(project.audits.defer("undrawn"), pk=audit_id)
     if request.method == "POST":
-        count = audits.approve_rest(request.seat, found)
-        tell(request, "Approved {count:,} in bulk. Next: fine-tune, on the overview.", count=count)
+        count = audits.approve_rest(request.access, found)
+        flash(request, "Approved {count:,} in bulk. Next: fine-tune, on the overview.", count=count)
         return redirect("audit", project.pk, found.pk)
-    finding, approval = audits.finding(found, request.types), found.bulk_approvals.filter(undone_at=None).first()
+    result, approval = audits.audit_result(found, request.types), found.bulk_approvals.filter(undone_at=None).first()
     rest, is_exact = audits.rest(found, request.types)
-    low, high = finding.interval
+    low, high = result.interval
     context = {
         "audit": found,
-        "finding": finding,
+        "result": result,
         "rest": rest if is_exact or not approval else 0,
         "is_exact": is_exact,
         "low": low,

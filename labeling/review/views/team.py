@@ -8,15 +8,15 @@ from labeling.review import team as figures
 
 @project_view(Role.MANAGER)
 def team(request: Request, project: Project) -> HttpResponse:
-    stints = figures.work(project)
-    daily = figures.by_day(stints)
+    work_days = figures.work(project)
+    daily = figures.by_day(work_days)
     context = {
         "days": figures.DAYS,
         "daily": daily,
         "today": list(daily.values())[-1],
         "busiest": max(daily.values()),
-        "outlook": figures.outlook(project, stints),
-        "people": figures.people(stints),
-        "agreement": figures.agreement(request.seat),
+        "backlog": figures.backlog(project, work_days),
+        "people": figures.people(work_days),
+        "agreement": figures.agreement(request.access),
     }
     return render(request, "review/team.html", context)

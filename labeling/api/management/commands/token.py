@@ -4,11 +4,11 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from labeling.api.tokens import issue
-from labeling.jobs.command import ProductCommand
+from labeling.jobs.command import WeaksupCommand
 from weaksup.errors import WeaksupError, quoted
 
 
-class Command(ProductCommand):
+class Command(WeaksupCommand):
     help = "Print a new API token for a user, who can revoke it on the API tokens page."
 
     def add_arguments(self, parser: ArgumentParser) -> None:

@@ -27,7 +27,7 @@ class Command(BaseCommand):
         # The job's row says how it ended; the exit status matters only when it could not.
         with suppress(Stopped, WeaksupError):
             if not options["assist"]:
-                with run.attending():
+                with run.supervised():
                     kind.perform(run)
             elif kind.assist:
                 kind.assist(run)

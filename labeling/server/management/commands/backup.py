@@ -4,12 +4,12 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
-from labeling.jobs.command import ProductCommand
+from labeling.jobs.command import WeaksupCommand
 from labeling.server.backups import back_up
 from weaksup.errors import WeaksupError
 
 
-class Command(ProductCommand):
+class Command(WeaksupCommand):
     help = "Write all projects, accounts and models to one file. The server can go on running."
 
     def add_arguments(self, parser: ArgumentParser) -> None:

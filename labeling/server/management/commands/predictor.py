@@ -3,10 +3,10 @@ from typing import Any
 
 import waitress
 
-from labeling.jobs.command import ProductCommand
+from labeling.jobs.command import WeaksupCommand
 
 
-class Command(ProductCommand):
+class Command(WeaksupCommand):
     help = "Run the predictor on its own, for a deployment that does not use `weaksup serve`."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -14,8 +14,8 @@ class Command(ProductCommand):
         parser.add_argument("--port", type=int, default=8001)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        from labeling.registry import serving
+        from labeling.serving import predictor
 
-        serving.warm_up()
+        predictor.warm_up()
         self.stdout.write(f"The predictor listens on {options['host']}:{options['port']}.")
-        waitress.serve(serving.application, threads=serving.THREADS, host=options["host"], port=options["port"])
+        waitress.serve(predictor.application, threads=predictor.THREADS, host=options["host"], port=options["port"])

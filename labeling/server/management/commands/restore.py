@@ -1,12 +1,12 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from labeling.jobs.command import ProductCommand
+from labeling.jobs.command import WeaksupCommand
 from labeling.projects.models import Project
 from labeling.server.backups import restore
 
 
-class Command(ProductCommand):
+class Command(WeaksupCommand):
     help = "Bring a backup back, into an empty database of either kind."
 
     def add_arguments(self, parser: ArgumentParser) -> None:

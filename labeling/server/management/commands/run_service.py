@@ -7,7 +7,7 @@ import waitress
 from django.core.management import BaseCommand
 
 from labeling.server.supervisor import die_with_supervisor
-from weaksup.formats.source import MAX_FILE_BYTES
+from weaksup.formats.input_file import MAX_FILE_BYTES
 
 SLOTS = {"files": 2, "models": 1}
 
@@ -30,10 +30,12 @@ class Command(BaseCommand):
             listener = socket.socket(fileno=int(source))
             waitress.serve(web, sockets=[listener], threads=8, max_request_body_size=MAX_FILE_BYTES + 10**6)
         else:
-            from labeling.registry import serving
+            from labeling.serving import predictor
 
-            serving.warm_up()
-            waitress.serve(serving.application, threads=serving.THREADS, sockets=[socket.socket(fileno=int(source))])
+            predictor.warm_up()
+            waitress.serve(
+                predictor.application, threads=predictor.THREADS, sockets=[socket.socket(fileno=int(source))]
+            )
 
 
 def _work(queue: str) -> None:

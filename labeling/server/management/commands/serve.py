@@ -6,15 +6,15 @@ from typing import Any
 from django.conf import settings
 from filelock import FileLock, Timeout
 
-from labeling.jobs.command import ProductCommand
+from labeling.jobs.command import WeaksupCommand
 from labeling.jobs.kinds import QUEUES
-from labeling.jobs.models import Job, State, Worker
+from labeling.jobs.models import Job, JobState, Worker
 from labeling.projects.links import first_account_path
 from labeling.server.supervisor import Service, Supervisor
 from weaksup.errors import WeaksupError
 
 
-class Command(ProductCommand):
+class Command(WeaksupCommand):
     help = "Run the web server, the workers and the predictor, until Ctrl+C."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -87,7 +87,7 @@ def _reset_embedded_broker() -> None:
         from labeling.celery import app
 
         settings.EMBEDDED_BROKER.unlink(missing_ok=True)
-        Job.objects.filter(state=State.QUEUED).update(sent_at=None, sends=0)
+        Job.objects.filter(state=JobState.QUEUED).update(sent_at=None, sends=0)
         # Two workers that declare one queue at the same moment would collide.
         with app.connection_for_write() as broker:
             for queue in QUEUES:

@@ -1,0 +1,27 @@
+"""Form fields and validation that all apps share."""
+
+from typing import Any
+
+from django import forms
+from django.core.validators import MaxValueValidator, MinValueValidator
+
+from weaksup.errors import WeaksupError
+
+
+def clean_or_raise(form: forms.BaseForm) -> dict[str, Any]:
+    """A small form's values, or its first fault as a refusal."""
+    if form.is_valid():
+        return form.cleaned_data
+    name, errors = next(iter(form.errors.items()))
+    raise WeaksupError("{field}: {fault}", field=form[name].label, fault=errors[0])
+
+
+class IdField(forms.IntegerField):
+    default_validators = [MinValueValidator(0), MaxValueValidator(2**63 - 1)]
+
+
+class IdsField(forms.Field):
+    widget = forms.MultipleHiddenInput
+
+    def to_python(self, value: Any) -> list[int]:
+        return [IdField().clean(one) for one in value or ()]

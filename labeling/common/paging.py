@@ -1,0 +1,58 @@
+"""Pages of a long list, by primary key, so that the last page is as quick as the first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+
+PAGE_ROWS = 50
+# A search stops counting here, and says so.
+COUNT_LIMIT = 500
+
+
+@dataclass(frozen=True)
+class MergedScan:
+    """For rows that lie in several `parts`, each of which an index has in order of id, though not all together."""
+
+    parts: Sequence[Q]
+
+    def first(self, rows: QuerySet, count: int) -> list[Any]:
+        ids = [pk for part in self.parts for pk in rows.filter(part).values_list("pk", flat=True)[:count]]
+        ids.sort(reverse=not rows.query.standard_ordering)
+        found = rows.model.objects.in_bulk(ids[:count])
+        return [found[pk] for pk in ids[:count] if pk in found]
+
+
+def first_rows(rows: QuerySet, count: int, scan: MergedScan | None) -> list[Any]:
+    return scan.first(rows, count) if scan else list(rows[:count])
+
+
+@dataclass(frozen=True)
+class Page:
+    rows: list[Any]
+    previous: int | None
+    next: int | None
+
+
+def int_param(request: HttpRequest, name: str) -> int | None:
+    value = request.GET.get(name, "")
+    return int(value) if value.isascii() and value.isdigit() and len(value) < 19 else None
+
+
+def paginate(
+    request: HttpRequest, rows: QuerySet, scan: MergedScan | None = None, *, newest_first: bool = False
+) -> Page:
+    after, before = int_param(request, "after"), int_param(request, "before")
+    later, earlier = ("pk__lt", "pk__gt") if newest_first else ("pk__gt", "pk__lt")
+    rows = rows.order_by("pk").reverse() if newest_first else rows.order_by("pk")
+    if before is not None:
+        found = first_rows(rows.filter(**{earlier: before}).reverse(), PAGE_ROWS + 1, scan)
+        shown = found[:PAGE_ROWS][::-1]
+        has_previous, has_next = len(found) > PAGE_ROWS, True
+    else:
+        found = first_rows(rows if after is None else rows.filter(**{later: after}), PAGE_ROWS + 1, scan)
+        shown = found[:PAGE_ROWS]
+        has_previous, has_next = after is not None, len(found) > PAGE_ROWS
+    return Page(shown, shown[0].pk if shown and has_previous else None, shown[-1].pk if shown and has_next else None)

@@ -1,0 +1,113 @@
+"""Forms and command options, made from a `Params` class. `api.params` makes the API's schemas."""
+
+import os
+from argparse import ArgumentParser, BooleanOptionalAction
+from collections.abc import Mapping, Sequence
+from dataclasses import MISSING
+from typing import Any, TypeVar
+
+from django import forms
+from django.contrib.auth.models import User
+from django.http import QueryDict
+
+from labeling.common.forms import clean_or_raise
+from labeling.common.translation import translate
+from weaksup.errors import WeaksupError, quoted
+from weaksup.messages import Message
+from weaksup.params import Parameter, Params, parameters
+
+Declared = TypeVar("Declared", bound=Params)
+
+MAX_LENGTH = 200
+ONLY_ADMINISTRATORS = Message("Give a Hugging Face name. Only an administrator can use a folder on the server.")
+
+
+def build_params(declaration: type[Declared], given: Mapping[str, Any], user: User | None = None) -> Declared:
+    """Return the parameters from what a person gave. A command has no `user`, and may name any path."""
+    values = {}
+    for parameter in parameters(declaration):
+        value = given.get(parameter.name)
+        if value in (None, ""):
+            continue
+        if parameter.is_path and parameter.is_path(value):
+            if user and not user.is_superuser:
+                raise WeaksupError(ONLY_ADMINISTRATORS)
+            if os.path.exists(value):  # workers, and later fine-tunes, run in other directories
+                value = os.path.realpath(value)
+        elif parameter.separator:
+            value = [part.strip() for part in value.split(parameter.separator) if part.strip()]
+        elif parameter.type is Mapping:
+            value = dict(map(_split_pair, value))
+        values[parameter.name] = value
+    return declaration(**values)
+
+
+def _split_pair(text: str) -> list[str]:
+    if "=" not in text:
+        raise WeaksupError("{value} must look like A=B.", value=quoted(text))
+    return text.split("=", 1)
+
+
+def add_arguments(parser: ArgumentParser, declaration: type[Params]) -> None:
+    """Add an option for each parameter, or a positional argument for a required one."""
+    for parameter in parameters(declaration):
+        name = (parameter.singular or parameter.name).replace("_", "-")
+        notes = [f"{parameter.label}.", parameter.help]
+        options: dict[str, Any] = {"metavar": parameter.metavar, "choices": list(parameter.choices) or None}
+        if parameter.choices and parameter.metavar:
+            notes.append(f"One of {', '.join(parameter.choices)}.")
+        if parameter.type is bool:
+            name = f"no-{name}" if parameter.default else name
+            options = {
+                "action": {True: "store_false", False: "store_true", None: BooleanOptionalAction}[parameter.default]
+            }
+        elif parameter.type is int:
+            options |= {"type": int, "metavar": "N"}
+        elif parameter.type is Mapping:
+            options["action"] = "append"
+        elif parameter.type is Sequence and not parameter.separator:
+            options |= {"nargs": "+", "action": "extend"}
+        if parameter.type in (int, str) and parameter.default not in (None, MISSING):
+            notes.append(f"Default: {parameter.default}.")
+        if parameter.default is MISSING:
+            parser.add_argument(parameter.name, help=" ".join(notes), **options)
+        else:
+            parser.add_argument(f"--{name}", dest=parameter.name, help=" ".join(notes), **options)
+
+
+def form_for(declaration: type[Params], data: QueryDict | None = None) -> forms.Form:
+    """Return a form with a field for each parameter. A flag that is on by default is the checkbox `no_NAME`."""
+    form = forms.Form(data, label_suffix="")
+    for parameter in parameters(declaration):
+        if parameter.type is not Mapping:
+            field = form.fields[_field_name(parameter)] = _field(parameter)
+            field.label, field.help_text, field.required = translate(parameter.label), translate(parameter.help), False
+    return form
+
+
+def _field_name(parameter: Parameter) -> str:
+    return f"no_{parameter.name}" if parameter.default is True else parameter.name
+
+
+def _field(parameter: Parameter) -> forms.Field:
+    if parameter.type is bool:
+        return forms.BooleanField()
+    if parameter.type is int:
+        return forms.IntegerField(
+            min_value=parameter.minimum or 0, max_value=parameter.maximum, initial=parameter.default
+        )
+    if not parameter.choices:
+        return forms.CharField(max_length=parameter.maximum or MAX_LENGTH)
+    labels = parameter.choices if isinstance(parameter.choices, Mapping) else {}
+    choices = {name: translate(labels.get(name, name)) for name in parameter.choices}
+    return (forms.MultipleChoiceField if parameter.type is Sequence else forms.ChoiceField)(choices=choices)
+
+
+def params_from_form(declaration: type[Declared], data: QueryDict, user: User) -> Declared:
+    """Blank inputs are dropped, so a text box can stand in for the radio buttons of its name that come before it."""
+    filled = QueryDict(mutable=True)
+    for name, values in data.lists():
+        filled.setlist(name, [value for value in values if value.strip()])
+    cleaned = clean_or_raise(form_for(declaration, filled))
+    negated = {name.removeprefix("no_"): not value for name, value in cleaned.items() if name.startswith("no_")}
+    return build_params(declaration, cleaned | negated, user)

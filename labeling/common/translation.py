@@ -1,0 +1,28 @@
+"""Phrases in the reader's language, and in the database, where they must not be fixed to the writer's."""
+
+import json
+from typing import Any
+
+from django.contrib import messages
+from django.db import models
+from django.http import HttpRequest
+from django.utils.translation import gettext
+
+from weaksup.messages import Message, message_from_json, message_to_json
+
+
+def translate(text: str) -> str:
+    return text.translated(gettext) if isinstance(text, Message) else text
+
+
+def flash(request: HttpRequest, template: str, /, **values: object) -> None:
+    """Say on the next page what was done."""
+    messages.success(request, translate(Message(template, **values)))
+
+
+class MessageField(models.TextField):
+    def from_db_value(self, value: str | None, *arguments: Any) -> Any:
+        return value and message_from_json(json.loads(value))
+
+    def get_prep_value(self, value: object) -> str:
+        return json.dumps(message_to_json(value))

@@ -1,0 +1,82 @@
+"""A file's rows, checked and grouped by text before any is stored. They wait on disk, so memory stays flat."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from labeling.common.database import batched
+from labeling.corpus.models import LoadKind
+from labeling.projects.types import MAX_TYPES
+from weaksup.errors import WeaksupError, quoted
+from weaksup.formats.readers import ENTRIES, GOLD, QUERIES, Readers
+from weaksup.spans import Entry, Record
+from weaksup.splits import folded_key
+
+FIRST_ROWS = 8
+
+_encode, _decode = msgspec.json.Encoder().encode, msgspec.json.Decoder().decode
+
+
+def readers_for(kind: str) -> Readers[Any]:
+    return ENTRIES if kind == LoadKind.DICTIONARY else QUERIES if kind == LoadKind.QUERIES else GOLD
+
+
+@dataclass
+class ParsedFile:
+    """What a row says of its text is [type, frequency, attributes] for an entry, else [spans, frequency, split]."""
+
+    _waiting: sqlite3.Connection
+    rows: int = 0
+    texts: int = 0
+    labels: Counter[str] = field(default_factory=Counter)
+    first: list[Record | Entry] = field(default_factory=list)
+
+    def grouped(self) -> Iterator[tuple[str, list[list[Any]]]]:
+        """Each text, in the file's order, with all that the file says of it."""
+        query = "SELECT text, group_concat(facts) FROM rows GROUP BY text ORDER BY min(rowid)"
+        if self.rows == self.texts:
+            query = "SELECT text, facts FROM rows ORDER BY rowid"
+        return ((text, _decode(f"[{facts}]")) for text, facts in self._waiting.execute(query))
+
+    def about(self, text: str) -> list[list[Any]]:
+        return [_decode(facts) for [facts] in self._waiting.execute("SELECT facts FROM rows WHERE text = ?", [text])]
+
+    def checksum(self) -> str:
+        """Of the texts and their frequencies, in whatever order and however they are split over rows or files."""
+        total = sum(folded_key(text) * sum(row[1] for row in rows) for text, rows in self.grouped())
+        return f"{total:x}"
+
+    def _add(self, items: list[Any]) -> None:
+        if isinstance(items[0], Entry):
+            self.labels.update(item.type for item in items)
+            rows = [(item.text, _encode((item.type, item.frequency, item.attributes)).decode()) for item in items]
+        else:
+            self.labels.update(span[2] for item in items for span in item.spans)
+            rows = [(item.text, _encode((item.spans, item.frequency, item.split)).decode()) for item in items]
+        if len(self.labels) > MAX_TYPES:
+            raise WeaksupError(
+                "The file has over {limit} types, such as {name}, which is more than a project can have.",
+                limit=MAX_TYPES,
+                name=quoted(min(self.labels)),
+            )
+        self._waiting.executemany("INSERT INTO rows VALUES (?, ?)", rows)
+        self.rows += len(rows)
+        self.first = self.first or items[:FIRST_ROWS]
+
+
+@contextmanager
+def parse_file(items: Iterable[Record | Entry], on_progress: Callable[[int], None]) -> Iterator[ParsedFile]:
+    with closing(sqlite3.connect("")) as waiting:  # with no name, a file that SQLite deletes itself
+        waiting.executescript("PRAGMA journal_mode=OFF; PRAGMA cache_size=-16000; CREATE TABLE rows (text, facts)")
+        contents = ParsedFile(waiting)
+        for batch in batched(items):
+            contents._add(batch)
+            on_progress(contents.rows)
+        waiting.execute("CREATE INDEX by_text ON rows (text)")
+        [contents.texts] = waiting.execute("SELECT count(DISTINCT text) FROM rows").fetchone()
+        yield contents

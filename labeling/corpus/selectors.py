@@ -1,0 +1,85 @@
+"""The corpus as the library's records and entries."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import NamedTuple, TypeVar
+
+from django.db.models import QuerySet
+
+from labeling.corpus.models import GOLD_SPLITS, DictionaryEntry, Query, Split
+from labeling.projects.models import Project
+from labeling.projects.types import ProjectTypes
+from weaksup.dictionary.matching import Dictionary
+from weaksup.dictionary.rules import Rule
+from weaksup.spans import Entry, Record
+from weaksup.splits import UNSEEN_KEY_LIMIT
+
+
+class EntryRow(NamedTuple):
+    """For jobs that go through millions, where model instances would cost more than the work."""
+
+    pk: int
+    text: str
+    folded: str
+    key: int
+    type_id: int
+    frequency: int
+
+
+Row = TypeVar("Row", DictionaryEntry, EntryRow)
+
+
+def queries(project: Project, *splits: str) -> QuerySet[Query]:
+    return Query.objects.visible(project).filter(split__in=splits).order_by("pk")
+
+
+def entries(project: Project) -> QuerySet[DictionaryEntry]:
+    return DictionaryEntry.objects.visible(project).order_by("pk")
+
+
+def entries_not_held_out(project: Project) -> QuerySet[DictionaryEntry]:
+    """All but the unseen slice. Put as a negation, or SQLite would walk the key index for 19 rows in 20."""
+    return entries(project).exclude(key__lt=UNSEEN_KEY_LIMIT)
+
+
+def evaluation_keys(project: Project) -> QuerySet:
+    """Of the dev and test queries, which no training data may equal."""
+    return queries(project, Split.DEV, Split.TEST).order_by().values_list("key", flat=True)
+
+
+def unlabelled_queries(project: Project) -> QuerySet[Query]:
+    """The raw queries that equal no gold query, whatever its split."""
+    return queries(project, Split.RAW).exclude(key__in=queries(project, *GOLD_SPLITS).order_by().values("key"))
+
+
+def dictionary(project: Project, label_of: Callable[[int], str] = str) -> Dictionary:
+    """Today's entries and rules, ready to match, with the label that each type id is to have."""
+    rows = entries(project).values_list("text", "type_id", "frequency").iterator()
+    label_of = cache(label_of)
+    rules = [Rule(rule.pattern, label_of(rule.type_id)) for rule in project.rules.all()]
+    return Dictionary((Entry(text, label_of(type_id), frequency) for text, type_id, frequency in rows), rules)
+
+
+def field_types(types: ProjectTypes) -> dict[str, str]:
+    """From each of the documents' fields that has a type to that type's name."""
+    return {name: types.name(pk) for name, pk in types.project.document_fields.values_list("name", "type") if pk}
+
+
+def as_records(rows: QuerySet[Query], types: ProjectTypes, *, with_split: bool = False) -> Iterator[Record]:
+    for text, spans, frequency, split in rows.values_list("text", "spans", "frequency", "split").iterator():
+        yield Record(text, types.from_stored(spans), frequency, split if with_split else None)
+
+
+def as_entries(rows: QuerySet[DictionaryEntry], types: ProjectTypes) -> Iterator[Entry]:
+    for text, type_id, frequency, attributes in rows.values_list(
+        "text", "type_id", "frequency", "attributes"
+    ).iterator():
+        yield Entry(text, types.name(type_id), frequency, attributes)
+
+
+def by_text(rows: Iterable[Row]) -> dict[int, list[Row]]:
+    """Entries grouped by key: a text with all its types and spellings, the most frequent first."""
+    groups: dict[int, list[Row]] = {}
+    for row in sorted(rows, key=lambda row: (-row.frequency, row.pk)):
+        groups.setdefault(row.key, []).append(row)
+    return groups

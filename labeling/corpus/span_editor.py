@@ -1,0 +1,35 @@
+"""The server's side of the span editor."""
+
+import json
+from collections.abc import Sequence
+from operator import index
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from labeling.projects.types import ProjectTypes, StoredSpans
+from weaksup.tokens import tokenize
+
+
+class SpansField(forms.CharField):
+    """What the span editor sends: [start, end, type id] in code points. The text itself never makes the trip."""
+
+    def clean(self, value: Any) -> StoredSpans:
+        try:
+            return [[index(start), index(end), index(type_id)] for start, end, type_id in json.loads(value)]
+        except (TypeError, ValueError, RecursionError):
+            raise forms.ValidationError(_("These are not spans. Reload the page.")) from None
+
+
+def editor_state(
+    text: str, types: ProjectTypes, spans: StoredSpans, options: Sequence[StoredSpans] = ()
+) -> dict[str, Any]:
+    """What static/js/editor.js starts from."""
+    tokens = tokenize(text, [span for stored in (spans, *options) for span in types.from_stored(stored)])
+    return {
+        "text": text,
+        "tokens": [token[:2] for token in tokens],
+        "spans": types.canonical(spans),
+        "options": [types.canonical(option) for option in options],
+    }

@@ -1,0 +1,125 @@
+"""Where a project stands in the loop, and what to do next."""
+
+from dataclasses import dataclass
+
+from labeling.corpus import counts
+from labeling.corpus.counts import has_any
+from labeling.corpus.models import GOLD_SPLITS, Split
+from labeling.jobs.models import UNFINISHED, Job, JobState
+from labeling.projects.models import Project
+from labeling.proposals.tasks import correct, label
+from labeling.registry.summaries import VersionSummary, version_summaries
+from labeling.review.models import OPEN
+from labeling.review.samples import state_counts
+from labeling.training.counts import TrainingCounts, training_counts
+
+# Fewer new approvals than this are hardly worth a fine-tune while more are waiting.
+ENOUGH_APPROVALS = 30
+
+
+@dataclass(frozen=True)
+class ProjectStatus:
+    splits: dict[str, int]
+    entries: int
+    versions: list[VersionSummary]
+    active: VersionSummary | None
+    unread_entries: int
+    has_unread_queries: bool | None  # None if there may be a few
+    samples: dict[str, int]
+    training_counts: TrainingCounts
+    jobs: dict[str, Job]
+    failed_job: Job | None
+
+    @property
+    def gold(self) -> int:
+        return sum(self.splits[split] for split in GOLD_SPLITS)
+
+    @property
+    def latest(self) -> VersionSummary | None:
+        return next(
+            (
+                r
+                for r in reversed(self.versions)
+                if r.is_active or not (r.version.is_student or r.version.is_comparison)
+            ),
+            None,
+        )
+
+    @property
+    def seed(self) -> VersionSummary | None:
+        """The active version's seed model."""
+        return next((r for r in self.versions if self.active and r.version == self.active.version.seed_model), None)
+
+    @property
+    def tuned(self) -> VersionSummary | None:
+        """The latest fine-tune of that seed model."""
+        tuned = (r for r in reversed(self.versions) if not r.version.is_student)
+        return next((r for r in tuned if self.seed and r.version.parent == self.seed.version), None)
+
+    @property
+    def sample_count(self) -> int:
+        return sum(self.samples.values())
+
+    @property
+    def waiting(self) -> int:
+        return sum(self.samples[state] for state in OPEN)
+
+    @property
+    def can_learn(self) -> bool:
+        return bool(self.training_counts.gold or (self.entries and self.training_counts.raw))
+
+    @property
+    def possible(self) -> dict[str, bool]:
+        is_training = "train" in self.jobs or "finetune" in self.jobs
+        return {
+            "train": self.can_learn and not is_training,
+            "correct": bool(self.active and self.entries),
+            "label": self.has_unread_queries is not False and "label" not in self.jobs,
+            "finetune": bool(self.active) and self.can_learn and not is_training,
+        }
+
+    @property
+    def next_step(self) -> str:
+        if not self.can_learn:
+            return "gold"
+        if not self.entries:
+            return "dictionary"
+        if self.latest is None:
+            return "train"
+        learned = self.latest.version.trained_on
+        new_approvals = (
+            self.training_counts.approved + self.training_counts.gold - learned.get("approved", 0) - learned["gold"]
+        )
+        if "finetune" in self.jobs or new_approvals >= (ENOUGH_APPROVALS if self.samples["pending"] else 1):
+            return "finetune"
+        if (self.unread_entries or self.has_unread_queries) and not self.samples["pending"]:
+            return "correct"
+        return "review" if self.waiting else "compare"
+
+
+def project_status(project: Project) -> ProjectStatus:
+    listed = version_summaries(project)
+    active = next((report for report in listed if report.is_active), None)
+    jobs = project.jobs.defer("log", "losses")
+    last_ended = jobs.exclude(state__in=UNFINISHED).order_by("-finished_at").first()
+    splits = counts.splits(project)
+    due = label.due(active.version) if active else None
+    return ProjectStatus(
+        splits=splits,
+        entries=counts.entries(project),
+        versions=listed,
+        active=active,
+        unread_entries=correct.unread_count(active.version) if active else 0,
+        has_unread_queries=due is not None and has_any(project, due, among=splits[Split.RAW]),
+        samples=state_counts(project),
+        training_counts=training_counts(project),
+        jobs={job.kind: job for job in jobs.filter(state__in=UNFINISHED)},
+        failed_job=_first_failure(last_ended),
+    )
+
+
+def _first_failure(job: Job | None) -> Job | None:
+    """Of a chain of failed jobs, the one that has the cause."""
+    if job is None or job.state != JobState.FAILED:
+        return None
+    return (job.after and job.after.project_id == job.project_id and _first_failure(job.after)) or job

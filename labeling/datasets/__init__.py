@@ -1,0 +1,1 @@
+"""Uploading, loading and exporting files, and the edits that reach several apps."""

@@ -1,0 +1,54 @@
+"""The report of the bad rows that a load skipped: a CSV file, kept under the job's id."""
+
+from contextlib import AbstractContextManager
+from tempfile import TemporaryFile
+from typing import IO
+
+from django.core.files import File
+from django.core.files.storage import default_storage
+
+from labeling.jobs.models import Job
+from weaksup.errors import quoted
+from weaksup.formats import cells
+from weaksup.formats.report import BadRow
+from weaksup.spans import UNSTORABLE
+
+EXCERPT_LENGTH = 500
+
+
+def excerpt(fault: BadRow) -> str:
+    if isinstance(fault.row, list) and all(isinstance(cell, str) for cell in fault.row):
+        return printable(" | ".join(fault.row))
+    return printable(fault.row if isinstance(fault.row, str) else quoted(fault.row, EXCERPT_LENGTH))
+
+
+def printable(text: str) -> str:
+    return UNSTORABLE.sub("\ufffd", text[:EXCERPT_LENGTH])
+
+
+def _name(job: Job) -> str:
+    return f"{job.project.folder}/reports/{job.pk}.csv"
+
+
+def open_bad_rows(job: Job) -> IO[bytes] | None:
+    return default_storage.open(_name(job)) if job.params.get("left_out") else None
+
+
+class BadRowsWriter(AbstractContextManager):
+    def __init__(self) -> None:
+        self.count = 0
+        self._file = TemporaryFile()  # noqa: SIM115
+        self._file.write("".join(cells.write([["file", "place", "cause", "row"]], ",")).encode())
+
+    def __exit__(self, *error: object) -> None:
+        self._file.close()
+
+    def add(self, fault: BadRow) -> None:
+        *_, line = cells.write([[*fault[:3], excerpt(fault)]], ",")
+        self._file.write(line.encode(errors="replace"))
+        self.count += 1
+
+    def keep(self, job: Job) -> None:
+        default_storage.delete(_name(job))  # an earlier attempt's
+        default_storage.save(_name(job), File(self._file))
+        job.params["left_out"] = self.count

@@ -1,0 +1,50 @@
+"""Changes to entries, with what they mean for samples."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from labeling.corpus import editing
+from labeling.corpus.models import DictionaryEntry
+from labeling.projects.access import ProjectAccess
+from labeling.projects.models import EntityType, Project
+from labeling.review import decisions
+from labeling.review.models import UNDECIDED, Origin, Sample
+from labeling.review.samples import retire
+from weaksup.errors import WeaksupError
+
+
+@transaction.atomic
+def save_entry(project: Project, entry: DictionaryEntry | None, *, text: str, type: EntityType, frequency: int) -> None:
+    saved = editing.save_entry(project, entry, text=text, type=type, frequency=frequency)
+    if entry is None:
+        reopen(project, [saved.key], keep_decided=True)
+    elif (entry.text, entry.type_id) != (saved.text, saved.type_id):
+        reopen(project, [entry.key, saved.key])
+
+
+@transaction.atomic
+def delete_entry(entry: DictionaryEntry) -> None:
+    editing.delete_row(entry)
+    reopen(entry.project, [entry.key])
+
+
+def reopen(project: Project, keys: list[int] | QuerySet, *, keep_decided: bool = False) -> None:
+    """The dictionary now says something else of these texts: retire their samples, and have them corrected again."""
+    samples = project.samples.filter(origin=Origin.ENTRY, key__in=keys)
+    retire(samples.filter(UNDECIDED) if keep_decided else samples)
+    DictionaryEntry.objects.filter(project=project, key__in=keys).exclude(corrected_with="").update(corrected_with="")
+
+
+def fix_entry(
+    access: ProjectAccess, sample: Sample, entry: DictionaryEntry, *, text: str, type: EntityType | None
+) -> None:
+    """From the review desk; with no type, delete it. A sample of that very entry is thereby settled."""
+    if type and (text.strip(), type.pk) == (entry.text, entry.type_id):
+        raise WeaksupError("Change the entry's text or type, or delete it.")
+    with access.project.locked():
+        if sample.origin == Origin.ENTRY:
+            decisions.note_fix(access, sample.pk)
+        if type:
+            save_entry(access.project, entry, text=text, type=type, frequency=entry.frequency)
+        else:
+            delete_entry(entry)

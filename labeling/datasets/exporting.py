@@ -1,0 +1,68 @@
+"""A project's data as a file."""
+
+from collections.abc import Iterable, Iterator
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+from labeling.common.database import batched
+from labeling.corpus import selectors
+from labeling.corpus.models import LoadKind, splits_of
+from labeling.mining import candidates
+from labeling.projects.models import Project
+from labeling.projects.types import ProjectTypes
+from labeling.review import samples
+from labeling.review.models import SampleState
+from weaksup.formats.objects import write_objects
+from weaksup.formats.readers import choose
+from weaksup.formats.report import FileReport
+from weaksup.formats.writers import Writer, writers_for
+from weaksup.spans import Record
+
+SAMPLES = "samples"
+CANDIDATES = "candidates"
+KINDS = (*LoadKind.values, SAMPLES, CANDIDATES)
+
+
+def writer_for(kind: str, format: str) -> Writer:
+    return choose(writers_for(kind), format)
+
+
+def export_chunks(project: Project, kind: str, format: str, report: FileReport) -> Iterator[bytes]:
+    """`report` is told what the format could not hold."""
+    writer = writer_for(kind, format)
+    if (kind, format) == (SAMPLES, "jsonl"):
+        chunks: Iterable[Any] = write_objects(samples.as_objects(project))
+    else:
+        chunks = writer.write(_items(project, kind, format), report)
+    return iter(chunks) if writer.is_binary else ("".join(lines).encode() for lines in batched(chunks))
+
+
+def _items(project: Project, kind: str, format: str) -> Iterator[Any]:
+    types = ProjectTypes(project)
+    if kind == LoadKind.DICTIONARY:
+        return selectors.as_entries(selectors.entries(project), types)
+    if kind == CANDIDATES:
+        return candidates.as_entries(project)
+    if kind != SAMPLES:
+        return selectors.as_records(
+            selectors.queries(project, *splits_of(kind)), types, with_split=kind == LoadKind.GOLD
+        )
+    # These formats have no place for a state, and only Label Studio's has one for a labelling that awaits review.
+    rows = samples.current(project)
+    rows = (
+        rows.exclude(state=SampleState.REJECTED)
+        if format == "label-studio"
+        else rows.filter(state=SampleState.APPROVED)
+    )
+    return (
+        Record(text, types.from_stored(spans))
+        for text, spans in rows.order_by("pk").values_list("text", "spans").iterator()
+    )
+
+
+def export_file(project: Project, kind: str, format: str, report: FileReport) -> IO[bytes]:
+    """The whole export in a temporary file, so that a refusal halfway delivers nothing. The caller closes it."""
+    file = TemporaryFile()  # noqa: SIM115
+    file.writelines(export_chunks(project, kind, format, report))
+    file.seek(0)
+    return file

@@ -1,0 +1,126 @@
+"""Loading a file and undoing a load, with what that means for samples and types."""
+
+from collections.abc import Mapping
+from dataclasses import MISSING, asdict, dataclass
+
+from django.db.models import Exists, OuterRef
+
+from labeling.common.database import batched
+from labeling.corpus import loading, staging
+from labeling.corpus.models import GOLD_KINDS, DictionaryEntry, Load, LoadKind
+from labeling.corpus.parsed_file import ParsedFile, parse_file, readers_for
+from labeling.datasets.bad_rows import BadRowsWriter
+from labeling.datasets.entries import reopen
+from labeling.datasets.loads import keys_changed_by
+from labeling.jobs.inputs import JobInput, open_inputs
+from labeling.jobs.kinds import JobKind, JobSpec, register
+from labeling.jobs.run import Run
+from labeling.projects.models import Project
+from labeling.review.samples import retire_stale_queries
+from weaksup.errors import WeaksupError
+from weaksup.formats.options import Options
+from weaksup.formats.readers import FORMATS, choose
+from weaksup.formats.report import FileReport, refuse
+from weaksup.messages import Message
+from weaksup.params import param
+from weaksup.spans import checked_label
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoadParams(Options):
+    """Load labelled queries, raw queries or a dictionary, and create their types."""
+
+    kind: str = param(
+        MISSING,
+        "What the file holds",
+        "Gold is split for you.",
+        choices=LoadKind.values,
+        is_literal=True,
+        metavar="KIND",
+    )
+    format: str | None = param(
+        None, "The file's format", "Default: it is recognised.", choices=FORMATS.keys(), metavar="F"
+    )
+    rename: Mapping[str, str] = param({}, "Load a type as another", metavar="OLD=NEW")
+    skip_bad: bool = param(False, "Load the good rows, and report the others")
+    replace: bool = param(False, "Also remove the loaded entries that this dictionary file lacks")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.format:
+            choose(readers_for(self.kind).by_format, self.format)
+        for name in filter(None, [self.type, *self.rename.values()]):
+            checked_label(name)
+        if self.replace and self.kind != LoadKind.DICTIONARY:
+            raise WeaksupError("Only a dictionary can be replaced.")
+        if self.replace and self.skip_bad:
+            raise WeaksupError(
+                "A dictionary is replaced only by a whole file, or the bad rows' entries would be removed."
+            )
+
+
+def load_job(project: Project, file: JobInput, plan: LoadParams) -> JobSpec:
+    return JobSpec(project, "load", Message("Load {name}", name=file["name"]), {"plan": asdict(plan), **file})
+
+
+def load_file(run: Run) -> None:
+    with open_inputs(run, run.params) as [path]:
+        _load(run, path, LoadParams(**run.params["plan"]))
+
+
+def _load(run: Run, path: str, plan: LoadParams) -> None:
+    name = run.params["name"]
+
+    def show(rows: int) -> None:
+        run.progress(Message("Reading the file"), rows, 0, Message("rows"))
+
+    show(0)
+    with BadRowsWriter() as left_out:
+        report = FileReport(left_out.add if plan.skip_bad else refuse)
+        items = readers_for(plan.kind).stream(path, plan, name=name, report=report)
+        with parse_file(items, show) as contents, staging.staging(run, kind=plan.kind, file_name=name) as load:
+            summary = _stage(run, load, contents, plan)
+            summary.notes += report.notes
+            if left_out.count:
+                left_out.keep(run.job)
+                run.update_or_stop(params=run.params)
+                summary.notes.append(Message("Bad rows that were left out: {count:,}.", count=left_out.count))
+            _publish(run, load, summary.message)
+
+
+def _stage(run: Run, load: Load, contents: ParsedFile, plan: LoadParams) -> loading.LoadSummary:
+    if plan.kind == LoadKind.DICTIONARY:
+        return loading.stage_entries(
+            run,
+            load,
+            contents,
+            rename=plan.rename,
+            replace=plan.replace,
+            of_one_type=bool(plan.type) and len(contents.labels) == 1,
+        )
+    if plan.kind == LoadKind.QUERIES:
+        return loading.stage_queries(run, load, contents)
+    return loading.stage_gold(run, load, contents, rename=plan.rename)
+
+
+def _publish(run: Run, load: Load, summary: Message) -> None:
+    project, rows = run.project, load.rows.objects
+    # Found before the lock is taken, which reviewers would wait for. No entry changes while a load is staged.
+    reopened = _known_keys_changed_by(load) if load.kind == LoadKind.DICTIONARY and project.versions.exists() else []
+    with project.locked():
+        if rows.filter(load=load).exists() or rows.filter(replaced_by=load).exists():
+            staging.publish(load, summary)
+            for keys in batched(reopened):
+                reopen(project, keys, keep_decided=True)
+            if load.kind in GOLD_KINDS:
+                retire_stale_queries(project)
+        run.finish(Message("Loaded {name}: {tally}", name=load.file_name, tally=summary), "overview")
+
+
+def _known_keys_changed_by(load: Load) -> list[int]:
+    """A text that is new to the dictionary has no sample yet, and no model has read it."""
+    others = DictionaryEntry.objects.filter(project=load.project, key=OuterRef("key")).exclude(load=load)
+    return list(keys_changed_by(load).filter(Exists(others)).values_list("key", flat=True))
+
+
+register(JobKind("load", "files", load_file))

@@ -1,0 +1,147 @@
+"""Looking through an uploaded file before anything of it is stored."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from datetime import timedelta
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.files.storage import default_storage
+from django.core.files.uploadedfile import UploadedFile
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from labeling.common.database import batched
+from labeling.common.files import on_disk
+from labeling.corpus import selectors
+from labeling.corpus.loading import known_rows
+from labeling.corpus.models import LoadKind, Upload, splits_of, text_fields
+from labeling.corpus.parsed_file import ParsedFile, parse_file, readers_for
+from labeling.datasets.bad_rows import excerpt, printable
+from labeling.datasets.tasks.load import LoadParams, load_job
+from labeling.jobs import dispatch
+from labeling.jobs.inputs import store_upload
+from labeling.jobs.kinds import JobKind, JobSpec, register
+from labeling.jobs.models import Job
+from labeling.jobs.run import Run
+from labeling.projects.models import Project
+from weaksup.errors import WeaksupError
+from weaksup.formats.input_file import is_plain
+from weaksup.formats.options import Options
+from weaksup.formats.report import BadRow, FileReport
+from weaksup.messages import Message, message_to_json
+from weaksup.spans import Entry
+
+FAULTS_SHOWN = 50
+KEPT_FOR = timedelta(days=1)
+# A plain file this small is read while the person waits, which is quicker than starting a job.
+BYTES_READ_AT_ONCE = 2 * 10**6
+
+
+def receive(project: Project, file: UploadedFile, kind: str, *, by: User) -> Upload:
+    for old in project.uploads.filter(created_at__lt=timezone.now() - KEPT_FOR):
+        discard(old)
+    stored = store_upload(project, file)
+    upload = project.uploads.create(file=stored["upload"], name=stored["name"], kind=kind)
+    refresh(upload, Options(), by=by)
+    return upload
+
+
+def refresh(upload: Upload, options: Options, *, by: User) -> None:
+    """Read it with these options, here or in a job."""
+    LoadParams(kind=upload.kind, **asdict(options))  # refuses faulty options
+    if upload.job:
+        dispatch.cancel(upload.job)
+    upload.options, upload.preview, upload.job = asdict(options), None, None
+    is_quick = default_storage.size(upload.file) <= BYTES_READ_AT_ONCE and is_plain(default_storage.open(upload.file))
+    with transaction.atomic():
+        if not is_quick:
+            spec = JobSpec(upload.project, "preview", Message("Check {name}", name=upload.name), {"upload": upload.pk})
+            upload.job = dispatch.start(spec, by=by)
+        upload.save()
+    if upload.job is None:
+        _unchanged(upload).update(preview=_preview(upload, lambda rows: None))
+
+
+def _unchanged(upload: Upload) -> QuerySet[Upload]:
+    """Unless the person has chosen other options meanwhile."""
+    return Upload.objects.filter(pk=upload.pk, options=upload.options)
+
+
+def preview_in_job(run: Run) -> None:
+    if upload := run.project.uploads.filter(pk=run.params["upload"]).first():
+        preview = _preview(upload, lambda rows: run.progress(Message("Reading the file"), rows, 0, Message("rows")))
+        _unchanged(upload).update(preview=preview)
+    run.finish(Message("Checked the file."), "upload", run.params["upload"])
+
+
+def _preview(upload: Upload, on_progress: Callable[[int], None]) -> dict[str, Any]:
+    preview: dict[str, Any] = {"faults": [], "fault_count": 0, "rows": 0, "labels": []}
+
+    def on_fault(fault: BadRow) -> None:
+        preview["fault_count"] += 1
+        if preview["fault_count"] <= FAULTS_SHOWN:
+            member = fault.file.removeprefix(upload.name).lstrip("/")
+            preview["faults"].append(
+                [member, message_to_json(fault.place), message_to_json(fault.cause), excerpt(fault)]
+            )
+        elif preview["fault_count"] % 10_000 == 0:
+            on_progress(0)
+
+    report = FileReport(on_fault)
+    try:
+        with on_disk(upload.file) as path:
+            items = readers_for(upload.kind).stream(path, Options(**upload.options), name=upload.name, report=report)
+            with parse_file(items, on_progress) as contents:
+                preview |= _figures(upload, contents)
+    except WeaksupError as error:
+        preview["error"] = message_to_json(error.message)
+    columns = report.columns and report.columns._asdict() | {"names": list(map(printable, report.columns.names))}
+    found = {"format": report.format, "encoding": report.encoding, "columns": columns}
+    return preview | found | {"notes": list(map(message_to_json, report.notes))}
+
+
+def _figures(upload: Upload, contents: ParsedFile) -> dict[str, Any]:
+    project, known = upload.project, 0
+    existing = (
+        selectors.entries(project)
+        if upload.kind == LoadKind.DICTIONARY
+        else selectors.queries(project, *splits_of(upload.kind))
+    )
+    for batch in batched(text for text, _ in contents.grouped()) if existing.exists() else ():
+        known += len(known_rows(existing, list(map(text_fields, batch))).keys() & set(batch))
+    return {
+        "rows": contents.rows,
+        "repeats": contents.rows - contents.texts,
+        "known": known,
+        "labels": list(contents.labels.most_common()),
+        "first": [
+            {"text": item.text, "frequency": item.frequency}
+            | (
+                {"type": item.type, "attribute_pairs": list(item.attributes.items())}
+                if isinstance(item, Entry)
+                else {"spans": item.spans}
+            )
+            for item in contents.first
+        ],
+    }
+
+
+def accept(upload: Upload, *, by: User, **choices: Any) -> Job:
+    """Load it as it was previewed."""
+    plan = LoadParams(kind=upload.kind, **upload.options, **choices)
+    with transaction.atomic():
+        if not Upload.objects.filter(pk=upload.pk).delete()[0]:
+            raise WeaksupError("This file has just been loaded or discarded.")
+        return dispatch.start(load_job(upload.project, {"name": upload.name, "upload": upload.file}, plan), by=by)
+
+
+def discard(upload: Upload) -> None:
+    if upload.job:
+        dispatch.cancel(upload.job)
+    if Upload.objects.filter(pk=upload.pk).delete()[0]:
+        default_storage.delete(upload.file)
+
+
+register(JobKind("preview", "files", preview_in_job))

@@ -1,1 +1,0 @@
-"""What spans several apps: load, train, correct, fine-tune, and the overview."""

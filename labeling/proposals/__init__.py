@@ -1,0 +1,1 @@
+"""All that makes samples: correcting the dictionary and labelling raw queries."""

@@ -1,0 +1,134 @@
+"""The labelling job: the active model and the dictionary read the raw queries, which become samples."""
+
+import math
+from dataclasses import asdict, dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from labeling.common.database import BATCH_ROWS, insert_rows, refresh_statistics, sql_list
+from labeling.corpus import selectors
+from labeling.corpus.models import Query
+from labeling.jobs import chunks
+from labeling.jobs.kinds import JobSpec, UserJobKind, register
+from labeling.jobs.models import Chunk
+from labeling.jobs.run import Run
+from labeling.projects.models import Project
+from labeling.proposals.active_model import awaited_training, version_for
+from labeling.registry.loaded_model import LoadedModel, with_type_ids
+from labeling.registry.models import ModelVersion
+from labeling.review import queue, samples
+from labeling.review.models import CURRENT, NO_TYPE, UNDECIDED, Origin, Sample
+from weaksup.dictionary.fusion import Prediction, annotate
+from weaksup.dictionary.matching import Dictionary
+from weaksup.errors import WeaksupError
+from weaksup.messages import Message
+from weaksup.params import Params, param
+
+if TYPE_CHECKING:
+    from weaksup.engine import Engine
+
+QUERIES_PER_CHUNK = 1_000
+
+
+class _Fetched(NamedTuple):
+    engine: "Engine"
+    dictionary: Dictionary
+    queries: list[Query]
+
+
+@dataclass(frozen=True)
+class LabelParams(Params):
+    """Label raw queries with the active model and the dictionary, making samples to review."""
+
+    limit: int = param(10_000, "How many of the most frequent queries to label", minimum=1, maximum=10**12)
+
+
+def labelling_job(project: Project, params: LabelParams) -> JobSpec:
+    training = awaited_training(project)
+    if not selectors.unlabelled_queries(project).exists():
+        raise WeaksupError("There are no raw queries to label. Load some first.")
+    return JobSpec(project, "label", Message("Label raw queries"), asdict(params), after=training)
+
+
+def due(version: ModelVersion) -> QuerySet[Query]:
+    """The raw queries that this version has not labelled, no person has judged, and the blind queue has not drawn."""
+    current = version.project.samples.filter(state__in=CURRENT).exclude(origin=Origin.ENTRY)
+    settled = current.exclude(UNDECIDED, origin=Origin.QUERY, version__in=_others(version))
+    return selectors.unlabelled_queries(version.project).exclude(Exists(settled.filter(key=OuterRef("key"))))
+
+
+def _others(version: ModelVersion) -> QuerySet[ModelVersion]:
+    return ModelVersion.with_deleted.filter(project=version.project).exclude(pk=version.pk)
+
+
+def label_queries(run: Run) -> None:
+    run.stage(Message("Choosing queries"))
+    version = version_for(run)
+    keys = due(version).order_by("-frequency", "key").values_list("key", flat=True)[: run.params["limit"]]
+    chunks.split(run, dict.fromkeys(keys), size=QUERIES_PER_CHUNK)
+    work_on_chunks(run, leading=True)
+    _, made = chunks.totals(run)
+    if made > BATCH_ROWS:
+        refresh_statistics(Sample)
+    run.finish(
+        Message("{version} labelled {made:,} queries.", version=version, made=made),
+        "review",
+    )
+
+
+def work_on_chunks(run: Run, *, leading: bool = False) -> None:
+    project, version = run.project, version_for(run)
+    # Both as they are at the start: a large dictionary takes too long to build again for each edit.
+    tools = cache(lambda: (LoadedModel(version).engine_on_ids(), selectors.dictionary(project)))
+
+    def fetch(chunk: Chunk) -> _Fetched:
+        # Of several spellings, the most frequent stands for them all.
+        rows = (
+            selectors.unlabelled_queries(project)
+            .filter(key__in=sql_list(chunk.ids))
+            .order_by("frequency")
+            .defer("spans")
+        )
+        return _Fetched(*tools(), list({query.key: query for query in rows}.values()))
+
+    def compute(given: _Fetched) -> list[Prediction]:
+        return annotate(given.engine, [query.text for query in given.queries], given.dictionary)
+
+    def store(chunk: Chunk, given: _Fetched, predictions: list[Prediction]) -> int:
+        earlier = samples.lock_current_samples(project, Origin.QUERY, chunk.ids)
+        still_due = set(due(version).filter(key__in=sql_list(chunk.ids)).values_list("key", flat=True))
+        still_due -= {key for key, old in earlier.items() if old.is_held}
+        samples.supersede(old for key, old in earlier.items() if key in still_due)
+        new = [_row(*pair) for pair in zip(given.queries, predictions, strict=True) if pair[0].key in still_due]
+        insert_rows(Sample, new, project_id=project.pk, version_id=version.pk, origin=Origin.QUERY, rivals=[])
+        return len(new)
+
+    chunks.work(
+        run, fetch, compute, store, stage=Message("Labelling queries"), unit=Message("queries"), leading=leading
+    )
+
+
+def _row(query: Query, prediction: Prediction) -> dict[str, Any]:
+    spans = with_type_ids(prediction.spans)
+    least_sure = min(prediction.findings, key=lambda finding: finding.confidence or 0, default=None)
+    return {
+        "text": query.text,
+        "folded": query.folded,
+        "target_type": int(least_sure.span.label) if least_sure else NO_TYPE,
+        "log_ratio": math.log(prediction.confidence) if prediction.confidence else None,
+        "key": query.key,
+        "frequency": query.frequency,
+        "prediction": spans,
+        "proposal": spans,
+        "spans": spans,
+        "findings": [finding[1:] for finding in prediction.findings],
+        "rank": queue.rank(doubt=1 - prediction.confidence, frequency=query.frequency),
+    }
+
+
+LABEL = UserJobKind(
+    "label", "models", label_queries, lane="labelling", assist=work_on_chunks, params=LabelParams, prepare=labelling_job
+)
+register(LABEL)

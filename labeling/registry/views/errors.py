@@ -1,0 +1,17 @@
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from labeling.common.paging import int_param
+from labeling.projects.access import Request, project_view
+from labeling.projects.models import Project, Role
+from labeling.registry.error_analysis import analyse, cases, doubtful_entries
+
+
+@project_view(Role.ANNOTATOR)
+def errors(request: Request, project: Project, number: int) -> HttpResponse:
+    """The lower part of a version's page."""
+    version = get_object_or_404(project.versions, number=number)
+    other = project.versions.filter(number=int_param(request, "against") or 0).first()
+    found = cases(version, other, request.types)
+    context = {"version": version, "other": other, "count": len(found), "entries": doubtful_entries(request.types)}
+    return render(request, "registry/_errors.html", context | (analyse(found, request.types) if found else {}))

@@ -1,0 +1,142 @@
+"""The review desk. Its script keeps a few samples in hand, and each action's answer tops them up."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
+
+from labeling.common.forms import IdField, IdsField, clean_or_raise
+from labeling.common.paging import int_param
+from labeling.common.translation import translate
+from labeling.corpus import selectors
+from labeling.corpus.span_editor import SpansField
+from labeling.projects.access import ProjectAccess, Request, project_view
+from labeling.projects.models import Project, Role
+from labeling.review import decisions, queue
+from labeling.review.cards import cards
+from labeling.review.history import history
+from labeling.review.models import FOR_REVIEWERS, Origin, Sample, SampleState
+from labeling.review.queue import MAX_LEASED, QUEUES, ReviewQueue
+from weaksup.errors import WeaksupError
+from weaksup.messages import Message
+
+TITLES = {
+    "all": _("All"),
+    **dict(Origin.choices),
+    SampleState.CHECK.value: _("To check"),
+    **{state.value: state.label for state in (SampleState.DISPUTED, SampleState.FLAGGED)},
+}
+# Fewer, for a light page; the first decision brings the rest.
+FIRST_HAND = 4
+RECENT_DECISIONS = 10
+# Longer than this on one sample, and the person was probably away.
+MAX_SECONDS = 120
+
+
+class ActionForm(forms.Form):
+    action = forms.ChoiceField(
+        choices=[(name, name) for name in ["approve", "reject", "flag", "undo", "skip", "unskip", "deal"]]
+    )
+    sample = IdField()
+    token = forms.RegexField(r"^\w{1,40}\Z")
+    seen = forms.IntegerField(required=False)
+    spans = SpansField()
+    comment = forms.CharField(max_length=decisions.MAX_COMMENT_LENGTH, required=False)
+    seconds = forms.FloatField(min_value=0, required=False)
+    have = IdsField(required=False)
+    want = forms.IntegerField(min_value=0, max_value=MAX_LEASED, required=False)
+
+
+@project_view(Role.ANNOTATOR)
+def review(request: Request, project: Project, sample_id: int | None = None) -> HttpResponse:
+    access, (name, chosen) = request.access, _queue(request)
+    opened = [get_object_or_404(project.samples, pk=sample_id)] if sample_id else []
+    if opened and not queue.hold(access, [opened[0].pk]):
+        warning = Message(
+            "{user} has this sample open. If you decide on it, their decision is refused.", user=opened[0].held_by
+        )
+        messages.warning(request, translate(warning))
+    state = _top_up(access, chosen, want=FIRST_HAND, have=[sample.pk for sample in opened])
+    state["cards"][:0] = [card | {"isPinned": True} for card in cards(access, opened)]
+    state["recent"] = [
+        {"sample": done.sample_id, "token": done.token, "action": done.action, "text": done.sample.text}
+        | {"spans": access.types.canonical(done.spans)}
+        for done in decisions.undoable(access)[:RECENT_DECISIONS]
+    ]
+    # Ids start again in a new database, which must not get the old one's unsaved decisions.
+    state["outbox"] = f"weaksup:{project.created_at.timestamp()}:{access.user.pk}:"
+    context = {"state": state, "queue": name, "tabs": _tabs(access, name), "audit_id": int_param(request, "audit")}
+    if name == Origin.BLIND:
+        context["splits"] = {split: selectors.queries(project, split).count() for split in ("dev", "test")}
+    return render(request, "review/review.html", context)
+
+
+def _queue(request: Request) -> tuple[str, ReviewQueue]:
+    access, name = request.access, request.GET.get("queue", "")
+    if access.is_reviewer and (audit_id := int_param(request, "audit")):
+        drawn = get_object_or_404(access.project.audits.only("drawn"), pk=audit_id).drawn
+        return "audit", ReviewQueue([SampleState.PENDING, SampleState.APPROVED], only=drawn)
+    if name not in QUEUES or (name in FOR_REVIEWERS and not access.is_reviewer):
+        name = "all"
+    return name, QUEUES[name]
+
+
+def _tabs(access: ProjectAccess, shown: str) -> list[tuple[str, object, int]]:
+    """A reviewers' queue appears when something waits in it."""
+    tabs: list[tuple[str, object, int]] = []
+    for name, title in TITLES.items():
+        count = QUEUES[name].count(access) if name in FOR_REVIEWERS and access.is_reviewer else 0
+        if count or name == shown or name not in FOR_REVIEWERS:
+            tabs.append((name, title, count))
+    return tabs
+
+
+@project_view(Role.ANNOTATOR)
+def events(request: Request, project: Project, sample_id: int) -> HttpResponse:
+    sample = get_object_or_404(project.samples, pk=sample_id)
+    return render(request, "review/_history.html", {"sample": sample, "history": history(request.access, sample)})
+
+
+@require_POST
+@project_view(Role.ANNOTATOR)
+def act(request: Request, project: Project) -> HttpResponse:
+    """A refusal is an answer, not an error: the script sends again only what got no answer."""
+    access = request.access
+    if request.POST.get("user") != str(access.user.pk):  # someone else has signed in at this browser
+        return HttpResponse(status=403)
+    answer: dict[str, Any] = {}
+    values: dict[str, Any] = {}
+    try:
+        values = clean_or_raise(ActionForm(request.POST))
+        answer = _perform(access, values)
+    except WeaksupError as error:
+        answer = {"refusal": translate(error.message)}
+    if values.get("want") is not None:
+        answer |= _top_up(access, _queue(request)[1], want=values["want"], have=values["have"])
+    return JsonResponse(answer, json_dumps_params={"ensure_ascii": False})
+
+
+def _perform(access: ProjectAccess, values: dict[str, Any]) -> dict[str, Any]:
+    action, sample_id = values["action"], values["sample"]
+    if action == "skip":
+        queue.skip(access, sample_id)
+    elif action == "unskip":
+        queue.unskip(access, sample_id)
+    elif action == "undo":
+        decisions.undo(access, sample_id, values["token"])
+        return {"restored": cards(access, [Sample.objects.get(pk=sample_id)])[0]}
+    elif action != "deal":
+        seconds = values["seconds"] and min(values["seconds"], MAX_SECONDS)
+        spans = access.types.from_stored(values["spans"])
+        decision = decisions.DecisionInput(action, spans, values["seen"], values["token"], values["comment"], seconds)
+        decisions.decide(access, sample_id, decision)
+    return {}
+
+
+def _top_up(access: ProjectAccess, chosen: ReviewQueue, *, want: int, have: list[int]) -> dict[str, Any]:
+    dealt, lost = queue.lease_samples(access, chosen, want=want, have=have)
+    return {"cards": cards(access, dealt), "lost": list(lost), "waiting": chosen.count(access)}

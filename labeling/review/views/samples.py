@@ -1,0 +1,144 @@
+"""Many samples at once: the grid, its filters, and bulk approval."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from django import forms
+from django.db.models import Max
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, render
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
+
+from labeling.common.forms import IdField, IdsField, clean_or_raise
+from labeling.common.middleware import redirect_back
+from labeling.common.paging import paginate
+from labeling.common.tallies import totals
+from labeling.common.translation import flash
+from labeling.projects.access import Request, project_view
+from labeling.projects.models import Project, Role
+from labeling.review import audits, bulk, samples
+from labeling.review.facets import FacetCounts
+from labeling.review.groups import SampleGroup
+from labeling.review.models import CURRENT, Origin, Sample, SampleState
+
+PATTERNS_LISTED = 30
+PATTERNS_PREVIEWED = 4
+SAMPLES_PREVIEWED = 12
+AUDITS_LISTED = 20
+
+
+class GroupForm(forms.Form):
+    state = forms.ChoiceField(choices=[(state, state) for state in CURRENT], required=False)
+    origin = forms.ChoiceField(choices=Origin.choices, required=False)
+    predicted_type = IdField(required=False)
+    target_type = IdField(required=False)
+    type = IdField(required=False)
+    min_ratio = forms.FloatField(label=_("Lowest ratio"), min_value=0, max_value=1, required=False)
+    text = forms.CharField(max_length=200, required=False)
+
+
+class PageForm(forms.Form):
+    shown = IdsField()
+    ticked = IdsField(required=False)
+
+
+class BulkForm(forms.Form):
+    up_to = IdField(required=False)
+
+
+def group_in(fields: QueryDict, **defaults: Any) -> SampleGroup:
+    given = {name: value for name, value in clean_or_raise(GroupForm(fields)).items() if value not in (None, "")}
+    return SampleGroup(**defaults | given)
+
+
+@project_view(Role.ANNOTATOR)
+def grid(request: Request, project: Project) -> HttpResponse:
+    types = request.types
+    counts = totals(samples.tallies(project), "state", "origin")
+    state = request.GET.get("state") or SampleState.PENDING
+    group = group_in(
+        request.GET, origin=next((name for name in Origin.values if (state, name) in counts), Origin.ENTRY)
+    )
+    facets = FacetCounts(group, types, in_full="in_full" in request.GET)
+    # Each of the side's choices is counted as if it were not yet made.
+    by_pattern, by_ratio = (
+        facets.of(replace(group, predicted_type=None, target_type=None)),
+        facets.of(replace(group, min_ratio=0)),
+    )
+    page = None
+    if len(facets.patterns) == 1:
+        [only] = facets.patterns
+        page = paginate(
+            request, replace(group, predicted_type=only.predicted_type, target_type=only.target_type).samples(types)
+        )
+        sections = [(only, page.rows)]
+    else:
+        sections = [(some, facets.preview(some, SAMPLES_PREVIEWED)) for some in facets.patterns[:PATTERNS_PREVIEWED]]
+    context = {
+        "group": group,
+        "group_fields": asdict(group),
+        "size": facets.size,
+        "more": {"size": _more(facets), "patterns": _more(by_pattern), "bars": _more(by_ratio)},
+        "up_to": Sample.objects.aggregate(newest=Max("pk"))["newest"],
+        "states": [
+            (state, count)
+            for state in CURRENT
+            if (count := sum(counts.get((state, origin), 0) for origin in Origin.values))
+            or state in (group.state, SampleState.PENDING, SampleState.APPROVED, SampleState.REJECTED)
+        ],
+        "origins": [(origin, counts.get((group.state, origin), 0)) for origin in Origin],
+        "patterns": by_pattern.patterns[:PATTERNS_LISTED],
+        "sections": sections,
+        "page": page,
+        "bars": by_ratio.bars,
+        "tallest": max((bar.size for bar in by_ratio.bars), default=0),
+        "may_approve": request.access.is_reviewer
+        and group.state == SampleState.PENDING
+        and group.origin != Origin.BLIND,
+        "audit_sizes": audits.SIZES,
+        "last_bulk": project.bulk_approvals.filter(user=request.user, undone_at=None).first(),
+    }
+    return render(request, "review/samples.html", context)
+
+
+def _more(facets: FacetCounts) -> str:
+    return "" if facets.is_whole else "+"
+
+
+@require_POST
+@project_view(Role.REVIEWER)
+def approve_page(request: Request, project: Project) -> HttpResponse:
+    values = clean_or_raise(PageForm(request.POST))
+    unticked = set(values["shown"]) - set(values["ticked"])
+    count, flagged = bulk.approve_page(request.access, ticked=values["ticked"], unticked=unticked)
+    flash(request, "Approved {count:,} in bulk, and flagged {flagged:,}.", count=count, flagged=flagged)
+    return redirect_back(request)
+
+
+@require_POST
+@project_view(Role.REVIEWER)
+def approve_group(request: Request, project: Project) -> HttpResponse:
+    count = bulk.approve_group(
+        project, group_in(request.POST), user=request.user, **clean_or_raise(BulkForm(request.POST))
+    ).count
+    flash(request, "Approved {count:,} in bulk. Next: fine-tune, on the overview.", count=count)
+    return redirect_back(request)
+
+
+@project_view(Role.ANNOTATOR)
+def approvals(request: Request, project: Project) -> HttpResponse:
+    page = paginate(request, project.bulk_approvals.select_related("user"), newest_first=True)
+    return render(
+        request,
+        "review/approvals.html",
+        {"page": page, "audits": project.audits.defer("undrawn").select_related("user")[:AUDITS_LISTED]},
+    )
+
+
+@require_POST
+@project_view(Role.REVIEWER)
+def undo_bulk(request: Request, project: Project, bulk_id: int) -> HttpResponse:
+    count = bulk.undo(get_object_or_404(project.bulk_approvals, pk=bulk_id))
+    flash(request, "Put {count:,} back in the queue.", count=count)
+    return redirect_back(request)

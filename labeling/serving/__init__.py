@@ -1,0 +1,1 @@
+"""The predictor, its client, the playground and the `predict` command."""

@@ -1,0 +1,1 @@
+"""Training data, and the jobs that train, fine-tune, distill and compare."""
