@@ -1,4 +1,4 @@
-"""Test F1 of each way to train, through the product's own commands and review operations.
+"""Measure the test F1 of each way to train, through the product's own commands and review operations.
 
     python benchmarks/accuracy.py FOLDER [--encoder NAME] [--seeds 0 1 2] [--rows seed auto ...]
 
@@ -19,7 +19,7 @@ from typing import Any
 
 import django
 from django.core.management import call_command
-from model_peers import spacy_f1, spacy_trained
+from model_peers import spacy_f1, train_spacy
 
 from weaksup import formats
 from weaksup.formats.jsonl import write_records
@@ -37,25 +37,25 @@ def weaksup(*arguments: object) -> str:
 
 
 class Trial:
-    """One task, encoder and random seed. Each row's method returns its scores."""
+    """A trial is one task, encoder and random seed. Each row's method returns its scores."""
 
     def __init__(self, folder: Path, encoder: str | None, seed: int, scratch: Path) -> None:
         self.folder, self.encoder, self.seed, self.scratch = folder, encoder, seed, scratch
 
     def project(self, name: str, **files: Path | None) -> str:
         name = f"{name} {self.seed}"
-        usual = {kind: self.folder / f"{kind}.jsonl" for kind in ("train", "dev", "test")}
+        splits = {kind: self.folder / f"{kind}.jsonl" for kind in ("train", "dev", "test")}
         others = {"dictionary": self.folder / "dictionary.tsv", "queries": self.folder / "queries.txt"}
-        for kind, path in (usual | others | files).items():
+        for kind, path in (splits | others | files).items():
             if path:
                 weaksup("load", name, kind, path)
         return name
 
-    def make(self, command: str, project: str, *options: object) -> dict[str, Any]:
-        began = time.monotonic()
-        chosen = ["--encoder", self.encoder] if command == "train" and self.encoder else []
-        summary = weaksup(command, project, "--seed", self.seed, *chosen, *options)
-        seconds = round(time.monotonic() - began)
+    def run_and_score(self, command: str, project: str, *options: object) -> dict[str, Any]:
+        started = time.monotonic()
+        encoder_flags = ["--encoder", self.encoder] if command == "train" and self.encoder else []
+        summary = weaksup(command, project, "--seed", self.seed, *encoder_flags, *options)
+        seconds = round(time.monotonic() - started)
         scores = json.loads(weaksup("evaluate", project, "--model", summary.split()[1].strip("v."), "--json"))
         unseen = scores["unseen_entries"] or {}
         return {"f1": scores["f1"], "unseen": unseen.get("accuracy"), "seconds": seconds, "summary": summary.strip()}
@@ -67,17 +67,17 @@ class Trial:
     @cached_property
     def seeded(self) -> tuple[str, dict[str, Any]]:
         project = self.loaded
-        scores = self.make("train", project)
+        scores = self.run_and_score("train", project)
         weaksup("correct", project)
         return project, scores
 
     def finetuned(self, recipe: str, *, approve: bool = True) -> dict[str, Any]:
         if approve:
             weaksup("approve", self.seeded[0], "--min-ratio", 0)
-        return self.make("finetune", self.seeded[0], "--recipe", recipe)
+        return self.run_and_score("finetune", self.seeded[0], "--recipe", recipe)
 
     def reviewed(self) -> dict[str, Any]:
-        """A simulated reviewer answers the queue's first queries with their true labels."""
+        """Fine-tune after a simulated reviewer has given the queue's first queries their true labels."""
         from django.contrib.auth.models import User
 
         from labeling.projects.access import ProjectAccess
@@ -100,12 +100,12 @@ class Trial:
     def gold_alone(self, count: int) -> dict[str, Any]:
         path = self.scratch / "gold.jsonl"
         path.write_text("".join(write_records(formats.read_gold(self.folder / "full.jsonl")[:count])), encoding="utf-8")
-        return self.make("train", self.project(f"gold {count}", train=path, dictionary=None, queries=None))
+        return self.run_and_score("train", self.project(f"gold {count}", train=path, dictionary=None, queries=None))
 
     @cached_property
-    def cold(self) -> tuple[str, dict[str, Any]]:
+    def cold_start(self) -> tuple[str, dict[str, Any]]:
         project = self.project("no gold", train=None, dev=None)
-        return project, self.make("train", project)
+        return project, self.run_and_score("train", project)
 
     def matching(self, mode: str) -> dict[str, Any]:
         test, path = formats.read_gold(self.folder / "test.jsonl"), self.scratch / "texts.txt"
@@ -118,10 +118,10 @@ class Trial:
 
     def spacy_from_blank(self) -> dict[str, Any]:
         train, dev, test = (formats.read_gold(self.folder / f"{name}.jsonl") for name in ("train", "dev", "test"))
-        return {"f1": spacy_f1(spacy_trained(train, dev, self.seed), test)}
+        return {"f1": spacy_f1(train_spacy(train, dev, self.seed), test)}
 
 
-# In this order: the ablation must come before anything is approved, and the review after `auto`.
+# The order matters: the ablation must come before anything is approved, and the review after `auto`.
 ROWS: dict[str, Callable[[Trial], dict[str, Any]]] = {
     "seed": lambda trial: trial.seeded[1],
     "plain-matching": lambda trial: trial.matching("plain"),
@@ -131,8 +131,8 @@ ROWS: dict[str, Callable[[Trial], dict[str, Any]]] = {
     "replay": lambda trial: trial.finetuned("replay"),
     "auto": lambda trial: trial.finetuned("auto"),
     "auto-reviewed": Trial.reviewed,
-    "no-gold-seed": lambda trial: trial.cold[1],
-    "no-gold-auto": lambda trial: trial.make("finetune", trial.cold[0]),
+    "no-gold-seed": lambda trial: trial.cold_start[1],
+    "no-gold-auto": lambda trial: trial.run_and_score("finetune", trial.cold_start[0]),
     "spacy": Trial.spacy_from_blank,
     "gold-500": lambda trial: trial.gold_alone(500),
     "gold-1000": lambda trial: trial.gold_alone(1000),

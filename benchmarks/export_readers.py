@@ -1,4 +1,4 @@
-"""Whether the tools that an export is for really read it, spans and all.
+"""Check that the tools that an export is for really read it, spans included.
 
 python benchmarks/export_readers.py [--doccano VENV] [--label-studio VENV] [--datasets VENV]
 
@@ -30,14 +30,14 @@ RECORDS = [
     Record("nothing here"),
 ]
 EXPECTED = [[record.text, [list(span) for span in record.spans]] for record in RECORDS]
-QUIET = dict.fromkeys(("COLLECT_ANALYTICS", "LATEST_VERSION_CHECK"), "false") | {
+OFFLINE_ENV = dict.fromkeys(("COLLECT_ANALYTICS", "LATEST_VERSION_CHECK"), "false") | {
     **dict.fromkeys(("SENTRY_DSN", "FRONTEND_SENTRY_DSN"), ""),
     **{"FEATURE_FLAGS_OFFLINE": "true", "HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1"},
 }
 
 
 def last_json(command: list[Any], scratch: Path, **options: Any) -> Any:
-    environment = os.environ | QUIET | {"LABEL_STUDIO_BASE_DATA_DIR": str(scratch), "HF_HOME": str(scratch)}
+    environment = os.environ | OFFLINE_ENV | {"LABEL_STUDIO_BASE_DATA_DIR": str(scratch), "HF_HOME": str(scratch)}
     return json.loads(subprocess.check_output(command, env=environment, **options).splitlines()[-1])
 
 

@@ -1,4 +1,4 @@
-"""Loading and exporting labelled rows, beside doccano.
+"""Time loading and exporting labelled rows, against doccano.
 
 python benchmarks/file_speed.py [--doccano VENV] [--sizes 100000 1000000]
 
@@ -20,7 +20,7 @@ COMPARED_SIZE = 100_000
 
 
 def write_rows(path: Path, count: int) -> None:
-    """In doccano's format, which both read."""
+    """Write rows in doccano's format, which both tools read."""
     with path.open("w") as file:
         for text, spans in labelled_texts(count, words=7, seed=3):
             labels = [[start, end, TYPES[index]] for start, end, index in spans]
@@ -28,7 +28,7 @@ def write_rows(path: Path, count: int) -> None:
 
 
 def weaksup(home: str, *arguments: str | Path) -> tuple[float, int]:
-    """CPU seconds and peak megabytes."""
+    """Run a command, and return its CPU seconds and peak megabytes."""
     environment = os.environ | {"WEAKSUP_HOME": home, "DATABASE_URL": ""}
     process = subprocess.Popen(
         [sys.executable, "-m", "labeling", *arguments], env=environment, stdout=subprocess.DEVNULL

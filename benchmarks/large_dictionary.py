@@ -1,4 +1,4 @@
-"""A dictionary of any size, whose entries are about as long and as varied as a real one's."""
+"""This module makes a dictionary of any size, whose entries are about as long and as varied as a real one's."""
 
 import random
 from collections.abc import Sequence
@@ -7,14 +7,14 @@ from weaksup.spans import Entry
 from weaksup.tokens import fold, tokenize
 
 
-def enlarged(entries: Sequence[Entry], size: int) -> list[Entry]:
-    """The entries, and then the start of one joined to the end of another, with the latter's type."""
-    draw, space = random.Random(0), " " if entries[0].text.isascii() else ""
+def enlarge(entries: Sequence[Entry], size: int) -> list[Entry]:
+    """Pad the entries to `size` by joining the start of one to the end of another, with the latter's type."""
+    rng, space = random.Random(0), " " if entries[0].text.isascii() else ""
     cuts = [[token.start for token in tokenize(entry.text)] for entry in entries]
-    found = {fold(entry.text): entry for entry in entries[:size]}
-    while len(found) < size:
-        one, other = draw.randrange(len(entries)), draw.randrange(len(entries))
-        head = entries[one].text[: draw.choice(cuts[one][1:] or [len(entries[one].text)])].rstrip()
-        text = head + space + entries[other].text[draw.choice(cuts[other]) :]
-        found.setdefault(fold(text), Entry(text, entries[other].type, int(draw.paretovariate(1))))
-    return list(found.values())
+    by_text = {fold(entry.text): entry for entry in entries[:size]}
+    while len(by_text) < size:
+        left, right = rng.randrange(len(entries)), rng.randrange(len(entries))
+        head = entries[left].text[: rng.choice(cuts[left][1:] or [len(entries[left].text)])].rstrip()
+        text = head + space + entries[right].text[rng.choice(cuts[right]) :]
+        by_text.setdefault(fold(text), Entry(text, entries[right].type, int(rng.paretovariate(1))))
+    return list(by_text.values())

@@ -1,4 +1,4 @@
-"""Draws the results of accuracy.py for one task and encoder, as means over their seeds.
+"""Plot the results of accuracy.py for one task and encoder, as means over their seeds.
 
 python benchmarks/learning_curve.py RESULTS.jsonl PLOT.svg
 """

@@ -1,4 +1,4 @@
-"""Building a dictionary and matching queries with it, beside spaCy's PhraseMatcher, on one core.
+"""Time building a dictionary and matching queries with it, against spaCy's PhraseMatcher, on one core.
 
     python benchmarks/matching_speed.py FOLDER [--size 1000000]
 
@@ -13,7 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from large_dictionary import enlarged
+from large_dictionary import enlarge
 from model_peers import spacy_blank
 from spacy.matcher import PhraseMatcher
 
@@ -21,17 +21,17 @@ from weaksup import formats
 from weaksup.dictionary.matching import Dictionary
 from weaksup.tokenized import Tokenized
 
-BATCH = 200
+BATCH_SIZE = 200
 
 
 def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
-    """The least CPU time, and the result."""
+    """Return the shortest CPU time of the repeats, and the result."""
     times = []
     for _ in range(repeats):
         gc.freeze()  # or whichever side is running pays for collecting the other's objects
-        began = time.process_time()
+        started = time.process_time()
         result = work()
-        times.append(time.process_time() - began)
+        times.append(time.process_time() - started)
     return min(times), result
 
 
@@ -40,18 +40,18 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--size", type=int, default=1_000_000)
     options = parser.parse_args()
-    entries = enlarged(formats.read_entries(options.folder / "dictionary.tsv"), options.size)
+    entries = enlarge(formats.read_entries(options.folder / "dictionary.tsv"), options.size)
     texts = (options.folder / "queries.txt").read_text(encoding="utf-8").splitlines()
-    batches = [texts[first : first + BATCH] for first in range(0, len(texts), BATCH)]
+    batches = [texts[first : first + BATCH_SIZE] for first in range(0, len(texts), BATCH_SIZE)]
 
     build, dictionary = timed(lambda: Dictionary(entries))
-    match, found = timed(lambda: [dictionary.automaton.find(t.words, t.offsets) for t in map(Tokenized, batches)], 5)
+    match, ours = timed(lambda: [dictionary.automaton.find(t.words, t.offsets) for t in map(Tokenized, batches)], 5)
     listing, _ = timed(lambda: [dictionary.matches_in(Tokenized(batch)) for batch in batches], 5)
 
     nlp = spacy_blank(texts)
     matcher = PhraseMatcher(nlp.vocab, attr="LOWER")
     by_type = {label: [entry.text for entry in entries if entry.type == label] for label in {e.type for e in entries}}
-    their_build, _ = timed(lambda: [matcher.add(label, nlp.tokenizer.pipe(some)) for label, some in by_type.items()])
+    their_build, _ = timed(lambda: [matcher.add(label, nlp.tokenizer.pipe(names)) for label, names in by_type.items()])
     their_match, theirs = timed(lambda: [matcher(document) for document in nlp.tokenizer.pipe(texts)], 5)
     result = {
         "build_seconds": [round(build, 1), round(their_build, 1)],
@@ -59,7 +59,7 @@ def main() -> None:
         "queries_a_second": [round(len(texts) / match), round(len(texts) / their_match)],
         "match_ratio": round(their_match / match, 1),
         "match_ratio_as_objects": round(their_match / listing, 1),
-        "matches": [sum(len(some.rows) for some in found), sum(map(len, theirs))],
+        "matches": [sum(len(batch.rows) for batch in ours), sum(map(len, theirs))],
     }
     print(json.dumps({"task": options.folder.name} | result))
 

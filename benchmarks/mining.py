@@ -1,4 +1,4 @@
-"""How well and how fast mining works, through the product's commands.
+"""Measure how well and how fast mining works, through the product's commands.
 
     python benchmarks/mining.py DATA [--rows takeaway shop restaurant ...]
 
@@ -39,18 +39,18 @@ HIDDEN_SHARE = 0.3
 ROWS = ("takeaway", "shop", "restaurant", "beijing", "home_depot", "scale", "bc5cdr")
 
 
-def spelled(text: str) -> str:
+def normalize(text: str) -> str:
     return "".join(fold(text).split())
 
 
 def average_precision(ranked: Iterable[str], hidden: set[str]) -> float:
-    """A hidden entry that a method never offers counts against it."""
-    hits = np.array([text in hidden for text in dict.fromkeys(map(spelled, ranked))])
+    """Return the average precision. A hidden entry that a method never offers counts against it."""
+    hits = np.array([text in hidden for text in dict.fromkeys(map(normalize, ranked))])
     return round(float((hits.cumsum() / np.arange(1, len(hits) + 1))[hits].sum() / len(hidden)), 4)
 
 
 def gensim_ranking(texts: Sequence[str], scoring: str, threshold: float) -> list[str]:
-    """Three passes, for phrases of up to eight tokens."""
+    """Rank phrases with gensim, in three passes so that they can have up to eight tokens."""
     from gensim.models.phrases import Phrases
 
     text, scores = Tokenized(list(map(fold, texts))), dict[str, float]()
@@ -59,7 +59,7 @@ def gensim_ranking(texts: Sequence[str], scoring: str, threshold: float) -> list
         phrases = Phrases(sentences, min_count=2, threshold=threshold, scoring=scoring, delimiter=" ")
         scores = phrases.export_phrases() | scores
         sentences = [phrases[sentence] for sentence in sentences]
-    return sorted((phrase for phrase in scores if spelled(phrase).isalnum()), key=lambda phrase: -scores[phrase])
+    return sorted((phrase for phrase in scores if normalize(phrase).isalnum()), key=lambda phrase: -scores[phrase])
 
 
 class Trial:
@@ -74,55 +74,55 @@ class Trial:
         (path := self.scratch / "entries.jsonl").write_text("".join(write_entries(entries)), encoding="utf-8")
         self.weaksup("load", project, "dictionary", path)
 
-    def mined(self, project: str, *options: object) -> tuple[list[dict[str, Any]], int]:
-        began = time.monotonic()
+    def mine(self, project: str, *options: object) -> tuple[list[dict[str, Any]], int]:
+        started = time.monotonic()
         self.weaksup("mine", project, *options)
-        seconds = round(time.monotonic() - began)
+        seconds = round(time.monotonic() - started)
         return list(map(json.loads, self.weaksup("export", project, "candidates").splitlines())), seconds
 
-    def hiding(self, project: str, path: Path, entries: Sequence[Entry]) -> dict[str, Any]:
+    def recover_hidden(self, project: str, path: Path, entries: Sequence[Entry]) -> dict[str, Any]:
         texts = Counter(record.text for record in formats.read_queries(path))
         text = Tokenized(list(texts))
         numbers = Dictionary(entries).automaton.find(text.words, text.offsets).numbers
-        occurring = sorted({spelled(entries[number].text) for number in numbers})
+        occurring = sorted({normalize(entries[number].text) for number in numbers})
         hidden = set(random.Random(0).sample(occurring, round(HIDDEN_SHARE * len(occurring))))
-        self.load(project, (entry for entry in entries if spelled(entry.text) not in hidden))
-        found, seconds = self.mined(project, path)
+        self.load(project, (entry for entry in entries if normalize(entry.text) not in hidden))
+        mined, seconds = self.mine(project, path)
         sequences, known = Sequences(texts), set(occurring) - hidden
         rows = np.flatnonzero(sequences.could_be_names)
         phrases = np.array([sequences.usages(row)[0].phrase for row in rows.tolist()])
         rankings: dict[str, Iterable[str]] = {
-            "weaksup": [candidate["text"] for candidate in found],
+            "weaksup": [candidate["text"] for candidate in mined],
             "frequency": phrases[np.argsort(-sequences.counts[rows])],
             "pmi": phrases[np.argsort(-next(compactness(sequences))[rows])],
             "gensim": gensim_ranking(list(texts), "default", 1),
             "gensim-npmi": gensim_ranking(list(texts), "npmi", 0.2),
         }
         precisions = {
-            name: average_precision((one for one in ranked if spelled(one) not in known), hidden)
+            name: average_precision((phrase for phrase in ranked if normalize(phrase) not in known), hidden)
             for name, ranked in rankings.items()
         }
         return {"hidden": len(hidden), "seconds": seconds, "average_precision": precisions}
 
     def takeaway(self) -> dict[str, Any]:
         entries = formats.read_entries(self.data / "mining/THUOCL_food.txt", type="food")
-        return self.hiding("takeaway", self.data / "mining/takeaway_reviews.csv", entries)
+        return self.recover_hidden("takeaway", self.data / "mining/takeaway_reviews.csv", entries)
 
     def shop(self) -> dict[str, Any]:
         entries = formats.read_entries(self.data / "tasks/ecommerce/dictionary.tsv")
-        return self.hiding("shop", self.data / "mining/ecommerce_search_log.tsv", entries)
+        return self.recover_hidden("shop", self.data / "mining/ecommerce_search_log.tsv", entries)
 
     def restaurant(self) -> dict[str, Any]:
-        """Of the first 100: those that are labelled somewhere in the queries, and those with their commonest type."""
+        """Count the top 100 candidates that are labelled somewhere in the queries, and those with the usual type."""
         folder, truth = self.data / "tasks/restaurant", defaultdict[str, Counter[str]](Counter)
         for record in formats.read_gold(folder / "answers.jsonl"):
             for start, end, label in record.spans:
                 truth[fold(record.text[start:end])][label] += 1
 
         def first_hundred() -> dict[str, int]:
-            found, seconds = self.mined("restaurant")
-            true = [one for one in found[:100] if fold(one["text"]) in truth]
-            typed = sum(truth[fold(one["text"])].most_common(1)[0][0] == one["type"] for one in true)
+            mined, seconds = self.mine("restaurant")
+            true = [item for item in mined[:100] if fold(item["text"]) in truth]
+            typed = sum(truth[fold(item["text"])].most_common(1)[0][0] == item["type"] for item in true)
             return {"true": len(true), "right_type": typed, "seconds": seconds}
 
         for kind, name in (("dictionary", "dictionary.tsv"), ("queries", "queries.txt"), ("train", "train.jsonl")):
@@ -133,35 +133,35 @@ class Trial:
 
     def beijing(self) -> dict[str, Any]:
         log, documents = self.scratch / "simulated.csv", self.scratch / "documents.jsonl"
-        used = mining_data.simulated_clicks(self.data / "mining/beijing_restaurants.json", log, documents)
+        used = mining_data.simulate_clicks(self.data / "mining/beijing_restaurants.json", log, documents)
         self.load("beijing", [Entry("烤鸭", "dish")])
         fields = [f"--field={name}={label}" for name, label in mining_data.BEIJING_TYPES.items()]
-        found, seconds = self.mined("beijing", log, "--documents", documents, *fields)
-        used = {(spelled(text), label) for text, label in used}
-        right = [(spelled(one["text"]), one["type"]) in used for one in found]
+        mined, seconds = self.mine("beijing", log, "--documents", documents, *fields)
+        used = {(normalize(text), label) for text, label in used}
+        right = [(normalize(item["text"]), item["type"]) in used for item in mined]
         shares = {
             "first_1000": sum(right[:1_000]) / 1_000,
             "precision": sum(right) / len(right),
             "recall": sum(right) / len(used),
         }
-        return {"candidates": len(found), "seconds": seconds} | {name: round(one, 3) for name, one in shares.items()}
+        return {"candidates": len(mined), "seconds": seconds} | {name: round(part, 3) for name, part in shares.items()}
 
     def home_depot(self) -> dict[str, Any]:
-        """Ratings stand in for clicks. There is no truth to score against."""
+        """Mine a log in which ratings stand in for clicks. There is no ground truth to score against."""
         self.load("depot", [Entry("hammer", "product")])
-        found, seconds = self.mined(
+        mined, seconds = self.mine(
             "depot", self.data / "mining/home_depot_relevance.csv.zip", "--field=product_title=product"
         )
-        return {"candidates": len(found), "seconds": seconds, "first": [one["text"] for one in found[:20]]}
+        return {"candidates": len(mined), "seconds": seconds, "first": [item["text"] for item in mined[:20]]}
 
     def scale(self) -> dict[str, Any]:
-        """Memory is the highest of any command so far, so the sizes rise."""
+        """Time mining at rising sizes, since the memory figure is the peak of all commands so far."""
         texts = [record.text for record in formats.read_queries(self.data / "mining/ecommerce_search_log.tsv")]
         self.load("scale", formats.read_entries(self.data / "tasks/ecommerce/dictionary.tsv"))
         results = {}
         for size in (100_000, 1_000_000):
-            (path := self.scratch / "texts.txt").write_text("\n".join(mining_data.recombined(texts, size)), "utf-8")
-            _, seconds = self.mined("scale", path)
+            (path := self.scratch / "texts.txt").write_text("\n".join(mining_data.recombine(texts, size)), "utf-8")
+            _, seconds = self.mine("scale", path)
             results[str(size)] = {
                 "seconds": seconds,
                 "megabytes": resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10,
@@ -169,26 +169,26 @@ class Trial:
         return results
 
     def bc5cdr(self) -> dict[str, Any]:
-        """Through the library, since a project has no place for untyped phrases. Dev and test are not learned from."""
+        """Train through the library, as a project cannot hold untyped phrases. Dev and test are not trained on."""
         from weaksup.tagger_specs import tagger_class
         from weaksup.training.cold_start import train_on_matches
         from weaksup.training.material import Material
         from weaksup.training.trainer import Trainer
 
         folder = self.data / "bc5cdr"
-        dev, test = (mining_data.tied_or_broken(folder / f"truth_{split}.ck") for split in ("dev", "test"))
-        barred, texts = {record.text for record in dev + test}, [record.text for record in test]
-        raw = [text for text in mining_data.sentences(folder / "raw_text.txt") if text not in barred]
+        dev, test = (mining_data.read_ck(folder / f"truth_{split}.ck") for split in ("dev", "test"))
+        held_out, texts = {record.text for record in dev + test}, [record.text for record in test]
+        raw = [text for text in mining_data.read_sentences(folder / "raw_text.txt") if text not in held_out]
         entries, phrases = (
-            mining_data.typed_lines(folder / "dict_core.txt"),
+            mining_data.read_typed_lines(folder / "dict_core.txt"),
             (folder / "dict_full.txt").read_text("utf-8"),
         )
         material, trainer = Material([], entries=entries, raw=raw, phrases=phrases.splitlines()), Trainer()
         tagger = tagger_class("transformer").create(material.labels, encoder=encoders.ACCURATE["english"].name)
         train_on_matches(tagger, material, trainer)
         dictionary, engine = Dictionary(entries), trainer.fast_copy(tagger, raw)
-        ways = {"matching": tag_by_matching(dictionary, texts), "weaksup": annotate(engine, texts, dictionary)}
-        return {name: round(100 * score(test, (one.spans for one in found)).f1, 2) for name, found in ways.items()}
+        outputs = {"matching": tag_by_matching(dictionary, texts), "weaksup": annotate(engine, texts, dictionary)}
+        return {name: round(100 * score(test, (item.spans for item in rows)).f1, 2) for name, rows in outputs.items()}
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""What the models are compared with: transformers' pipeline and Trainer, and spaCy's NER."""
+"""The models are compared with these baselines: transformers' pipeline and Trainer, and spaCy's NER."""
 
 import random
 import time
@@ -16,7 +16,7 @@ def _classifier(encoder: str, labels: Sequence[str]) -> tuple[Any, Any]:
     import transformers
 
     transformers.logging.set_verbosity_error()
-    names = dict(enumerate(["O", *(f"{place}-{label}" for label in labels for place in "BI")]))
+    names = dict(enumerate(["O", *(f"{prefix}-{label}" for label in labels for prefix in "BI")]))
     model = transformers.AutoModelForTokenClassification.from_pretrained(encoder, id2label=names)
     return model, transformers.AutoTokenizer.from_pretrained(encoder)
 
@@ -32,16 +32,16 @@ def pipeline(encoder: str, labels: Sequence[str]) -> Any:
 
 
 def pipeline_rate(encoder: str, labels: Sequence[str], texts: Sequence[str]) -> float:
-    """Texts a second at batch 64, once it is loaded and warm."""
+    """Return the pipeline's texts per second at batch size 64, once it is loaded and warm."""
     tag = pipeline(encoder, labels)
     tag(list(texts[:64]), batch_size=64)
-    began = time.perf_counter()
+    started = time.perf_counter()
     tag(list(texts), batch_size=64)
-    return len(texts) / (time.perf_counter() - began)
+    return len(texts) / (time.perf_counter() - started)
 
 
 def trainer_run(encoder: str, train: Sequence[Record], dev: Sequence[Record], epochs: int) -> tuple[float, float]:
-    """Seconds and dev F1, with every other argument at its default."""
+    """Train with Trainer's default arguments, and return the seconds taken and the dev F1."""
     import torch
     import transformers
 
@@ -49,17 +49,17 @@ def trainer_run(encoder: str, train: Sequence[Record], dev: Sequence[Record], ep
     transformers.set_seed(0)
     model, tokenizer = _classifier(encoder, tagset.labels)
 
-    def encoded(record: Record, cuts: Sequence[Span]) -> tuple[Any, dict[int, int]]:
-        """With the position of each token's first piece."""
+    def encode(record: Record, cuts: Sequence[Span]) -> tuple[Any, dict[int, int]]:
+        """Return the encoding, and the position of each token's first subword."""
         pieces = tokenizer([token.text for token in tokenize(record.text, cuts)], is_split_into_words=True)
-        return pieces, {token: at for at, token in reversed(list(enumerate(pieces.word_ids()))) if token is not None}
+        return pieces, {token: i for i, token in reversed(list(enumerate(pieces.word_ids()))) if token is not None}
 
     rows = []
     for record in train:
-        pieces, firsts = encoded(record, record.spans)
+        pieces, firsts = encode(record, record.spans)
         tags = tagset.encode(tokenize(record.text, record.spans), record.spans)
-        wanted = {at: tags[token] for token, at in firsts.items()}
-        rows.append(dict(pieces) | {"labels": [wanted.get(at, -100) for at in range(len(pieces.input_ids))]})
+        targets = {i: tags[token] for token, i in firsts.items()}
+        rows.append(dict(pieces) | {"labels": [targets.get(i, -100) for i in range(len(pieces.input_ids))]})
     with TemporaryDirectory() as folder:
         arguments = transformers.TrainingArguments(
             folder, num_train_epochs=epochs, save_strategy="no", disable_tqdm=True
@@ -67,13 +67,13 @@ def trainer_run(encoder: str, train: Sequence[Record], dev: Sequence[Record], ep
         collator = transformers.DataCollatorForTokenClassification(tokenizer)
         trainer = transformers.Trainer(model, arguments, collator, rows)
         trainer.remove_callback(transformers.PrinterCallback)
-        began = time.perf_counter()
+        started = time.perf_counter()
         trainer.train()
-        seconds = time.perf_counter() - began
+        seconds = time.perf_counter() - started
 
     @torch.inference_mode()
     def spans_of(record: Record) -> list[Span]:
-        pieces, firsts = encoded(record, ())
+        pieces, firsts = encode(record, ())
         best = model.eval()(torch.tensor([pieces.input_ids])).logits[0].argmax(1).tolist()
         spans, previous = list[Span](), 0
         for index, token in enumerate(tokenize(record.text)):
@@ -101,8 +101,8 @@ def spacy_f1(nlp: Any, gold: Sequence[Record]) -> float:
     return score(gold, map(spacy_spans, nlp.pipe(record.text for record in gold))).f1
 
 
-def spacy_trained(train: Sequence[Record], dev: Sequence[Record], seed: int) -> Any:
-    """spaCy's default NER from blank, for 30 passes, keeping the pass that is best on dev."""
+def train_spacy(train: Sequence[Record], dev: Sequence[Record], seed: int) -> Any:
+    """Train spaCy's default NER from blank for 30 epochs, keeping the epoch that is best on dev."""
     import spacy
     from spacy.training import Example
 

@@ -1,4 +1,4 @@
-"""How fast the models correct, predict and train, beside transformers and spaCy on the same cores.
+"""Time how fast the models correct, predict and train, against transformers and spaCy on the same cores.
 
     python benchmarks/model_speed.py FOLDER [--encoder NAME] [--home FOLDER] [--rows correction student ...]
 
@@ -25,7 +25,7 @@ import django
 import model_peers
 import psutil
 from accuracy import Trial, weaksup
-from large_dictionary import enlarged
+from large_dictionary import enlarge
 
 from weaksup import formats, load
 from weaksup.inference.precision import load_engine
@@ -39,9 +39,9 @@ PEER_TEXTS = 1_280
 
 def seconds(work: Callable[[], object]) -> float:
     gc.freeze()  # or whichever side is running pays for collecting the other's objects
-    began = time.perf_counter()
+    started = time.perf_counter()
     work()
-    return time.perf_counter() - began
+    return time.perf_counter() - started
 
 
 @contextmanager
@@ -53,14 +53,14 @@ def one_core() -> Iterator[None]:
 
 
 def int8_limit() -> float:
-    """The machine's operations a second, in one large product."""
+    """Return the machine's int8 operations per second, measured on one large matrix product."""
     import torch
 
     left, right = (torch.ones(rows, 768, dtype=torch.int8) for rows in (2048, 3072))
     return 2 * 2048 * 768 * 3072 / min(seconds(lambda: torch._int_mm(left, right.T)) for _ in range(50))
 
 
-class Race(Trial):
+class SpeedTrial(Trial):
     def gold(self, split: str) -> list[Record]:
         return formats.read_gold(self.folder / f"{split}.jsonl")
 
@@ -69,20 +69,20 @@ class Race(Trial):
         return (self.folder / "queries.txt").read_text(encoding="utf-8").splitlines()
 
     def version(self, recipe: str) -> Any:
-        """The seed, `auto` or `distill` one, made if it is not there yet."""
+        """Return the version of the `seed`, `auto` or `distill` recipe, training it first if it does not exist."""
         from labeling.registry.models import ModelVersion
 
         if not ModelVersion.objects.filter(recipe=recipe).exists():
             if recipe == "seed":
-                made = self.seeded[1]
+                result = self.seeded[1]
             else:
                 project = self.version("seed" if recipe == "auto" else "auto").project.name
                 if recipe == "auto":
                     weaksup("approve", project, "--min-ratio", 0)
                 elif (more := self.folder / "more_queries.txt").exists():
                     weaksup("load", project, "queries", more)
-                made = self.make("finetune" if recipe == "auto" else "distill", project)
-            print(json.dumps({"made": recipe} | made), flush=True)
+                result = self.run_and_score("finetune" if recipe == "auto" else "distill", project)
+            print(json.dumps({"made": recipe} | result), flush=True)
         return ModelVersion.objects.filter(recipe=recipe).last()
 
     def model(self, recipe: str) -> Model:
@@ -99,12 +99,12 @@ class Race(Trial):
         return model_peers.pipeline_rate(encoder, labels, random.Random(0).sample(texts, PEER_TEXTS))
 
     def correction(self, size: int) -> dict[str, Any]:
-        """The whole command, with its start-up, on a copy of the project."""
+        """Time the whole `correct` command, with its start-up, on a copy of the project."""
         from django.db import connection
 
         from labeling.registry import versions
 
-        seed, entries = self.version("seed"), enlarged(formats.read_entries(self.folder / "dictionary.tsv"), size)
+        seed, entries = self.version("seed"), enlarge(formats.read_entries(self.folder / "dictionary.tsv"), size)
         active = versions.active_version(seed.project)
         with tempfile.TemporaryDirectory() as home:
             versions.activate(seed)
@@ -116,24 +116,24 @@ class Race(Trial):
             command, environment = [sys.executable, "-m", "labeling"], os.environ | {"WEAKSUP_HOME": home}
             name = seed.project.name
             subprocess.check_output([*command, "load", name, "dictionary", f"{home}/large.tsv"], env=environment)
-            began, resident = time.perf_counter(), 0
+            started, peak_rss = time.perf_counter(), 0
             with psutil.Popen([*command, "correct", name], env=environment, stdout=subprocess.PIPE, text=True) as job:
                 while job.poll() is None:
-                    resident = max(resident, job.memory_info().rss)
+                    peak_rss = max(peak_rss, job.memory_info().rss)
                     time.sleep(0.05)
-                took, said = time.perf_counter() - began, job.stdout.read()
-        read, made = (int(word.replace(",", "")) for word in said.split() if word[0].isdigit())
+                took, output = time.perf_counter() - started, job.stdout.read()
+        read, samples = (int(word.replace(",", "")) for word in output.split() if word[0].isdigit())
         texts = [entry.text for entry in entries]
-        shape = json.loads((versions.folder_of(seed) / "encoder/config.json").read_bytes())
-        width, some = shape["hidden_size"], random.Random(0).sample(texts, 10_000)
-        pieces = 2 + len(self.model("seed").engine.subwords.split(Tokenized(some).words)[0]) / len(some)  # type: ignore[attr-defined]
-        operations = pieces * shape["num_hidden_layers"] * 2 * width * (4 * width + 2 * shape["intermediate_size"])
+        config = json.loads((versions.folder_of(seed) / "encoder/config.json").read_bytes())
+        width, sample = config["hidden_size"], random.Random(0).sample(texts, 10_000)
+        pieces = 2 + len(self.model("seed").engine.subwords.split(Tokenized(sample).words)[0]) / len(sample)  # type: ignore[attr-defined]
+        operations = pieces * config["num_hidden_layers"] * 2 * width * (4 * width + 2 * config["intermediate_size"])
         theirs = self.pipeline_rate(texts)
         return {
             "read": read,
-            "samples": made,
+            "samples": samples,
             "seconds": round(took, 1),
-            "megabytes": resident >> 20,
+            "megabytes": peak_rss >> 20,
             "a_second": [round(read / took), round(theirs)],
             "ratio": round(read / took / theirs, 1),
             "share_of_limit": round(operations * read / took / int8_limit(), 2),
@@ -156,36 +156,36 @@ class Race(Trial):
         return result
 
     def student(self) -> dict[str, Any]:
-        """Each is warmed on the dev queries, and then reads texts that it has not met in this process."""
+        """Time the student, its teacher and spaCy on texts new to this process, after warming up on dev."""
         student, teacher = self.model("distill"), self.model("auto")
-        nlp = model_peers.spacy_trained(self.gold("train"), self.gold("dev"), self.seed)
+        nlp = model_peers.train_spacy(self.gold("train"), self.gold("dev"), self.seed)
         warm, singles, texts = [record.text for record in self.gold("dev")], self.queries[:500], self.queries[500:]
-        ways: dict[str, Callable[[list[str]], object]] = {
+        predictors: dict[str, Callable[[list[str]], object]] = {
             "student": student.predict,
-            "spacy": lambda some: list(map(model_peers.spacy_spans, nlp.pipe(some))),
+            "spacy": lambda batch: list(map(model_peers.spacy_spans, nlp.pipe(batch))),
             "teacher": teacher.predict,
         }
-        alone = ways | {"spacy": lambda some: model_peers.spacy_spans(nlp(some[0]))}
-        rates, waits = {}, {}
+        single = predictors | {"spacy": lambda batch: model_peers.spacy_spans(nlp(batch[0]))}
+        rates, latencies = {}, {}
         with one_core():
-            for name, predict in ways.items():
+            for name, predict in predictors.items():
                 predict(warm)
-                some = texts[:1_000] if name == "teacher" else texts
-                rates[name] = round(len(some) / seconds(lambda: predict(some)))  # noqa: B023
-                wait = statistics.median(seconds(lambda: alone[name]([text])) for text in singles)  # noqa: B023
-                waits[name] = round(1_000 * wait, 3)
+                batch = texts[:1_000] if name == "teacher" else texts
+                rates[name] = round(len(batch) / seconds(lambda: predict(batch)))  # noqa: B023
+                latency = statistics.median(seconds(lambda: single[name]([text])) for text in singles)  # noqa: B023
+                latencies[name] = round(1_000 * latency, 3)
         spacy_f1 = round(100 * model_peers.spacy_f1(nlp, self.gold("test")), 2)
         return {
             "a_second": rates,
-            "milliseconds_for_one": waits,
+            "milliseconds_for_one": latencies,
             "to_spacy": round(rates["student"] / rates["spacy"], 1),
             "to_teacher": round(rates["student"] / rates["teacher"], 1),
-            "one_to_spacy": round(waits["spacy"] / waits["student"], 1),
+            "one_to_spacy": round(latencies["spacy"] / latencies["student"], 1),
             "f1": {"student": self.f1(student), "spacy": spacy_f1, "teacher": self.f1(teacher)},
         }
 
     def training(self) -> dict[str, Any]:
-        """Whole runs of growing length. Each of Trainer's is set against our shortest that scores as well on dev."""
+        """Time runs of growing length, comparing each of Trainer's with our shortest that scores as well on dev."""
         from weaksup.tagger_specs import tagger_class
         from weaksup.taggers.examples import BatchSource
         from weaksup.training.material import BATCH_SIZE, Material, gold_steps
@@ -201,7 +201,7 @@ class Race(Trial):
 
         ours = [run(gold_steps(train) // share) for share in (8, 4, 2, 1)]
         theirs = [model_peers.trainer_run(encoder, train, dev, epochs) for epochs in (3, 12)]
-        ratios = [next((round(took / own, 1) for own, own_f1 in ours if own_f1 >= f1), None) for took, f1 in theirs]
+        ratios = [next((round(took / our, 1) for our, our_f1 in ours if our_f1 >= f1), None) for took, f1 in theirs]
         return {"ours": ours, "trainer": [(round(took, 1), round(f1, 3)) for took, f1 in theirs], "ratios": ratios}
 
 
@@ -221,11 +221,11 @@ def main() -> None:
         from labeling.common.database import migrate_if_needed
 
         migrate_if_needed()
-        race = Race(options.folder, options.encoder, 0, home)
+        trial = SpeedTrial(options.folder, options.encoder, 0, home)
         if not options.rows:
-            race.version("distill")
+            trial.version("distill")
         for row in options.rows:
-            for result in map(race.correction, options.sizes) if row == "correction" else [getattr(race, row)()]:
+            for result in map(trial.correction, options.sizes) if row == "correction" else [getattr(trial, row)()]:
                 print(
                     json.dumps({"task": options.folder.name, "encoder": options.encoder, "row": row} | result),
                     flush=True,

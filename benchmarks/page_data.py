@@ -1,4 +1,4 @@
-"""Fills the database that the environment names with a made-up project in mid-review, and a small one like it.
+"""Fill the database that the environment names with a synthetic project in mid-review, and a small one like it.
 
     python benchmarks/page_data.py COUNT
 
@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from review_data import PASSWORD, PEOPLE, TYPES, WORDS
+from review_data import PASSWORD, TYPES, USERNAMES, WORDS
 
 CHARACTERS = [chr(0x4E00 + 7 * number) for number in range(2_900)]
 RARE_WORD, RARE_CHINESE, RARE_TYPE = "quixotic", "麒麟", "landmark"
@@ -26,11 +26,11 @@ Row = dict[str, Any]
 
 
 def texts(count: int, *, words: int, seed: int) -> Iterator[tuple[str, bool]]:
-    """Distinct texts, each with whether it is one of the few that have the rare words and type."""
-    draw = random.Random(seed)
+    """Yield distinct texts, each with whether it is one of the few that have the rare words and type."""
+    rng = random.Random(seed)
     for number in range(count):
-        vocabulary, size, joint = (CHARACTERS, 2 * words, "") if draw.random() < 0.4 else (WORDS, words, " ")
-        text = joint.join(vocabulary[int(len(vocabulary) * draw.random() ** 3)] for _ in range(size))
+        vocabulary, size, separator = (CHARACTERS, 2 * words, "") if rng.random() < 0.4 else (WORDS, words, " ")
+        text = separator.join(vocabulary[int(len(vocabulary) * rng.random() ** 3)] for _ in range(size))
         is_rare = (number + 1) % max(1, count // RARE_TEXTS) == 0
         yield f"{text} {RARE_WORD + RARE_CHINESE if is_rare else ''}{seed}{number}", is_rare
 
@@ -53,12 +53,12 @@ def fill(count: int) -> dict[str, Any]:
     from labeling.review.models import Decision, Sample
     from weaksup import mining
 
-    draw, project = random.Random(0), create_project(f"{count} entries")
+    rng, project = random.Random(0), create_project(f"{count} entries")
     ids = [entity_type.pk for entity_type in create_types(project, TYPES)]
     [rare_type] = create_types(project, [RARE_TYPE])
     users = [
         User.objects.filter(username=name).first() or User.objects.create_user(name, password=PASSWORD)
-        for name in PEOPLE[:4]
+        for name in USERNAMES[:4]
     ]
     for user in users:
         project.memberships.create(user=user, role=Role.MANAGER)
@@ -78,12 +78,12 @@ def fill(count: int) -> dict[str, Any]:
 
     def rows(size: int, words: int, seed: int) -> Iterator[Row]:
         for text, is_rare in texts(size, words=words, seed=seed):
-            first, second = (ids[int(len(ids) * draw.random() ** 2)] for _ in range(2))
+            first, second = (ids[int(len(ids) * rng.random() ** 2)] for _ in range(2))
             spans = [[0, 4, first], [5, 6, rare_type.pk if is_rare else second]]
-            yield text_fields(text) | {"spans": spans, "frequency": int(draw.paretovariate(1))}
+            yield text_fields(text) | {"spans": spans, "frequency": int(rng.paretovariate(1))}
 
-    def store(model: Any, some: Iterator[Row], **shared: Any) -> None:
-        for batch in batched(some, 20_000):
+    def store(model: Any, items: Iterator[Row], **shared: Any) -> None:
+        for batch in batched(items, 20_000):
             with project.locked():
                 insert_rows(model, batch, project_id=project.pk, **shared)
 
@@ -91,8 +91,8 @@ def fill(count: int) -> dict[str, Any]:
         return project.loads.create(kind=kind, file_name=kind, state="visible").pk
 
     def sample(row: Row, origin: str) -> Row:
-        (first, second), log_ratio = row["spans"], -draw.expovariate(0.3 if origin == "entry" else 2)
-        [state] = draw.choices(["pending", "approved", "superseded"], [80, 15, 5])
+        (first, second), log_ratio = row["spans"], -rng.expovariate(0.3 if origin == "entry" else 2)
+        [state] = rng.choices(["pending", "approved", "superseded"], [80, 15, 5])
         return row | {
             "state": state,
             "bulk_id": bulk.pk if state == "approved" else None,
@@ -100,10 +100,10 @@ def fill(count: int) -> dict[str, Any]:
             "proposal": row["spans"],
             "rivals": [[[first], log_ratio - 1], [[second], log_ratio - 2]] if origin == "entry" else [],
             "findings": [] if origin == "entry" else [["model", 0.6], ["both", 0.9]],
-            "predicted_type": draw.choice([0, *ids]) if origin == "entry" else 0,
+            "predicted_type": rng.choice([0, *ids]) if origin == "entry" else 0,
             "target_type": first[2],
             "log_ratio": log_ratio,
-            "rank": -draw.random(),
+            "rank": -rng.random(),
         }
 
     for seed, (split, size) in enumerate(GOLD.items(), 4):
@@ -115,25 +115,25 @@ def fill(count: int) -> dict[str, Any]:
         for number, row in enumerate(rows(count, 3, 2))
     )
     store(DictionaryEntry, entries, load_id=load("dictionary"))
-    for origin, some in (
+    for origin, items in (
         ("entry", islice(rows(count, 3, 2), read)),
         ("query", islice(rows(count // 2, 7, 3), count - read)),
     ):
-        store(Sample, (sample(row, origin) for row in some), origin=origin, version_id=version.pk)
+        store(Sample, (sample(row, origin) for row in items), origin=origin, version_id=version.pk)
 
     pending = project.samples.filter(state="pending", origin="entry").order_by("rank")
     with project.locked():
         for pk, spans in list(pending.values_list("pk", "spans")[: min(DECISIONS, count // 10)]):
-            [(action, state)] = draw.choices(
+            [(action, state)] = rng.choices(
                 [("approve", "approved"), ("reject", "rejected"), ("flag", "flagged")], [90, 9, 1]
             )
-            about = {"sample_id": pk, "user": draw.choice(users), "token": "made", "basis": "pending", "seconds": 3}
-            decision = project.decisions.create(action=action, state=state, spans=spans, **about)
+            fields = {"sample_id": pk, "user": rng.choice(users), "token": "made", "basis": "pending", "seconds": 3}
+            decision = project.decisions.create(action=action, state=state, spans=spans, **fields)
             Sample.objects.filter(pk=pk).update(state=state, current_decision=decision)
     mined = texts(min(mining.MAX_CANDIDATES, count // 10), words=2, seed=7)
     with project.locked():
-        found = [mining.Candidate(text, str(draw.choice(ids)), draw.random(), 2) for text, _ in mined]
-        candidates.store(project, found, CandidateOrigin.TEXT, "")
+        proposed = [mining.Candidate(text, str(rng.choice(ids)), rng.random(), 2) for text, _ in mined]
+        candidates.store(project, proposed, CandidateOrigin.TEXT, "")
     for model in (Sample, Query, DictionaryEntry, Decision):
         refresh_statistics(model)
     return {

@@ -1,4 +1,4 @@
-"""Every page, search, filter and API list of a large project, beside doccano's list page.
+"""Time every page, search, filter and API list of a large project, against doccano's list page.
 
     python benchmarks/page_speed.py [--doccano VENV] [--size 1000000] [--postgresql BIN] [--keep FOLDER]
 
@@ -28,7 +28,7 @@ from typing import Any
 import page_data
 import psutil
 import servers
-from review_data import PASSWORD, PEOPLE, TYPES, WORDS
+from review_data import PASSWORD, TYPES, USERNAMES, WORDS
 from servers import Server
 
 COMPARED_SIZE = 100_000
@@ -69,19 +69,19 @@ API_LISTS = """
 
 
 def paths(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """Each with its name."""
+    """Yield (name, path) for each request to time."""
     root = f"/projects/{facts['project']}/"
     yield from (("projects", "/"), ("tokens", "/tokens/"), ("api projects", "/api/projects"))
     for page in PAGES.split():
         yield ("overview", root) if page == "./" else (page, root + page.format(**facts))
     for page in ("dictionary/?q=", "queries/?q=", "queries/?split=raw&q=", "samples/?text="):
-        for name, sought in SEARCHES.items():
-            yield f"{page}<{name}>", root + page + urllib.parse.quote(sought)
+        for name, query in SEARCHES.items():
+            yield f"{page}<{name}>", root + page + urllib.parse.quote(query)
     for route in API_LISTS.split():
         yield f"api {route}", f"/api{root}{route.format(**facts)}"
 
 
-class Visitor:
+class Client:
     def __init__(self, server: Server, headers: dict[str, str]) -> None:
         self.url, self.cookies = server.url, CookieJar()
         self.opener = urllib.request.build_opener(
@@ -117,62 +117,62 @@ def _serves_web(backend: psutil.Process) -> bool:
 
 
 def timed(request: Callable[[], object], clock: Callable[[], float], repeats: int) -> tuple[list[float], list[float]]:
-    """Server times and waits, in milliseconds."""
+    """Return each repeat's server time and wall-clock time, in milliseconds."""
     spent, waits = [], []
     for _ in range(repeats):
-        before, began = clock(), time.monotonic()
+        before, started = clock(), time.monotonic()
         request()
-        waits.append(1000 * (time.monotonic() - began))
+        waits.append(1000 * (time.monotonic() - started))
         spent.append(1000 * (clock() - before))
     return spent, waits
 
 
 def doccano_list_page(venv: Path) -> float:
-    """The request that fills its dataset page: the first ten rows, and their count."""
+    """Time the request that fills doccano's dataset page: the first ten rows, and their count."""
     with servers.doccano(venv, COMPARED_SIZE) as server:
-        visitor = Visitor(server, {"Accept": "application/json"})
-        visitor.get("/v1/auth/login/", username=PEOPLE[0], password=PASSWORD)
-        page = partial(visitor.get, "/v1/projects/1/examples?limit=10&offset=0")
+        client = Client(server, {"Accept": "application/json"})
+        client.get("/v1/auth/login/", username=USERNAMES[0], password=PASSWORD)
+        page = partial(client.get, "/v1/projects/1/examples?limit=10&offset=0")
         return statistics.median(timed(page, partial(cpu_seconds, server.process, None), 30)[0][10:])
 
 
-def approver(visitor: Visitor, facts: dict[str, Any]) -> Callable[[], None]:
-    """Approve-and-next, as the desk's script does it."""
-    hand: list[dict[str, Any]] = []
+def approver(client: Client, facts: dict[str, Any]) -> Callable[[], None]:
+    """Return a function that approves a sample and fetches more, as the Review page's script does."""
+    leased: list[dict[str, Any]] = []
 
     def approve() -> None:
         fields: dict[str, Any] = {"action": "deal", "sample": 0, "spans": "[]", "token": secrets.token_hex(8)}
-        if hand:
-            card = hand.pop(0)
-            fields |= {"action": "approve", "sample": card["id"], "spans": json.dumps(card["spans"])}
-        if len(hand) <= 3:
-            fields |= {"have": [other["id"] for other in hand], "want": 12 - len(hand)}
+        if leased:
+            sample = leased.pop(0)
+            fields |= {"action": "approve", "sample": sample["id"], "spans": json.dumps(sample["spans"])}
+        if len(leased) <= 3:
+            fields |= {"have": [other["id"] for other in leased], "want": 12 - len(leased)}
         path = f"/projects/{facts['project']}/review/act/?queue=entry"
-        answer = json.loads(visitor.post(path, user=facts["user"], **fields))
-        if answer.get("refusal"):
-            raise RuntimeError(answer)
-        hand.extend(answer.get("cards", []))
+        response = json.loads(client.post(path, user=facts["user"], **fields))
+        if response.get("refusal"):
+            raise RuntimeError(response)
+        leased.extend(response.get("cards", []))
 
     return approve
 
 
-def at_work(visitor: Visitor, facts: dict[str, Any], clock: Callable[[], float], load: list[str]) -> Iterator[dict]:
-    """Review alone, and then while the command `load` stores its rows."""
+def time_review(client: Client, facts: dict[str, Any], clock: Callable[[], float], load: list[str]) -> Iterator[dict]:
+    """Time review on its own, and then while the command `load` stores its rows."""
 
     def figures(name: str, spent: list[float], waits: list[float]) -> dict[str, Any]:
         waited = {"wait_ms": round(statistics.median(waits), 1), "longest_wait_ms": round(max(waits))}
         return {"page": name, "ms": round(statistics.mean(spent), 1), "requests": len(spent), **waited}
 
-    approve = approver(visitor, facts)
-    grid: Callable[[], object] = partial(visitor.get, f"/projects/{facts['project']}/samples/")
+    approve = approver(client, facts)
+    samples_page: Callable[[], object] = partial(client.get, f"/projects/{facts['project']}/samples/")
     timed(approve, clock, 10)
     yield figures("approve and next", *timed(approve, clock, APPROVALS))
     during: dict[str, tuple[list[float], list[float]]] = {"approve and next": ([], []), "samples/": ([], [])}
     with subprocess.Popen(load, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as job:
-        while job.poll() is None and b"Storing" not in visitor.get(f"/api/projects/{facts['project']}/jobs"):
+        while job.poll() is None and b"Storing" not in client.get(f"/api/projects/{facts['project']}/jobs"):
             time.sleep(0.2)
         while job.poll() is None:
-            for (spent, waits), request in zip(during.values(), (approve, grid), strict=True):
+            for (spent, waits), request in zip(during.values(), (approve, samples_page), strict=True):
                 [ms], [wait] = timed(request, clock, 1)
                 spent.append(ms)
                 waits.append(wait)
@@ -183,9 +183,9 @@ def at_work(visitor: Visitor, facts: dict[str, Any], clock: Callable[[], float],
 
 
 def load_command(folder: Path, size: int) -> list[str]:
-    """Of entries that no earlier run has loaded."""
-    made = page_data.texts(LOADED_ROWS, words=3, seed=int(time.time()))
-    (folder / "more.tsv").write_text("".join(f"{text}\t{TYPES[0]}\n" for text, _ in made))
+    """Return a command that loads entries which no earlier run has loaded."""
+    texts = page_data.texts(LOADED_ROWS, words=3, seed=int(time.time()))
+    (folder / "more.tsv").write_text("".join(f"{text}\t{TYPES[0]}\n" for text, _ in texts))
     return [sys.executable, "-m", "labeling", "load", f"{size} entries", "dictionary", str(folder / "more.tsv")]
 
 
@@ -209,22 +209,22 @@ def main() -> None:
         folder.mkdir(exist_ok=True)
         url, database = stack.enter_context(servers.postgresql(options.postgresql, folder))
         os.environ.update(WEAKSUP_HOME=str(folder / "home"), DATABASE_URL=url.format(user="job"))
-        if not (kept := folder / "facts.json").exists():
-            kept.write_bytes(subprocess.check_output([sys.executable, page_data.__file__, str(options.size)]))
-        facts = json.loads(kept.read_text())
+        if not (facts_file := folder / "facts.json").exists():
+            facts_file.write_bytes(subprocess.check_output([sys.executable, page_data.__file__, str(options.size)]))
+        facts = json.loads(facts_file.read_text())
         server = stack.enter_context(servers.web(os.environ | {"DATABASE_URL": url.format(user="web")}, facts))
         clock = partial(cpu_seconds, server.process, database)
-        visitor = Visitor(server, {"Authorization": f"Bearer {facts['large']['token']}"})
-        visitor.get("/sign-in/")
-        visitor.post("/sign-in/", username=PEOPLE[0], password=PASSWORD)
+        client = Client(server, {"Authorization": f"Bearer {facts['large']['token']}"})
+        client.get("/sign-in/")
+        client.post("/sign-in/", username=USERNAMES[0], password=PASSWORD)
         for (name, small), (_, large) in zip(paths(facts["small"]), paths(facts["large"]), strict=True):
             if options.only in name:
-                visitor.get(small)
-                (first, *later), waits = timed(partial(visitor.get, large), clock, 1 + REPEATS)
-                ms, wait = (round(statistics.median(some), 1) for some in (later, waits))
+                client.get(small)
+                (first, *later), waits = timed(partial(client.get, large), clock, 1 + REPEATS)
+                ms, wait = (round(statistics.median(times), 1) for times in (later, waits))
                 report(page=name, first_ms=round(first, 1), ms=ms, wait_ms=wait)
         if not options.only:
-            for result in at_work(visitor, facts["large"], clock, load_command(folder, options.size)):
+            for result in time_review(client, facts["large"], clock, load_command(folder, options.size)):
                 report(**result)
 
 

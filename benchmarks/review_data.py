@@ -1,4 +1,4 @@
-"""Fills the database that the environment names with made-up samples: half entries, half raw queries.
+"""Fill the database that the environment names with synthetic samples: half entries, half raw queries.
 
 python benchmarks/review_data.py COUNT
 """
@@ -13,17 +13,17 @@ from typing import Any
 
 TYPES = ("dish", "merchant", "place", "price", "hours", "rating", "cuisine", "amenity")
 PASSWORD = "benchmark"
-PEOPLE = [f"annotator{number}" for number in range(16)]
+USERNAMES = [f"annotator{number}" for number in range(16)]
 GOLD = 1_000
 WORDS = ["".join(parts) for parts in product("bdfgklmnprstvz", "aeiou", "bdfgklmnprstvz", "aeiou")]
 
 
 def labelled_texts(count: int, *, words: int, seed: int) -> Iterator[tuple[str, list[list[int]]]]:
-    """Distinct texts with two spans, each [start, end, index of its type]. Some words are far commoner than others."""
-    draw = random.Random(seed)
+    """Yield distinct texts with two spans, each [start, end, index of its type]. Word frequencies are skewed."""
+    rng = random.Random(seed)
     for number in range(count):
-        text = " ".join(WORDS[int(len(WORDS) * draw.random() ** 3)] for _ in range(words))
-        yield f"{text} {seed}{number}", [[0, 4, draw.randrange(len(TYPES))], [5, 9, draw.randrange(len(TYPES))]]
+        text = " ".join(WORDS[int(len(WORDS) * rng.random() ** 3)] for _ in range(words))
+        yield f"{text} {seed}{number}", [[0, 4, rng.randrange(len(TYPES))], [5, 9, rng.randrange(len(TYPES))]]
 
 
 def fill(count: int) -> None:
@@ -39,7 +39,7 @@ def fill(count: int) -> None:
     migrate_if_needed()
     project = create_project(f"{count} samples")
     ids = [entity_type.pk for entity_type in create_types(project, TYPES)]
-    for name in PEOPLE:
+    for name in USERNAMES:
         user = User.objects.filter(username=name).first() or User.objects.create_user(name, password=PASSWORD)
         project.memberships.create(user=user, role=Role.MANAGER)
 

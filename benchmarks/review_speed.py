@@ -1,4 +1,4 @@
-"""Approve-and-next in a real browser, beside doccano, and with 16 people at once.
+"""Time approve-and-next in a real browser, against doccano, and with 16 people at once.
 
     python benchmarks/review_speed.py [--doccano VENV] [--sizes 1000 100000 1000000] [--database-url URL]
 
@@ -21,7 +21,7 @@ from typing import Any
 
 import servers
 from playwright.sync_api import Browser, Page, sync_playwright
-from review_data import PASSWORD, PEOPLE
+from review_data import PASSWORD, USERNAMES
 from servers import Server
 
 COMPARED_SIZE = 100_000
@@ -32,27 +32,27 @@ DECISIONS_EACH = 100
 LOOPBACK_ONLY = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 
 
-def open_page(browser: Browser, server: Server, sign_in: str, path: str, shows: str) -> tuple[Page, int]:
-    """Signed in and with an empty cache; also gives the page's weight in kilobytes, uncompressed."""
-    entrance = browser.new_context().new_page()
-    entrance.goto(server.url + sign_in)
-    entrance.fill("[name=username]", PEOPLE[0])
-    entrance.fill("[name=password]", PASSWORD)
-    entrance.keyboard.press("Enter")
-    entrance.wait_for_url(lambda url: sign_in not in url)
-    page = browser.new_context(storage_state=entrance.context.storage_state()).new_page()
-    entrance.close()
+def open_page(browser: Browser, server: Server, sign_in: str, path: str, selector: str) -> tuple[Page, int]:
+    """Open a page signed in and with an empty cache. Return it with its uncompressed size in kilobytes."""
+    login = browser.new_context().new_page()
+    login.goto(server.url + sign_in)
+    login.fill("[name=username]", USERNAMES[0])
+    login.fill("[name=password]", PASSWORD)
+    login.keyboard.press("Enter")
+    login.wait_for_url(lambda url: sign_in not in url)
+    page = browser.new_context(storage_state=login.context.storage_state()).new_page()
+    login.close()
     page.goto(server.url + path)
-    page.wait_for_selector(shows)
+    page.wait_for_selector(selector)
     sizes = page.evaluate("performance.getEntries().map((entry) => entry.decodedBodySize ?? 0)")
     return page, round(sum(sizes) / 1000)
 
 
-def measure(page: Page, server: Server, shows: str, approve: Callable[[], None]) -> dict[str, float]:
-    """The wait is from the key to the next text being in the page. Each round's requests end before the next."""
-    begun, ended = [], []
-    page.on("request", lambda request: begun.append(request))
-    page.on("requestfinished", lambda request: ended.append(request))
+def measure(page: Page, server: Server, selector: str, approve: Callable[[], None]) -> dict[str, float]:
+    """Time each approval, from the key press until the next text shows. Its requests end before the next begins."""
+    sent, finished = [], []
+    page.on("request", lambda request: sent.append(request))
+    page.on("requestfinished", lambda request: finished.append(request))
     page.evaluate(
         """(shows) => {
             const text = () => document.querySelector(shows)?.textContent;
@@ -65,19 +65,19 @@ def measure(page: Page, server: Server, shows: str, approve: Callable[[], None])
                 [pressedAt, shown] = [null, text()];
             }).observe(document.body, { subtree: true, childList: true, characterData: true });
         }""",
-        shows,
+        selector,
     )
     for count in range(WARM_UP + APPROVALS):
         if count == WARM_UP:
-            cpu, requests = server.cpu_seconds(), len(begun)
+            cpu, requests = server.cpu_seconds(), len(sent)
         approve()
         page.wait_for_function(f"() => waits.length > {count}")
         page.wait_for_timeout(20)
-        while len(ended) < len(begun):
+        while len(finished) < len(sent):
             page.wait_for_timeout(20)
     return {
         "server_ms": round(1000 * (server.cpu_seconds() - cpu) / APPROVALS, 1),
-        "requests": round((len(begun) - requests) / APPROVALS, 2),
+        "requests": round((len(sent) - requests) / APPROVALS, 2),
         "wait_ms": round(statistics.median(page.evaluate("waits")), 1),
     }
 
@@ -89,19 +89,19 @@ def in_weaksup(browser: Browser, server: Server, queue: str) -> dict[str, float]
 
 
 def in_doccano(browser: Browser, server: Server) -> dict[str, float]:
-    shows = "svg text"
-    page, weight = open_page(browser, server, "/auth", "/projects/1/sequence-labeling?page=1", shows)
+    selector = "svg text"
+    page, weight = open_page(browser, server, "/auth", "/projects/1/sequence-labeling?page=1", selector)
 
     def approve() -> None:
         with page.expect_response(lambda response: "/progress" in response.url):
             page.keyboard.press("Enter")
         page.keyboard.press("ArrowRight")
 
-    return measure(page, server, shows, approve) | {"page_kb": weight}
+    return measure(page, server, selector, approve) | {"page_kb": weight}
 
 
 def annotate(server: Server, name: str) -> list[int]:
-    """As the desk's script does, with no pause. Returns the samples decided; any refusal or error is raised."""
+    """Approve samples as the Review page's script does, with no pause. Return their ids, and raise on any refusal."""
     cookies = CookieJar()
     opener = urllib.request.build_opener(urllib.request.HTTPCookieProcessor(cookies), urllib.request.ProxyHandler({}))
 
@@ -112,33 +112,33 @@ def annotate(server: Server, name: str) -> list[int]:
 
     opener.open(f"{server.url}/sign-in/").close()
     post("/sign-in/", username=name, password=PASSWORD)
-    hand: list[dict[str, Any]] = []
+    leased: list[dict[str, Any]] = []
     decided: list[int] = []
     while len(decided) < DECISIONS_EACH:
-        card = hand.pop(0) if hand else None
+        sample = leased.pop(0) if leased else None
         fields: dict[str, Any] = {"action": "deal", "sample": 0, "spans": "[]", "token": secrets.token_hex(8)}
-        if card:
-            fields |= {"action": "approve", "sample": card["id"], "spans": json.dumps(card["spans"])}
-            decided.append(card["id"])
-        if len(hand) <= 3:
-            fields |= {"have": [other["id"] for other in hand], "want": 12 - len(hand)}
+        if sample:
+            fields |= {"action": "approve", "sample": sample["id"], "spans": json.dumps(sample["spans"])}
+            decided.append(sample["id"])
+        if len(leased) <= 3:
+            fields |= {"have": [other["id"] for other in leased], "want": 12 - len(leased)}
         path = f"/projects/{server.facts['project']}/review/act/"
-        answer = json.loads(post(path, user=server.facts["users"][name], **fields))
-        if answer.get("refusal") or answer.get("lost"):
-            raise RuntimeError(answer)
-        hand += answer.get("cards", [])
+        reply = json.loads(post(path, user=server.facts["users"][name], **fields))
+        if reply.get("refusal") or reply.get("lost"):
+            raise RuntimeError(reply)
+        leased += reply.get("cards", [])
     return decided
 
 
-def crowd(browser: Browser, server: Server) -> dict[str, float]:
+def concurrent_review(browser: Browser, server: Server) -> dict[str, float]:
     team = f"/projects/{server.facts['project']}/team/"
     page, _ = open_page(browser, server, "/sign-in/", team, ".figure")
-    before, began = _decisions_today(page), time.monotonic()
-    with ThreadPoolExecutor(len(PEOPLE)) as pool:
-        decided = [pk for some in pool.map(lambda name: annotate(server, name), PEOPLE) for pk in some]
-    seconds = time.monotonic() - began
+    before, started = _decisions_today(page), time.monotonic()
+    with ThreadPoolExecutor(len(USERNAMES)) as pool:
+        decided = [pk for ids in pool.map(lambda name: annotate(server, name), USERNAMES) for pk in ids]
+    seconds = time.monotonic() - started
     return {
-        "people": len(PEOPLE),
+        "people": len(USERNAMES),
         "sent": len(decided),
         "stored": _decisions_today(page) - before,
         "handed_out_twice": len(decided) - len(set(decided)),
@@ -176,7 +176,7 @@ def main() -> None:
                         ours["times_less_server_time"] = round(peer["server_ms"] / ours["server_ms"], 1)
                     report(tool="weaksup", samples=size, queue=queue, **ours)
                 if size == COMPARED_SIZE:
-                    report(tool="weaksup", samples=size, **crowd(browser, server))
+                    report(tool="weaksup", samples=size, **concurrent_review(browser, server))
 
 
 if __name__ == "__main__":

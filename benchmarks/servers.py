@@ -1,4 +1,4 @@
-"""Weaksup's and doccano's web processes, each on a loopback port of its own, with throwaway data."""
+"""This module runs Weaksup's and doccano's web processes, each on its own loopback port, with throwaway data."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import psutil
-from review_data import PASSWORD, PEOPLE, TYPES, labelled_texts
+from review_data import PASSWORD, TYPES, USERNAMES, labelled_texts
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,12 @@ class Server:
     facts: dict[str, Any]
 
     def cpu_seconds(self) -> float:
-        return float(sum(sum(one.cpu_times()[:2]) for one in (self.process, *self.process.children(recursive=True))))
+        return float(sum(sum(proc.cpu_times()[:2]) for proc in (self.process, *self.process.children(recursive=True))))
 
 
 @contextmanager
 def _serving(command: Sequence[str], facts: dict[str, Any], **options: Any) -> Iterator[Server]:
-    """ADDRESS in the command becomes a free port."""
+    """Run a server, replacing ADDRESS in the command with a free loopback address."""
     host, port = _free_address()
     with subprocess.Popen([part.replace("=ADDRESS", f"={host}:{port}") for part in command], **options) as process:
         try:
@@ -53,7 +53,7 @@ def _is_listening(host: str, port: int) -> bool:
 
 
 def web(environment: dict[str, str], facts: dict[str, Any]) -> AbstractContextManager[Server]:
-    """With as many threads as `weaksup serve` gives it."""
+    """Run the web process with as many threads as `weaksup serve` gives it."""
     command = [sys.executable, "-m", "waitress", "--threads=8", "--listen=ADDRESS", "labeling.wsgi:application"]
     return _serving(command, facts, env=environment)
 
@@ -70,7 +70,7 @@ def weaksup(samples: int, *, database_url: str = "") -> Iterator[Server]:
 
 @contextmanager
 def postgresql(programs: Path | None, folder: Path) -> Iterator[tuple[str, psutil.Process | None]]:
-    """A private one with no parallel queries: its URL, whose {user} is web or job, and its first process."""
+    """Run a private server with no parallel queries. Yield its URL, whose {user} is web or job, and its process."""
     if programs is None:
         yield "", None
         return
@@ -90,8 +90,8 @@ def postgresql(programs: Path | None, folder: Path) -> Iterator[tuple[str, psuti
     try:
         if is_new:
             run("createuser", f"--host={host}", f"--port={port}", "--username=job", "--superuser", "web")
-        first = psutil.Process(int((data / "postmaster.pid").read_text().split()[0]))
-        yield f"postgresql://{{user}}@{host}:{port}/postgres", first
+        postmaster = psutil.Process(int((data / "postmaster.pid").read_text().split()[0]))
+        yield f"postgresql://{{user}}@{host}:{port}/postgres", postmaster
     finally:
         run("pg_ctl", "-D.", "stop", "--mode=fast")
 
@@ -104,8 +104,8 @@ class DoccanoHome:
     def __call__(self, task: str, **arguments: object) -> Any:
         """Set up its database with one project, and do one of the tasks of in_peers/doccano_tasks.py."""
         script = Path(__file__).resolve().with_name("in_peers") / "doccano_tasks.py"
-        given = json.dumps({"name": PEOPLE[0], "password": PASSWORD, "task": task, "arguments": arguments})
-        output = subprocess.check_output([self.venv / "bin/python", script], input=given, text=True, **self.options)
+        request = json.dumps({"name": USERNAMES[0], "password": PASSWORD, "task": task, "arguments": arguments})
+        output = subprocess.check_output([self.venv / "bin/python", script], input=request, text=True, **self.options)
         return json.loads(output.splitlines()[-1])
 
 

@@ -1,4 +1,4 @@
-"""Predictions through the API and the command, beside transformers' pipeline called in process, with no server.
+"""Time predictions through the API and the command, against transformers' pipeline called in process.
 
     python benchmarks/serving_speed.py FOLDER --home FOLDER
 
@@ -24,7 +24,7 @@ from typing import Any
 
 import django
 from model_peers import pipeline
-from model_speed import Race, seconds
+from model_speed import SpeedTrial, seconds
 
 COMMAND = [sys.executable, "-m", "labeling"]
 PEER_COMMAND = "import sys, model_peers; print(model_peers.pipeline(sys.argv[1], ['x'])(sys.stdin.read().splitlines()))"
@@ -34,30 +34,30 @@ PEER_COMMAND = "import sys, model_peers; print(model_peers.pipeline(sys.argv[1],
 def serving() -> Iterator[str]:
     with subprocess.Popen([*COMMAND, "serve", "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
         try:
-            yield next(found[1] for line in server.stdout or () if (found := re.search(r"http://([^/\s]+)", line)))
+            yield next(match[1] for line in server.stdout or () if (match := re.search(r"http://([^/\s]+)", line)))
         finally:
             server.send_signal(signal.SIGINT)
 
 
-def through_the_api(address: str, token: str, version: Any, texts: list[str]) -> dict[str, float]:
+def time_api(address: str, token: str, version: Any, texts: list[str]) -> dict[str, float]:
     thread = threading.local()
 
-    def ask(*some: str) -> None:
+    def predict(*batch: str) -> None:
         connection = vars(thread).setdefault("connection", HTTPConnection(address))
-        body = json.dumps({"texts": some, "model": version.number}).encode()
+        body = json.dumps({"texts": batch, "model": version.number}).encode()
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
         connection.request("POST", f"/api/projects/{version.project_id}/predict", body, headers)
         json.load(connection.getresponse())["predictions"]
 
-    ask(texts[0])
-    new, repeated = (statistics.median(seconds(partial(ask, text)) for text in texts[1:200]) for _ in range(2))
+    predict(texts[0])
+    new, repeated = (statistics.median(seconds(partial(predict, text)) for text in texts[1:200]) for _ in range(2))
     with ThreadPoolExecutor(16) as clients:
-        crowd = seconds(lambda: list(clients.map(ask, texts[200:1_200])))
+        in_parallel = seconds(lambda: list(clients.map(predict, texts[200:1_200])))
     return {
         "milliseconds_for_one": round(1_000 * new, 1),
         "milliseconds_repeated": round(1_000 * repeated, 1),
-        "a_second_from_16_clients": round(1_000 / crowd),
-        "a_second_in_one_request": round(1_000 / seconds(lambda: ask(*texts[1_200:2_200]))),
+        "a_second_from_16_clients": round(1_000 / in_parallel),
+        "a_second_in_one_request": round(1_000 / seconds(lambda: predict(*texts[1_200:2_200]))),
     }
 
 
@@ -72,8 +72,8 @@ def main() -> None:
 
     from labeling.api.tokens import issue
 
-    race = Race(options.folder, None, 0, options.home)
-    texts, encoder = race.queries, race.version("seed").settings["encoder"]
+    trial = SpeedTrial(options.folder, None, 0, options.home)
+    texts, encoder = trial.queries, trial.version("seed").settings["encoder"]
     token = issue(User.objects.get_or_create(username="benchmark", is_superuser=True)[0], "benchmark")
 
     def command(*arguments: str) -> float:
@@ -81,14 +81,14 @@ def main() -> None:
         return round(min(seconds(partial(run, arguments, cwd=Path(__file__).parent)) for _ in range(2)), 1)
 
     tag = pipeline(encoder, ["x"])
-    wait = round(1_000 * statistics.median(seconds(partial(tag, text)) for text in texts[:100]), 1)
+    latency = round(1_000 * statistics.median(seconds(partial(tag, text)) for text in texts[:100]), 1)
     start = command(sys.executable, "-c", PEER_COMMAND, encoder)
-    print(json.dumps({"model": "pipeline", "milliseconds_for_one": wait, "command_seconds": start}), flush=True)
+    print(json.dumps({"model": "pipeline", "milliseconds_for_one": latency, "command_seconds": start}), flush=True)
     for recipe in ("auto", "distill"):
-        version = race.version(recipe)
+        version = trial.version(recipe)
         took = command(*COMMAND, "predict", version.project.name, "-", "--model", str(version.number))
         with serving() as address:
-            result = through_the_api(address, token, version, texts)
+            result = time_api(address, token, version, texts)
         print(json.dumps({"model": recipe} | result | {"command_seconds": took}), flush=True)
 
 

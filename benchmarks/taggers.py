@@ -1,4 +1,4 @@
-"""Test F1 of each architecture and option, trained on gold by the product's own command.
+"""Measure the test F1 of each architecture and option, trained on gold by the product's own command.
 
     python benchmarks/taggers.py FOLDER [--gold train full] [--encoder NAME] [--rows bilstm idcnn ...]
 
@@ -42,8 +42,8 @@ def main() -> None:
         for gold in options.gold:
             project = trial.project(gold, train=options.folder / f"{gold}.jsonl", queries=None)
             for row in options.rows:
-                named = {"task": options.folder.name, "gold": gold, "encoder": options.encoder, "row": row}
-                print(json.dumps(named | trial.make("train", project, *ROWS[row])), flush=True)
+                result = {"task": options.folder.name, "gold": gold, "encoder": options.encoder, "row": row}
+                print(json.dumps(result | trial.run_and_score("train", project, *ROWS[row])), flush=True)
 
 
 if __name__ == "__main__":

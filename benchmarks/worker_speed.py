@@ -1,4 +1,4 @@
-"""One correction job on one single-threaded worker and on two, over PostgreSQL and Redis.
+"""Time one correction job on one single-threaded worker and on two, over PostgreSQL and Redis.
 
     python benchmarks/worker_speed.py FOLDER --postgresql BIN [--encoder NAME] [--size 400000]
 
@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 import django
 import servers
 from accuracy import Trial
-from large_dictionary import enlarged
+from large_dictionary import enlarge
 
 from weaksup import formats
 from weaksup.formats.jsonl import write_entries
@@ -51,24 +51,24 @@ def main() -> None:
         from labeling.projects.models import Project
         from labeling.proposals.tasks.correct import CorrectParams, correction_job
 
-        entries = enlarged(formats.read_entries(options.folder / "dictionary.tsv"), options.size)
+        entries = enlarge(formats.read_entries(options.folder / "dictionary.tsv"), options.size)
         (home / "large.jsonl").write_text("".join(write_entries(entries)), encoding="utf-8")
         trial, seconds = Trial(options.folder, options.encoder, 0, home), []
         for count in (1, 2):
             name = trial.project(f"on {count}", dictionary=home / "large.jsonl", test=None)
-            trial.make("train", name)
+            trial.run_and_score("train", name)
             worker = f"celery -A labeling worker --queues models --pool threads --concurrency 1 --hostname {count}"
             start(sys.executable, "-m", *worker.split(), OMP_NUM_THREADS="1")
             while len(live_workers("models")) < count:
                 time.sleep(0.2)
-            began, job = (
+            started, job = (
                 time.monotonic(),
                 dispatch.start(correction_job(Project.objects.get(name=name), CorrectParams())),
             )
             while job.is_unfinished:
                 time.sleep(0.2)
                 job.refresh_from_db()
-            seconds.append(round(time.monotonic() - began, 1))
+            seconds.append(round(time.monotonic() - started, 1))
         print(json.dumps({"seconds": seconds, "ratio": round(seconds[0] / seconds[1], 2), "last": job.summary}))
 
 

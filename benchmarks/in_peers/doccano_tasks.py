@@ -1,4 +1,4 @@
-"""Run by doccano's own Python. Reads what to do from standard input, and prints the result, both as JSON."""
+"""Run a task in doccano's own Python. The request on standard input and the printed result are both JSON."""
 
 import json
 import sys
@@ -24,7 +24,7 @@ from projects.models import SequenceLabelingProject
 
 
 def fill(user, project, types, rows):
-    """The rows that its import job would make, more quickly."""
+    """Create the rows that doccano's import job would, but more quickly."""
     labels = [SpanType.objects.create(project=project, text=name) for name in types]
     examples = Example.objects.bulk_create([Example(project=project, text=text) for text, _ in rows])
     Span.objects.bulk_create(
@@ -35,27 +35,27 @@ def fill(user, project, types, rows):
 
 
 def import_and_export(user, project, path, format):
-    """By its own jobs. The times are CPU seconds, without its start-up."""
+    """Import and export with doccano's own jobs. The times are CPU seconds, without its start-up."""
     with Path(path).open("rb") as file:
         upload = TemporaryUpload(
             upload_id=shortuuid.uuid(), file_id="f" * 22, upload_name=Path(path).name, upload_type="F"
         )
         upload.file = File(file, upload.file_id)
         upload.save()
-    began = time.process_time()
+    started = time.process_time()
     result = import_dataset(user.pk, project.pk, format, [upload.upload_id], "SequenceLabeling")
     imported = time.process_time()
     exported = export_dataset(project.pk, "JSONL")
-    seconds = {"load": imported - began, "export": time.process_time() - imported}
+    seconds = {"load": imported - started, "export": time.process_time() - imported}
     return {"errors": result["error"], "rows": project.examples.count(), "export": exported, "seconds": seconds}
 
 
-given = json.load(sys.stdin)
+request = json.load(sys.stdin)
 call_command("migrate", verbosity=0)
 call_command("create_roles", stdout=sys.stderr)
-user = User.objects.create_superuser(given["name"], password=given["password"])
+user = User.objects.create_superuser(request["name"], password=request["password"])
 project = SequenceLabelingProject.objects.create(
     name="queries", description="made up", project_type="SequenceLabeling", created_by=user
 )
 project.add_admin()
-print(json.dumps({"fill": fill, "files": import_and_export}[given["task"]](user, project, **given["arguments"])))
+print(json.dumps({"fill": fill, "files": import_and_export}[request["task"]](user, project, **request["arguments"])))

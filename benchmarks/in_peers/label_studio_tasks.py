@@ -1,4 +1,4 @@
-"""Run by Label Studio's own Python: imports the tasks on standard input by its API, and prints what it stored."""
+"""Import the tasks on standard input through Label Studio's API, in its own Python, and print what it stored."""
 
 import json
 import os
@@ -28,8 +28,8 @@ client = APIClient()
 client.force_authenticate(user)
 config = f'<View><Labels name="label" toName="text">{labels}</Labels><Text name="text" value="$text"/></View>'
 project = client.post("/api/projects/", {"title": "queries", "label_config": config}, format="json").json()
-answer = client.post(f"/api/projects/{project['id']}/import", tasks, format="json")
-assert answer.status_code == 201, answer.content
+response = client.post(f"/api/projects/{project['id']}/import", tasks, format="json")
+assert response.status_code == 201, response.content
 stored = [
     [task.data["text"], [[value["start"], value["end"], *value["labels"]] for value in values]]
     for task in Task.objects.order_by("id")

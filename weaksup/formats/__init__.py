@@ -1,6 +1,6 @@
-"""Files in and out: one module a format. A fault is reported with its file, place and cause.
+"""This package reads and writes files, one module per format. A bad row is reported with its file, place and cause.
 
-These functions give whole lists. `reading.GOLD.stream` and its like give a row at a time.
+These functions return whole lists. `readers.GOLD.stream` and the like yield one row at a time.
 """
 
 from pathlib import Path
@@ -12,12 +12,12 @@ from weaksup.spans import Entry, Record
 
 
 def read_gold(path: str | Path, **options: Any) -> list[Record]:
-    """Labelled records. The keywords are those of `Options`."""
+    """Read labelled records. The keywords are those of `Options`."""
     return list(GOLD.stream(path, Options(**options)))
 
 
 def read_queries(path: str | Path, **options: Any) -> list[Record]:
-    """Raw queries, a record a row: repeats are not yet added up."""
+    """Read raw queries, one record per row, without merging duplicates."""
     return list(QUERIES.stream(path, Options(**options)))
 
 

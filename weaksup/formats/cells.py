@@ -1,4 +1,4 @@
-"""Delimited text to rows of cells and back, safe to open in a spreadsheet."""
+"""This module splits delimited text into rows of cells, and writes rows that are safe to open in a spreadsheet."""
 
 import csv
 import io
@@ -15,7 +15,7 @@ Rows = Iterator[tuple[int, list[str]]]
 
 # A spreadsheet runs a cell that starts with one of these. An apostrophe in front stops it, and is dropped on reading.
 _FORMULA = re.compile(r"'*(\s*[=+\-@＝＋－＠]|[\t\r])")
-# How exports keep a spreadsheet from making 7 of 007.
+# Exports write ="007" so that a spreadsheet does not turn it into 7.
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
 _TSV_CELL = re.compile(r'\t(?:"((?:[^"]|"")*)"(?=\t|$)|([^\t]*))')
 _OPEN_CELL = re.compile(r'(?:^|\t)"(?:[^"\t]|"")*$')
@@ -26,12 +26,12 @@ _EXCEL_HINT = re.compile(r"sep=(.)(?=[\r\n])")
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
 
 
-def read(source: InputFile, delimiters: str) -> Rows:
-    return tidied((number, [_unescaped(cell) for cell in row]) for number, row in split(source, delimiters))
+def read(file: InputFile, delimiters: str) -> Rows:
+    return strip_rows((number, [_unescape(cell) for cell in row]) for number, row in split(file, delimiters))
 
 
-def tidied(rows: Rows) -> Rows:
-    """The rows that hold something, without white space around their cells and empty cells at their ends."""
+def strip_rows(rows: Rows) -> Rows:
+    """Strip each cell, drop a row's trailing empty cells, and skip empty rows."""
     for number, raw in rows:
         row = [cell.strip() for cell in raw]
         while row and not row[-1]:
@@ -40,27 +40,27 @@ def tidied(rows: Rows) -> Rows:
             yield number, row
 
 
-def split(source: InputFile, delimiters: str) -> Rows:
-    """By the likeliest of `delimiters`, with each row's line number."""
-    if hint := _EXCEL_HINT.match(source.head):
+def split(file: InputFile, delimiters: str) -> Rows:
+    """Split each row by the likeliest of `delimiters`, and yield it with its line number."""
+    if hint := _EXCEL_HINT.match(file.head):
         delimiters = hint[1]
-    sample = [line for _, line in islice(source.filled_lines(), bool(hint), 200)]
-    delimiter = max(delimiters, key=lambda candidate: _regularity(sample, candidate))
-    if not _regularity(sample, delimiter) and "," in delimiters:
+    sample = [line for _, line in islice(file.nonblank_lines(), bool(hint), 200)]
+    delimiter = max(delimiters, key=lambda candidate: _delimiter_score(sample, candidate))
+    if not _delimiter_score(sample, delimiter) and "," in delimiters:
         delimiter = ","
-    return islice(_split_tsv(source) if delimiter == "\t" else _split_csv(source, delimiter), bool(hint), None)
+    return islice(_split_tsv(file) if delimiter == "\t" else _split_csv(file, delimiter), bool(hint), None)
 
 
-def _regularity(sample: Sequence[str], delimiter: str) -> int:
-    """How many lines the delimiter splits into the same number of cells, or 0 if it splits few."""
+def _delimiter_score(sample: Sequence[str], delimiter: str) -> int:
+    """Score how consistently the delimiter splits the lines into as many cells, or return 0 if it splits few."""
     widths = Counter(len(next(csv.reader([line.replace("\r", "")], delimiter=delimiter))) for line in sample)
     unsplit = widths.pop(1, 0)
     return widths.total() + max(widths.values(), default=0) if 2 * widths.total() >= unsplit else 0
 
 
-def _split_tsv(source: InputFile) -> Rows:
+def _split_tsv(file: InputFile) -> Rows:
     # Scripts write TSV with bare quotes (12" pizza), so only a cell that is quoted whole counts as quoted.
-    lines, ahead = source.lines(), deque[tuple[int, str]]()
+    lines, ahead = file.lines(), deque[tuple[int, str]]()
     while numbered := ahead.popleft() if ahead else next(lines, None):
         number, line = numbered
         if '"' not in line:
@@ -70,11 +70,11 @@ def _split_tsv(source: InputFile) -> Rows:
             ahead.extend(islice(lines, MAX_LINES_IN_CELL - len(ahead)))
             if closed := _REST_OF_CELL.match("\n".join(later for _, later in ahead)):
                 line = "\n".join([line, *(ahead.popleft()[1] for _ in range(1 + closed[0].count("\n")))])
-        yield number, [inner.replace('""', '"') or bare for inner, bare in _TSV_CELL.findall("\t" + line)]
+        yield number, [escaped.replace('""', '"') or bare for escaped, bare in _TSV_CELL.findall("\t" + line)]
 
 
-def _split_csv(source: InputFile, delimiter: str) -> Rows:
-    reader = csv.reader(source.lines_with_ends(), delimiter=delimiter, strict=True, skipinitialspace=True)
+def _split_csv(file: InputFile, delimiter: str) -> Rows:
+    reader = csv.reader(file.lines_with_ends(), delimiter=delimiter, strict=True, skipinitialspace=True)
     number = 1
     while True:
         try:
@@ -84,16 +84,16 @@ def _split_csv(source: InputFile, delimiter: str) -> Rows:
             return
         except csv.Error:
             cause = Message('a quoted cell is not closed properly; write a " inside a cell as ""')
-            if reader.line_num > number:  # it has swallowed other rows, so there is no going on
+            if reader.line_num > number:  # the open quote has consumed later rows, so reading cannot resume
                 raise LineError(number, cause) from None
-            source.fault(number, cause, "")
+            file.report_bad_row(number, cause, "")
             number += 1
 
 
-def _unescaped(cell: str) -> str:
+def _unescape(cell: str) -> str:
     if cell.startswith("'"):
         return cell[1:] if _FORMULA.match(cell) else cell
-    return found[1] if cell.startswith("=") and (found := _TEXT_FORMULA.fullmatch(cell)) else cell
+    return match[1] if cell.startswith("=") and (match := _TEXT_FORMULA.fullmatch(cell)) else cell
 
 
 def write(rows: Iterable[Sequence[str | int]], delimiter: str) -> Iterator[str]:

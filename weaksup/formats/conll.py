@@ -1,4 +1,4 @@
-"""CoNLL: a token and its tag a line, and a blank line between texts. The columns may be in any order."""
+"""CoNLL has a token and its tag on each line, and a blank line between texts. The columns may be in any order."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from weaksup.errors import quoted
 from weaksup.formats.input_file import InputFile
 from weaksup.formats.objects import as_record
-from weaksup.formats.tagged import TAG, are_characters, joined, spans_from, tokens_and_tags
+from weaksup.formats.tagged import TAG, are_characters, join_tokens, spans_from_tags, tokens_and_tags
 from weaksup.messages import Message
 from weaksup.spans import MAX_TEXT_LENGTH, Record
 
@@ -25,7 +25,7 @@ Block = list[tuple[int, list[str]]]
 
 
 class _Layout(NamedTuple):
-    """`tag` counts from the end, since a token may hold a space. `prefix` is for tags that are bare names."""
+    """A layout locates the columns. `tag` counts from the end, as a token may hold a space. Bare tags get `prefix`."""
 
     token: int
     tag: int
@@ -37,32 +37,32 @@ class _Layout(NamedTuple):
         return " ".join(cells[self.token : self.token + 1 + spaces])
 
 
-def read(source: InputFile) -> Iterator[Record]:
-    blocks = _blocks(source)
-    first = list(islice(blocks, SAMPLED_TEXTS))
-    layout = _layout(first)
-    tokens = [cells[layout.token] for block in first for _, cells in block if len(cells) > max(1, layout.token)]
+def read(file: InputFile) -> Iterator[Record]:
+    blocks = _blocks(file)
+    sample = list(islice(blocks, SAMPLED_TEXTS))
+    layout = _detect_layout(sample)
+    tokens = [cells[layout.token] for block in sample for _, cells in block if len(cells) > max(1, layout.token)]
     by_character = are_characters(tokens)
 
     def parse(block: Block, words: list[str]) -> Record:
-        text, ranges = joined(words, by_character=by_character and all(len(word) == 1 for word in words))
-        return as_record(text, spans_from(ranges, [_tag(cells, layout) for _, cells in block]))
+        text, ranges = join_tokens(words, by_character=by_character and all(len(word) == 1 for word in words))
+        return as_record(text, spans_from_tags(ranges, [_tag(cells, layout) for _, cells in block]))
 
-    for block in chain(first, blocks):
-        if faulty := next((line for line in block if not _fits(line[1], layout)), None):
+    for block in chain(sample, blocks):
+        if bad_line := next((line for line in block if not _is_valid(line[1], layout)), None):
             cause = Message(
-                "expected a token and its tag, such as O or B-dish, not {line}", line=quoted(" ".join(faulty[1]))
+                "expected a token and its tag, such as O or B-dish, not {line}", line=quoted(" ".join(bad_line[1]))
             )
-            source.fault(faulty[0], cause, " ".join(cells[0] for _, cells in block))
+            file.report_bad_row(bad_line[0], cause, " ".join(cells[0] for _, cells in block))
         else:
             words = [layout.word(cells) for _, cells in block]
-            yield from source.parse_each([(block[0][0], words)], partial(parse, block))
+            yield from file.parse_each([(block[0][0], words)], partial(parse, block))
 
 
-def _blocks(source: InputFile) -> Iterator[Block]:
+def _blocks(file: InputFile) -> Iterator[Block]:
     rows = (
         (number, _cells(line))
-        for number, line in source.lines()
+        for number, line in file.lines()
         if not _COMMENT.match(line) and not (number == 1 and _HEADER.fullmatch(line))
     )
     for is_text, group in groupby(rows, key=lambda row: bool(row[1])):
@@ -79,7 +79,7 @@ def _cells(line: str) -> list[str]:
     return [cell.strip() or " " for cell in separated]
 
 
-def _layout(blocks: Sequence[Block]) -> _Layout:
+def _detect_layout(blocks: Sequence[Block]) -> _Layout:
     rows = [cells for block in blocks for _, cells in block if len(cells) > 1]
     width = max({len(cells) for cells in rows}, key=[len(cells) for cells in rows].count, default=2)
     columns = list(zip(*(cells for cells in rows if len(cells) == width), strict=True))
@@ -89,19 +89,19 @@ def _layout(blocks: Sequence[Block]) -> _Layout:
     def holds_tags(column: Sequence[str]) -> bool:
         return 2 * sum(bool(TAG.fullmatch(cell)) for cell in column) >= len(column)
 
-    tagged = [at for at, column in enumerate(columns) if holds_tags(column)] or [width - 1]
-    if len(tagged) == width:  # so few tokens that they look like tags too
-        tagged = [width - 1]
-    entities = [at for at in tagged if not all(map(_CHUNK.fullmatch, columns[at]))]
-    tag = entities[0] if entities else tagged[-1]
-    others = [at for at in range(width) if at not in tagged]
+    tag_columns = [index for index, column in enumerate(columns) if holds_tags(column)] or [width - 1]
+    if len(tag_columns) == width:  # so few tokens that they look like tags too
+        tag_columns = [width - 1]
+    entity_columns = [index for index in tag_columns if not all(map(_CHUNK.fullmatch, columns[index]))]
+    tag = entity_columns[0] if entity_columns else tag_columns[-1]
+    others = [index for index in range(width) if index not in tag_columns]
 
     # Ids and offsets are numbers, and parts of speech are few and in capitals.
-    def likeness_to_words(at: int) -> tuple[bool, bool, int]:
-        column = set(columns[at])
+    def word_likeness(index: int) -> tuple[bool, bool, int]:
+        column = set(columns[index])
         return not all(map(str.isdecimal, column)), not all(map(_CODE.fullmatch, column)), len(column)
 
-    token, names = max(others, key=likeness_to_words), set(columns[tag])
+    token, names = max(others, key=word_likeness), set(columns[tag])
     is_bare = "O" in names and len(names) > 1 and not any(_ANY_AFFIX.search(name) for name in names)
     return _Layout(token, tag - width if tag else 0, width, "I-" if is_bare else "")
 
@@ -111,7 +111,7 @@ def _tag(cells: Sequence[str], layout: _Layout) -> str:
     return tag if tag == "O" else layout.prefix + tag
 
 
-def _fits(cells: Sequence[str], layout: _Layout) -> bool:
+def _is_valid(cells: Sequence[str], layout: _Layout) -> bool:
     return len(cells) > max(1, layout.token, -layout.tag - 1) and bool(TAG.fullmatch(_tag(cells, layout)))
 
 
@@ -120,5 +120,5 @@ def write(records: Iterable[Record]) -> Iterator[str]:
         yield "".join(f"{token}\t{tag}\n" for token, tag in zip(*tokens_and_tags(record), strict=True)) + "\n"
 
 
-def keeps_text(record: Record) -> bool:
-    return joined(tokens_and_tags(record)[0])[0] == record.text
+def preserves_text(record: Record) -> bool:
+    return join_tokens(tokens_and_tags(record)[0])[0] == record.text

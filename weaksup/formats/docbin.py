@@ -1,4 +1,4 @@
-"""spaCy's DocBin, through spaCy itself, which is an optional extra. A DocBin is held in memory whole."""
+"""This module reads and writes spaCy's DocBin through spaCy, an optional extra. A DocBin is held in memory whole."""
 
 import zlib
 from collections.abc import Iterable, Iterator
@@ -21,12 +21,12 @@ def _spacy() -> ModuleType:
     return spacy  # type: ignore[no-any-return, unused-ignore]
 
 
-def read(source: InputFile) -> Iterator[Record]:
+def read(file: InputFile) -> Iterator[Record]:
     spacy = _spacy()
-    with source.open() as file:
-        packed = file.read()
+    with file.open() as stream:
+        packed = stream.read()
     unpacker = zlib.decompressobj()
-    check_unpacked_size(len(unpacker.decompress(packed[at : at + 2**14])) for at in range(0, len(packed), 2**14))
+    check_unpacked_size(len(unpacker.decompress(packed[i : i + 2**14])) for i in range(0, len(packed), 2**14))
     try:
         docs = spacy.tokens.DocBin(store_user_data=True).from_bytes(packed).get_docs(spacy.vocab.Vocab())
     except (ValueError, KeyError, TypeError):
@@ -37,8 +37,8 @@ def read(source: InputFile) -> Iterator[Record]:
             raise WeaksupError("its entities were never set; only doc.ents is read")
         return as_record(doc.text, [(ent.start_char, ent.end_char, ent.label_) for ent in doc.ents], doc.user_data)
 
-    source.place = Message("item {number}")
-    return source.parse_each(enumerate(docs, 1), parse)
+    file.place = Message("item {number}")
+    return file.parse_each(enumerate(docs, 1), parse)
 
 
 def write(records: Iterable[Record]) -> Iterator[bytes]:

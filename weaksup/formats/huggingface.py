@@ -1,4 +1,4 @@
-"""Token lists, as the `datasets` library keeps them."""
+"""Hugging Face's `datasets` library stores a text as a list of tokens and a list of tags."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 from weaksup.errors import WeaksupError, quoted
 from weaksup.formats import objects
 from weaksup.formats.input_file import InputFile
-from weaksup.formats.objects import as_list, as_record, with_keys, write_objects
-from weaksup.formats.tagged import Range, are_characters, joined, spans_from, tokens_and_tags
+from weaksup.formats.objects import as_dict, as_list, as_record, write_objects
+from weaksup.formats.tagged import Range, are_characters, join_tokens, spans_from_tags, tokens_and_tags
 from weaksup.spans import Record
 
 TOKEN_KEYS = ("tokens", "words")
@@ -23,10 +23,10 @@ def recognises(fields: dict[str, Any]) -> bool:
     )
 
 
-def read(source: InputFile) -> Iterator[Record]:
-    names = source.options.tags
+def read(file: InputFile) -> Iterator[Record]:
+    names = file.options.tags
 
-    def named(tag: Any) -> Any:
+    def tag_name(tag: Any) -> Any:
         if not isinstance(tag, int):
             return tag
         if not 0 <= tag < len(names):
@@ -34,22 +34,22 @@ def read(source: InputFile) -> Iterator[Record]:
         return names[tag]
 
     def parse(value: Any) -> Record:
-        tokens, tags = (_first_list(with_keys(value), keys) for keys in (TOKEN_KEYS, TAG_KEYS))
+        tokens, tags = (_first_list(as_dict(value), keys) for keys in (TOKEN_KEYS, TAG_KEYS))
         if len(tokens) != len(tags) or not all(isinstance(token, str) for token in tokens):
             raise WeaksupError("each token must be a string with one tag, unlike {tokens}", tokens=quoted(tokens))
-        text, ranges = _placed(value.get("text"), tokens) or joined(tokens, by_character=are_characters(tokens))
-        return as_record(text, spans_from(ranges, list(map(named, tags))), value)
+        text, ranges = _align(value.get("text"), tokens) or join_tokens(tokens, by_character=are_characters(tokens))
+        return as_record(text, spans_from_tags(ranges, list(map(tag_name, tags))), value)
 
-    return objects.read(source, parse)
+    return objects.read(file, parse)
 
 
 def _first_list(fields: dict[str, Any], keys: Sequence[str]) -> list[Any]:
     key = next((key for key in keys if key in fields), keys[0])
-    return as_list(with_keys(fields, key)[key], key)
+    return as_list(as_dict(fields, key)[key], key)
 
 
-def _placed(text: object, tokens: Sequence[str]) -> tuple[str, list[Range]] | None:
-    """Where the tokens are in the row's own text, if it has one that they spell."""
+def _align(text: object, tokens: Sequence[str]) -> tuple[str, list[Range]] | None:
+    """Return the row's own text with each token's offsets, or None if the tokens do not match such a text."""
     if not isinstance(text, str):
         return None
     ranges, position = [], 0
@@ -63,7 +63,7 @@ def _placed(text: object, tokens: Sequence[str]) -> tuple[str, list[Range]] | No
 
 
 def write(records: Iterable[Record]) -> Iterator[str]:
-    """Every row has every key, since `datasets` takes its columns from the first rows."""
+    """Write every key in every row, since `datasets` takes its columns from the first rows."""
 
     def row(record: Record) -> dict[str, Any]:
         tokens, tags = tokens_and_tags(record)

@@ -1,4 +1,4 @@
-"""A file as text: unpacked, decoded, and read as a stream, so that its size does not matter."""
+"""This module unpacks and decodes input files, and streams them so that their size does not matter."""
 
 import gzip
 import io
@@ -22,27 +22,27 @@ MAX_UNPACKED_BYTES = 2_000 * 10**6
 MAX_MEMBERS = 100_000
 MAX_LINE_LENGTH = 10**7
 HEAD_LENGTH = 2**18
-# Among all code pages, a few accents are too little to go by. Any other can be named.
+# Detection is limited to these, as a few accents cannot tell all code pages apart. The user can name any other.
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "gb18030", "big5")
 
 Row = TypeVar("Row")
 Item = TypeVar("Item")
 
 _ZIP, _GZIP, _OLD_EXCEL = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
-ZLIB = b"\x78\x9c"
-_NO_DATA = ("readme", "license", "licence")
+ZLIB_MAGIC = b"\x78\x9c"
+_IGNORED_STEMS = ("readme", "license", "licence")
 
 
 @dataclass
 class InputFile:
-    """One file, or one member of a zip or a folder. `neighbours` are all of those, by name."""
+    """An input is one file, or one member of a zip or a folder. `siblings` holds all the members, by name."""
 
     name: str
     open: Callable[[], IO[bytes]]
     options: Options
     report: FileReport
     is_workbook: bool = False
-    neighbours: Mapping[str, "InputFile"] = field(default_factory=dict)
+    siblings: Mapping[str, "InputFile"] = field(default_factory=dict)
     place: Message = field(default=Message("line {number}"))
 
     @property
@@ -51,8 +51,8 @@ class InputFile:
 
     @cached_property
     def magic(self) -> bytes:
-        with self.open() as file:
-            return file.read(4)
+        with self.open() as stream:
+            return stream.read(4)
 
     @cached_property
     def encoding(self) -> str:
@@ -60,31 +60,31 @@ class InputFile:
             return self.options.encoding
         import chardet  # slow to import, and only reading needs it
 
-        telling = self._telling_bytes()
-        found = chardet.detect(telling, include_encodings=ENCODINGS, max_bytes=HEAD_LENGTH)
-        if found["encoding"] is None:
+        sample = self._encoding_sample()
+        detected = chardet.detect(sample, include_encodings=ENCODINGS, max_bytes=HEAD_LENGTH)
+        if detected["encoding"] is None:
             raise WeaksupError("this is not text or a spreadsheet; if it is packed twice, unpack it once")
-        if not telling.isascii() and not found["encoding"].lower().startswith("utf"):
-            self.report.note("Read as {name}. If letters look wrong, name the encoding.", name=found["encoding"])
-        return found["encoding"]
+        if not sample.isascii() and not detected["encoding"].lower().startswith("utf"):
+            self.report.note("Read as {name}. If letters look wrong, name the encoding.", name=detected["encoding"])
+        return detected["encoding"]
 
-    def _telling_bytes(self) -> bytes:
-        """The first lines that are not ASCII, however late they come: only they tell encodings apart."""
+    def _encoding_sample(self) -> bytes:
+        """Return the first non-ASCII lines, however late they come, since only they tell encodings apart."""
         lines: list[bytes] = []
-        with self.open() as file:
-            chunks = iter(lambda: file.read(HEAD_LENGTH) + file.readline(HEAD_LENGTH), b"")
+        with self.open() as stream:
+            chunks = iter(lambda: stream.read(HEAD_LENGTH) + stream.readline(HEAD_LENGTH), b"")
             first = next(chunks, b"")
             for chunk in () if b"\0" in first else chain([first], chunks):  # UTF-16 cannot be cut at a byte
                 if not chunk.isascii():
                     lines += (line for line in chunk.splitlines(keepends=True) if not line.isascii())
                 if sum(map(len, lines)) > HEAD_LENGTH:
                     break
-        # One line that was cut in the middle of a character would have all the others misread.
-        whole = [line for line in lines if "\ufffd" not in line.decode(errors="replace")]
-        return b"".join(whole if 2 * len(whole) > len(lines) else lines) or first
+        # One line that was cut in the middle of a character would make the detector misread all the others.
+        intact = [line for line in lines if "\ufffd" not in line.decode(errors="replace")]
+        return b"".join(intact if 2 * len(intact) > len(lines) else lines) or first
 
     def text(self, newline: str = "") -> IO[str]:
-        """A byte that the encoding lacks becomes half a character, which the row that holds it is refused for."""
+        """Open the file as text. An undecodable byte becomes a lone surrogate, which gets its row rejected."""
         return io.TextIOWrapper(self.open(), self.encoding, errors="surrogateescape", newline=newline)
 
     @cached_property
@@ -93,39 +93,39 @@ class InputFile:
             return text.read(HEAD_LENGTH).lstrip("\ufeff")
 
     def lines_with_ends(self) -> Iterator[str]:
-        # A file that was converted to Windows line ends twice has two returns in each.
+        # A file that was converted to Windows line ends twice has two carriage returns on each line.
         with self.text("\n" if "\r\r\n" in self.head else "") as text:
             for number, line in enumerate(iter(partial(text.readline, MAX_LINE_LENGTH), ""), 1):
                 if len(line) == MAX_LINE_LENGTH:
                     raise LineError(number, Message("it has over {limit:,} characters", limit=MAX_LINE_LENGTH))
-                yield line.lstrip("\ufeff")  # files joined end to end each bring their mark
+                yield line.lstrip("\ufeff")  # concatenated files each bring a byte order mark
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """With their numbers, blank ones too."""
+        """Yield every line with its number, including blank ones."""
         return enumerate((line.rstrip("\r\n") for line in self.lines_with_ends()), 1)
 
-    def filled_lines(self) -> Iterator[tuple[int, str]]:
+    def nonblank_lines(self) -> Iterator[tuple[int, str]]:
         return (numbered for numbered in self.lines() if numbered[1].strip())
 
     def parse_each(self, rows: Iterable[tuple[int, Row]], parse: Callable[[Row], Item | None]) -> Iterator[Item]:
-        """A row that `parse` refuses is reported with its place; one that it gives None for is left out."""
+        """Parse each row, reporting those that `parse` rejects and skipping those for which it returns None."""
         for number, row in rows:
             try:
                 item = parse(row)
             except WeaksupError as error:
-                self.fault(number, error.message, row)
+                self.report_bad_row(number, error.message, row)
             else:
                 if item is not None:
                     yield item
 
-    def fault(self, number: int, cause: Message, row: Any) -> None:
+    def report_bad_row(self, number: int, cause: Message, row: Any) -> None:
         self.report.on_fault(BadRow(self.name, Message(self.place, number=number), cause, row))
 
 
 def is_plain(file: IO[bytes]) -> bool:
-    """Whether the file is not packed, so that its size bounds the work of reading it. It is closed."""
+    """Return whether the file is uncompressed, so that its size bounds the work of reading it, and close it."""
     with file:
-        return not file.read(4).startswith((_ZIP, _GZIP, _OLD_EXCEL, ZLIB))
+        return not file.read(4).startswith((_ZIP, _GZIP, _OLD_EXCEL, ZLIB_MAGIC))
 
 
 def check_size(name: str, size: int) -> None:
@@ -147,11 +147,11 @@ def check_unpacked_size(sizes: Iterable[int]) -> None:
 
 @contextmanager
 def input_files(path: Path, name: str, options: Options, report: FileReport) -> Iterator[list[InputFile]]:
-    with ExitStack() as stack, naming(name):
+    with ExitStack() as stack, file_errors(name):
         openers, is_workbook = _openers(path, name, stack)
-        found: dict[str, InputFile] = {}
-        found |= {key: InputFile(key, opener, options, report, is_workbook, found) for key, opener in openers.items()}
-        yield list(found.values())
+        files: dict[str, InputFile] = {}
+        files |= {key: InputFile(key, opener, options, report, is_workbook, files) for key, opener in openers.items()}
+        yield list(files.values())
 
 
 def _openers(path: Path, name: str, stack: ExitStack) -> tuple[dict[str, Callable[[], IO[bytes]]], bool]:
@@ -173,9 +173,9 @@ def _openers(path: Path, name: str, stack: ExitStack) -> tuple[dict[str, Callabl
         if len(members) > MAX_MEMBERS or any(member.flag_bits & 1 for member in members):
             raise WeaksupError("a zip must have no password, and at most {limit:,} files", limit=MAX_MEMBERS)
         if not {"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & set(archive.namelist()):
-            named = (member for member in members if member.filename and not member.is_dir())
-            wanted = (member for member in named if _is_data(PurePath(member.filename)))
-            return {f"{name}/{member.filename}": partial(archive.open, member) for member in wanted}, False
+            regular = (member for member in members if member.filename and not member.is_dir())
+            data_files = (member for member in regular if _is_data(PurePath(member.filename)))
+            return {f"{name}/{member.filename}": partial(archive.open, member) for member in data_files}, False
     return {name: _opener(path)}, magic in (_ZIP, _OLD_EXCEL)
 
 
@@ -185,24 +185,24 @@ def _opener(path: Path) -> Callable[[], IO[bytes]]:
 
 def _is_data(member: PurePath) -> bool:
     is_hidden = any(part.startswith((".", "__")) for part in member.parts)
-    return not is_hidden and member.stem.lower() not in _NO_DATA and member.suffix != ".conf"  # brat's
+    return not is_hidden and member.stem.lower() not in _IGNORED_STEMS and member.suffix != ".conf"  # brat's settings
 
 
-class _NamedError(WeaksupError):
-    """Says already which file it is about."""
+class _FileError(WeaksupError):
+    """This error's message already names the file."""
 
 
 @contextmanager
-def naming(name: str) -> Iterator[None]:
-    """Whatever goes wrong while the file is read becomes one line that names it."""
+def file_errors(name: str) -> Iterator[None]:
+    """Turn any error raised while the file is read into a one-line error that names the file."""
     try:
         yield
-    except _NamedError:
+    except _FileError:
         raise
     except LineError as error:
-        raise _NamedError(Message("{file}, {cause}", file=name, cause=error.message)) from None
+        raise _FileError(Message("{file}, {cause}", file=name, cause=error.message)) from None
     except WeaksupError as error:
-        raise _NamedError(Message("{file}: {cause}", file=name, cause=error.message)) from None
+        raise _FileError(Message("{file}: {cause}", file=name, cause=error.message)) from None
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
         cause = getattr(error, "strerror", None) or str(error)
-        raise _NamedError(Message("{name} cannot be read: {cause}.", name=name, cause=cause)) from None
+        raise _FileError(Message("{name} cannot be read: {cause}.", name=name, cause=cause)) from None

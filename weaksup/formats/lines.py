@@ -1,4 +1,4 @@
-"""Plain lines: a text a line."""
+"""The plain format has one text per line."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,31 +8,31 @@ from weaksup.errors import WeaksupError, quoted
 from weaksup.formats.input_file import InputFile
 from weaksup.spans import Record, checked_frequency, checked_text
 
-_WITH_COUNT = re.compile(r"(?P<text>.*\S)\s*\t\s*(?P<count>[0-9]{1,18})\s*")
-# As `uniq -c` writes it.
-_AFTER_COUNT = re.compile(r"(?=[ 0-9]{7} ) *(?P<count>[0-9]+) (?P<text>.*)")
+_COUNT_LAST = re.compile(r"(?P<text>.*\S)\s*\t\s*(?P<count>[0-9]{1,18})\s*")
+# This matches the output of `uniq -c`.
+_COUNT_FIRST = re.compile(r"(?=[ 0-9]{7} ) *(?P<count>[0-9]+) (?P<text>.*)")
 
 
-def _first(source: InputFile) -> list[str]:
-    return [line for _, line in islice(source.filled_lines(), 200)]
+def _first_lines(file: InputFile) -> list[str]:
+    return [line for _, line in islice(file.nonblank_lines(), 200)]
 
 
-def is_table(source: InputFile) -> bool:
-    first = _first(source)
-    return sum("\t" in line.strip() for line in first) > 0.9 * len(first)
+def is_table(file: InputFile) -> bool:
+    head = _first_lines(file)
+    return sum("\t" in line.strip() for line in head) > 0.9 * len(head)
 
 
-def read_queries(source: InputFile) -> Iterator[Record]:
-    """A tab and a number at the end of a line are its frequency."""
-    first = _first(source)
-    is_counted = all(map(_AFTER_COUNT.fullmatch, first)) and any(line.startswith(" ") for line in first)
+def read_queries(file: InputFile) -> Iterator[Record]:
+    """Read one query per line. A tab and a number at the end of a line are its frequency."""
+    head = _first_lines(file)
+    is_counted = all(map(_COUNT_FIRST.fullmatch, head)) and any(line.startswith(" ") for line in head)
 
     def parse(line: str) -> Record:
-        if counted := _AFTER_COUNT.fullmatch(line) if is_counted else "\t" in line and _WITH_COUNT.fullmatch(line):
-            return Record(checked_text(counted["text"].strip()), frequency=checked_frequency(counted["count"]))
+        if match := _COUNT_FIRST.fullmatch(line) if is_counted else "\t" in line and _COUNT_LAST.fullmatch(line):
+            return Record(checked_text(match["text"].strip()), frequency=checked_frequency(match["count"]))
         return Record(checked_text(line.strip()))
 
-    return source.parse_each(source.filled_lines(), parse)
+    return file.parse_each(file.nonblank_lines(), parse)
 
 
 def write(records: Iterable[Record]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""JSON, as one value a line or as one list, and what its dialects share."""
+"""This module reads and writes JSON, as one value per line or as one list, and has what its dialects share."""
 
 import codecs
 import re
@@ -18,7 +18,7 @@ from weaksup.spans import Record, checked_frequency, checked_spans, checked_text
 
 Item = TypeVar("Item")
 
-SAMPLED = 200
+SAMPLED_VALUES = 200
 SPLITS = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(
     ("dev", "val", "valid", "validation"), "dev"
 )
@@ -27,31 +27,31 @@ _IS_DOCUMENT = re.compile(r"""\s*(\{\s*[\r\n]|\[\s*(?!"([^"\\]|\\.)*"\s*,\s*\{))
 _decode, _encode = msgspec.json.Decoder().decode, msgspec.json.Encoder().encode
 
 
-def looks_like_json(source: InputFile) -> bool:
-    return bool(_STARTS_AS_JSON.match(source.head))
+def looks_like_json(file: InputFile) -> bool:
+    return bool(_STARTS_AS_JSON.match(file.head))
 
 
-def read(source: InputFile, parse: Callable[[Any], Item | None]) -> Iterator[Item]:
-    if _IS_DOCUMENT.match(source.head):
-        source.place = Message("item {number}")
-        return source.parse_each(enumerate(_items(source), 1), parse)
-    return source.parse_each(source.filled_lines(), lambda line: parse(decoded(line)))
+def read(file: InputFile, parse: Callable[[Any], Item | None]) -> Iterator[Item]:
+    if _IS_DOCUMENT.match(file.head):
+        file.place = Message("item {number}")
+        return file.parse_each(enumerate(_items(file), 1), parse)
+    return file.parse_each(file.nonblank_lines(), lambda line: parse(decode_line(line)))
 
 
-def first_values(source: InputFile) -> list[Any]:
-    """To recognise a dialect by. A fault among them is reported later, with its place."""
+def first_values(file: InputFile) -> list[Any]:
+    """Return the first values, to detect the dialect. A bad one is skipped here, and reported when it is read."""
     values: list[Any] = []
-    if _IS_DOCUMENT.match(source.head):
+    if _IS_DOCUMENT.match(file.head):
         with suppress(WeaksupError):
-            values.extend(islice(_items(source), SAMPLED))
+            values.extend(islice(_items(file), SAMPLED_VALUES))
         return values
-    for _, line in islice(source.filled_lines(), SAMPLED):
+    for _, line in islice(file.nonblank_lines(), SAMPLED_VALUES):
         with suppress(WeaksupError):
-            values.append(decoded(line))
+            values.append(decode_line(line))
     return values
 
 
-def decoded(line: str) -> Any:
+def decode_line(line: str) -> Any:
     try:
         return _decode(line)
     except UnicodeError:
@@ -60,12 +60,12 @@ def decoded(line: str) -> Any:
         raise WeaksupError("not one JSON value a line: {cause}", cause=str(error)) from None
 
 
-def _items(source: InputFile) -> Iterator[Any]:
+def _items(file: InputFile) -> Iterator[Any]:
     count = 0
-    with source.open() as file:
-        # With nothing but `read`: ijson would take `readinto`, which goes round the decoding.
-        as_utf8 = SimpleNamespace(read=codecs.EncodedFile(file, "utf-8", source.encoding).read)
-        prefix = "item" if source.head.lstrip().startswith("[") else ""
+    with file.open() as stream:
+        # Expose only `read`: ijson would prefer `readinto`, which bypasses the decoding.
+        as_utf8 = SimpleNamespace(read=codecs.EncodedFile(stream, "utf-8", file.encoding).read)
+        prefix = "item" if file.head.lstrip().startswith("[") else ""
         try:
             for item in ijson.items(as_utf8, prefix, use_float=True, multiple_values=True):
                 count += 1
@@ -75,7 +75,7 @@ def _items(source: InputFile) -> Iterator[Any]:
             raise LineError(Message("item {number}", number=count + 1), cause) from None
 
 
-def with_keys(value: Any, *required: str) -> dict[str, Any]:
+def as_dict(value: Any, *required: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise WeaksupError("expected a JSON object, not {value}", value=quoted(value))
     for key in required:
@@ -91,7 +91,7 @@ def as_list(value: Any, key: str) -> list[Any]:
 
 
 def span_triples(spans: Iterable[Any], keys: tuple[str, str, str] = ("start", "end", "label")) -> list[tuple]:
-    """From objects with those keys, or from lists of three."""
+    """Return (start, end, label) tuples from objects with those keys, or from lists of three."""
     start, end, label = keys
     triples = []
     for span in spans:
@@ -105,7 +105,7 @@ def span_triples(spans: Iterable[Any], keys: tuple[str, str, str] = ("start", "e
 
 
 def as_record(text: Any, spans: Iterable[Any], extras: Any = None) -> Record:
-    """`extras` is where the format has room for a frequency and a split."""
+    """Validate and build a record. `extras` is the object that may hold its frequency and split."""
     text, extras = checked_text(text), extras if isinstance(extras, dict) else {}
     frequency, split = extras.get("frequency"), extras.get("split")
     return Record(
@@ -122,7 +122,7 @@ def extras_of(record: Record) -> dict[str, Any]:
 
 
 def as_json(value: Any) -> str:
-    """Spaced as by `json.dumps`, several times as fast."""
+    """Serialise with the same spacing as `json.dumps`, but several times as fast."""
     return msgspec.json.format(_encode(value), indent=0).decode()
 
 

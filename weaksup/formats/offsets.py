@@ -1,4 +1,4 @@
-"""Offsets that a browser may have counted: in UTF-16 units, where an emoji or a rare character takes two."""
+"""A browser counts offsets in UTF-16 units, in which an emoji or a rare character takes two."""
 
 from itertools import accumulate
 
@@ -12,7 +12,7 @@ def has_wide_characters(text: str) -> bool:
 
 
 def from_utf16(text: str, start: object, end: object) -> Range | None:
-    """None if they are not in the text, or part a character."""
+    """Convert UTF-16 offsets to code points. Return None if they are outside the text or split a character."""
     units = accumulate((1 + (character > "\uffff") for character in text), initial=0)
     points: dict[object, int] = {unit: point for point, unit in enumerate(units)}
     if isinstance(start, int) and isinstance(end, int) and start in points and end in points:
@@ -20,8 +20,8 @@ def from_utf16(text: str, start: object, end: object) -> Range | None:
     return None
 
 
-def neatness(text: str, start: int, end: int) -> int:
-    """How many of a range's edges are a token's too, as people's nearly always are; -1 if it sticks out."""
+def boundary_score(text: str, start: int, end: int) -> int:
+    """Count the offsets that are on a token boundary, as people's nearly always are. Return -1 if out of range."""
     if not 0 <= start < end <= len(text):
         return -1
     tokens = tokenize(text)

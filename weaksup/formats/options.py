@@ -1,4 +1,4 @@
-"""What a person can say about a file where it does not speak for itself."""
+"""These options let the user describe a file where detection is not enough."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ Empty = Literal["keep", "skip"]
 
 @dataclass(frozen=True)
 class Options(Params):
-    """Each is worked out from the file unless it is given."""
+    """Each option is detected from the file unless it is given."""
 
     format: str | None = param(None, "The file's format", metavar="F")
     encoding: str | None = param(None, "The file's text encoding", metavar="NAME", maximum=30)
@@ -40,8 +40,8 @@ class Options(Params):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if strange := self.columns.keys() - set(ROLES):
-            raise WeaksupError("A column can be the text, type or frequency, not {role}.", role=quoted(min(strange)))
+        if unknown := self.columns.keys() - set(ROLES):
+            raise WeaksupError("A column can be the text, type or frequency, not {role}.", role=quoted(min(unknown)))
         try:
             "a".encode(self.encoding or "utf-8")
         except (LookupError, ValueError):

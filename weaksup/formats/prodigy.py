@@ -1,11 +1,11 @@
-"""Prodigy's JSONL. Only an accepted example is gold."""
+"""This module reads and writes Prodigy's JSONL. Only an accepted example is gold."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from weaksup.formats import objects
 from weaksup.formats.input_file import InputFile
-from weaksup.formats.objects import as_list, as_record, extras_of, span_triples, with_keys, write_objects
+from weaksup.formats.objects import as_dict, as_list, as_record, extras_of, span_triples, write_objects
 from weaksup.spans import Record
 from weaksup.tokens import token_range, tokenize
 
@@ -14,20 +14,20 @@ def recognises(fields: dict[str, Any]) -> bool:
     return "text" in fields and (fields.get("answer") in ("accept", "reject", "ignore") or "_input_hash" in fields)
 
 
-def read(source: InputFile) -> Iterator[Record]:
+def read(file: InputFile) -> Iterator[Record]:
     def parse(value: Any) -> Record | None:
-        fields = with_keys(value, "text")
+        fields = as_dict(value, "text")
         if fields.get("answer") != "accept":
-            source.report.note("Examples that were not accepted, and so were left out: {count:,}.")
+            file.report.note("Examples that were not accepted, and so were left out: {count:,}.")
             return None
         if fields.get("_view_id") == "ner":
-            source.report.note("Yes-or-no answers about one span, left out as they label no whole text: {count:,}.")
+            file.report.note("Yes-or-no answers about one span, left out as they label no whole text: {count:,}.")
             return None
         spans = as_list(fields.get("spans"), "spans")
-        kept = (span for span in spans if not isinstance(span, dict) or span.get("answer", "accept") == "accept")
-        return as_record(fields["text"], span_triples(kept), fields.get("meta"))
+        accepted = (span for span in spans if not isinstance(span, dict) or span.get("answer", "accept") == "accept")
+        return as_record(fields["text"], span_triples(accepted), fields.get("meta"))
 
-    return objects.read(source, parse)
+    return objects.read(file, parse)
 
 
 def write(records: Iterable[Record]) -> Iterator[str]:

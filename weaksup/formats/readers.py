@@ -1,4 +1,4 @@
-"""Recognising a file's format, and reading it row by row."""
+"""This module detects a file's format, and reads it row by row."""
 
 import shutil
 from collections.abc import Callable, Iterator, Mapping
@@ -25,7 +25,7 @@ from weaksup.formats import (
     spacy_json,
     table,
 )
-from weaksup.formats.input_file import ZLIB, InputFile, check_size, input_files, naming
+from weaksup.formats.input_file import ZLIB_MAGIC, InputFile, check_size, file_errors, input_files
 from weaksup.formats.options import Options
 from weaksup.formats.report import FileReport
 from weaksup.messages import Message, join_sentences
@@ -50,7 +50,7 @@ FORMATS = {
     "xlsx": "Excel",
     "patterns": Message("spaCy patterns"),
 }
-# In the order in which they are tried: the later ones' signs are also found in the earlier ones' files.
+# These are tried in order, since a later dialect's test also passes on the files of earlier ones.
 _DIALECTS: dict[str, Callable[[dict[str, Any]], bool]] = {
     "label-studio": label_studio.recognises,
     "prodigy": prodigy.recognises,
@@ -64,7 +64,7 @@ _DIALECTS: dict[str, Callable[[dict[str, Any]], bool]] = {
 
 @dataclass(frozen=True)
 class Readers(Generic[Item]):
-    """For one kind of data: a reader for each format, and how to tell which a file needs."""
+    """These read one kind of data: there is a reader for each format, and a function that detects the format."""
 
     by_format: Mapping[str, Callable[[InputFile], Iterator[Item]]]
     recognise: Callable[[InputFile], str]
@@ -77,21 +77,21 @@ class Readers(Generic[Item]):
         name: str | None = None,
         report: FileReport | None = None,
     ) -> Iterator[Item]:
-        """`name` stands for the file in messages, where its path would mean nothing."""
+        """Yield the file's rows. `name` replaces the path in messages, where the path would mean nothing."""
         options, report, name = options or Options(), report or FileReport(), name or str(path)
         if options.format:
             choose(self.by_format, options.format)
         is_empty = True
-        with _seekable(Path(path), name) as file, input_files(file, name, options, report) as members:
-            for source in members:
-                with naming(source.name):
-                    report.format = "xlsx" if source.is_workbook else options.format or self.recognise(source)
-                    if source.is_workbook and "xlsx" not in self.by_format:
+        with _seekable(Path(path), name) as local, input_files(local, name, options, report) as files:
+            for file in files:
+                with file_errors(file.name):
+                    report.format = "xlsx" if file.is_workbook else options.format or self.recognise(file)
+                    if file.is_workbook and "xlsx" not in self.by_format:
                         raise WeaksupError("a spreadsheet can hold a dictionary or raw queries, but not labelled ones")
-                    for item in self.by_format[report.format](source):
+                    for item in self.by_format[report.format](file):
                         is_empty = False
                         yield item
-                    report.encoding = vars(source).get("encoding", "")
+                    report.encoding = vars(file).get("encoding", "")
             if is_empty:
                 raise WeaksupError(join_sentences([Message("the file holds no rows to load."), *report.notes]))
 
@@ -108,8 +108,8 @@ def choose(formats: Mapping[str, Item], format: str) -> Item:
 
 @contextmanager
 def _seekable(path: Path, name: str) -> Iterator[Path]:
-    """A file is read more than once, which a pipe does not allow."""
-    with naming(name):
+    """Yield a path that can be read more than once, copying a pipe to a temporary file."""
+    with file_errors(name):
         size = path.stat().st_size
     check_size(name, size)
     if path.is_file() or path.is_dir():
@@ -121,41 +121,39 @@ def _seekable(path: Path, name: str) -> Iterator[Path]:
         yield Path(copy.name)
 
 
-def _gold_format(source: InputFile) -> str:
-    if source.magic.startswith(ZLIB):
+def _gold_format(file: InputFile) -> str:
+    if file.magic.startswith(ZLIB_MAGIC):
         return "spacy"
-    if brat.is_half_of_a_pair(source):
+    if brat.is_brat_file(file):
         return "brat"
-    if not objects.looks_like_json(source):
-        return "label-studio" if label_studio.recognises_csv(source) else "conll"
-    values = objects.first_values(source)
+    if not objects.looks_like_json(file):
+        return "label-studio" if label_studio.recognises_csv(file) else "conll"
+    values = objects.first_values(file)
     if values and isinstance(values[0], list):
         return "spacy-json"
     rows = [value for value in values if isinstance(value, dict)]
     return next((name for name, recognises in _DIALECTS.items() if any(map(recognises, rows))), "jsonl")
 
 
-def _query_format(source: InputFile) -> str:
-    if objects.looks_like_json(source):
+def _query_format(file: InputFile) -> str:
+    if objects.looks_like_json(file):
         return "jsonl"
-    if lines.is_table(source):
+    if lines.is_table(file):
         return "tsv"
-    return (
-        "csv" if source.suffix == ".csv" or table.has_header(source) else "tsv" if source.suffix == ".tsv" else "lines"
-    )
+    return "csv" if file.suffix == ".csv" or table.has_header(file) else "tsv" if file.suffix == ".tsv" else "lines"
 
 
-def _entry_format(source: InputFile) -> str:
-    if objects.looks_like_json(source):
+def _entry_format(file: InputFile) -> str:
+    if objects.looks_like_json(file):
         is_pattern = any(
-            isinstance(row, dict) and "pattern" in row and "text" not in row for row in objects.first_values(source)
+            isinstance(row, dict) and "pattern" in row and "text" not in row for row in objects.first_values(file)
         )
         return "patterns" if is_pattern else "jsonl"
-    if source.suffix == ".tsv" and lines.is_table(source):
+    if file.suffix == ".tsv" and lines.is_table(file):
         return "tsv"
     # With a type given, a comma in a plain list belongs to its entry.
-    is_list = source.options.type and source.suffix != ".csv" and not source.options.columns
-    return "lines" if is_list and not table.has_header(source) else "csv"
+    is_list = file.options.type and file.suffix != ".csv" and not file.options.columns
+    return "lines" if is_list and not table.has_header(file) else "csv"
 
 
 GOLD: Readers[Record] = Readers(
@@ -197,6 +195,6 @@ ENTRIES: Readers[Entry] = Readers(
 
 
 def read_lines(path: str | Path) -> Iterator[str]:
-    """Every line as it stands, blank ones too."""
-    with _seekable(Path(path), str(path)) as file, input_files(file, str(path), Options(), FileReport()) as members:
-        yield from (line for source in members if source.suffix != ".ann" for _, line in source.lines())
+    """Yield every line unchanged, including blank ones."""
+    with _seekable(Path(path), str(path)) as local, input_files(local, str(path), Options(), FileReport()) as files:
+        yield from (line for file in files if file.suffix != ".ann" for _, line in file.lines())

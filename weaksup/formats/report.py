@@ -1,4 +1,4 @@
-"""What there is to tell about a file besides its rows."""
+"""A report holds what was learned about a file besides its rows."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -17,20 +17,20 @@ class BadRow(NamedTuple):
 
 
 class Columns(NamedTuple):
-    """A table's headings, or else its first row's cells, and the index of the column that has each role."""
+    """This holds a table's headings, or else its first row's cells, and the column index of each role."""
 
     names: list[str]
     roles: dict[str, int]
     has_header: bool
 
 
-def refuse(fault: BadRow) -> None:
-    raise LineError(fault.place, fault.cause)
+def refuse(bad_row: BadRow) -> None:
+    raise LineError(bad_row.place, bad_row.cause)
 
 
 @dataclass
 class FileReport:
-    """Filled in as a file is read or written. Reading stops at the first fault, unless `on_fault` lets it go on."""
+    """A report is filled in as a file is read or written. A bad row stops reading, unless `on_fault` returns."""
 
     on_fault: Callable[[BadRow], None] = refuse
     format: str = ""
@@ -39,7 +39,7 @@ class FileReport:
     _counts: Counter[tuple[str, tuple[tuple[str, Any], ...]]] = field(default_factory=Counter)
 
     def note(self, template: str, /, **values: object) -> None:
-        """Counts how often it is said, for the template's `{count}`."""
+        """Record a note, counting its occurrences for the template's `{count}`."""
         self._counts[template, tuple(values.items())] += 1
 
     @property

@@ -1,4 +1,4 @@
-"""Which of a table's headings, or of an object's keys, is the text, the type and the frequency."""
+"""This module finds which of a table's headings, or of an object's keys, is the text, the type and the frequency."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -24,30 +24,30 @@ NUMBER = re.compile(r"\+?[0-9]+([.,][0-9]+)?(e\+?[0-9]{1,2})?")
 _GROUPED_NUMBER = re.compile(r"([0-9]{1,3}([,.'’ ])[0-9]{2,3}(?:\2[0-9]{3}){0,4})(?<=[0-9]{3})(?:(?!\2)[.,]0+)?")
 
 
-def plain_name(name: str) -> str:
+def normalize_name(name: str) -> str:
     return re.sub("[-_]", " ", fold(name)).strip(" *:")
 
 
-def roles_in(names: Sequence[str], chosen: Mapping[str, str] | None = None) -> dict[str, int]:
-    """The index of each role's name. What a person has `chosen` comes first, as far as it is there."""
-    columns = {plain_name(name): column for column, name in reversed(list(enumerate(names)))}
-    chosen, given = chosen or {}, {}
+def find_roles(names: Sequence[str], chosen: Mapping[str, str] | None = None) -> dict[str, int]:
+    """Return the column index of each role. The user's `chosen` columns take priority where they exist."""
+    columns = {normalize_name(name): column for column, name in reversed(list(enumerate(names)))}
+    chosen, explicit = chosen or {}, {}
     for role, name in chosen.items():
-        if name and plain_name(name) in columns and not name.isdecimal():
-            given[role] = columns[plain_name(name)]
+        if name and normalize_name(name) in columns and not name.isdecimal():
+            explicit[role] = columns[normalize_name(name)]
         elif name.isdecimal() and len(name) < 6 and int(name):
-            given[role] = int(name) - 1
+            explicit[role] = int(name) - 1
     recognised = {
         role: columns[name]
         for role, headings in HEADINGS.items()
         for name in reversed(headings)
-        if role not in chosen and name in columns and columns[name] not in given.values()
+        if role not in chosen and name in columns and columns[name] not in explicit.values()
     }
-    return recognised | given
+    return recognised | explicit
 
 
-def attributes_in(names: Sequence[str], roles: Mapping[str, int]) -> dict[str, int]:
-    """The other columns, each under a name that is its own and no role's."""
+def find_attributes(names: Sequence[str], roles: Mapping[str, int]) -> dict[str, int]:
+    """Return the index of each column that has no role, under a unique name that is not a role's."""
     attributes: dict[str, int] = {}
     for column, name in enumerate(names):
         if column not in roles.values():
@@ -56,7 +56,7 @@ def attributes_in(names: Sequence[str], roles: Mapping[str, int]) -> dict[str, i
     return attributes
 
 
-def frequency_from(cell: object, report: FileReport) -> int:
+def parse_frequency(cell: object, report: FileReport) -> int:
     if not isinstance(cell, str) or (cell.isdecimal() and len(cell) < 19):
         return 1 if cell is None else checked_frequency(cell)
     cell = fold(cell)
@@ -66,10 +66,10 @@ def frequency_from(cell: object, report: FileReport) -> int:
         return checked_frequency(float(cell.replace(",", ".")))
     if cell in ("", "-", "na", "n/a", "nan", "null", "none"):
         return 1
-    number, last = cell[:-1].strip(), cell[-1]
-    if last in MULTIPLIERS and NUMBER.fullmatch(number) and not _GROUPED_NUMBER.fullmatch(number):
-        return checked_frequency(round(float(number.replace(",", ".")) * MULTIPLIERS[last], 3))
-    if number.isdecimal() and last not in "%0123456789":
+    number, suffix = cell[:-1].strip(), cell[-1]
+    if suffix in MULTIPLIERS and NUMBER.fullmatch(number) and not _GROUPED_NUMBER.fullmatch(number):
+        return checked_frequency(round(float(number.replace(",", ".")) * MULTIPLIERS[suffix], 3))
+    if number.isdecimal() and suffix not in "%0123456789":
         report.note("Frequencies that were read without a stray last character: {count:,}.")
         return checked_frequency(number)
     raise WeaksupError("the frequency must be a whole number from 0 to 10^15, not {frequency}", frequency=quoted(cell))

@@ -1,4 +1,4 @@
-"""Tables of entries or queries: where the header is, and which column means what. `cells` does the splitting."""
+"""This module finds the header and the column roles in a table of entries or queries. `cells` does the splitting."""
 
 import json
 import re
@@ -13,9 +13,9 @@ from weaksup.errors import LineError, WeaksupError, quoted
 from weaksup.formats import cells, workbook
 from weaksup.formats.cells import Rows
 from weaksup.formats.input_file import InputFile
-from weaksup.formats.jsonl import type_of
+from weaksup.formats.jsonl import entry_type
 from weaksup.formats.report import Columns
-from weaksup.formats.roles import NUMBER, attributes_in, frequency_from, roles_in
+from weaksup.formats.roles import NUMBER, find_attributes, find_roles, parse_frequency
 from weaksup.messages import Message
 from weaksup.spans import Entry, Record, checked_attributes, checked_text
 
@@ -30,7 +30,7 @@ ANY_DELIMITER = "\t,;|"
 
 @dataclass(frozen=True)
 class _Layout:
-    """The column of each role, and of each attribute."""
+    """A layout gives the column of each role and of each attribute."""
 
     roles: dict[str, int]
     attributes: dict[str, int]
@@ -51,86 +51,84 @@ class _Layout:
         return checked_text(self.cell(row, "text"))
 
 
-def has_header(source: InputFile) -> bool:
-    """Whatever its name says, a file with a line of several headings near its top is a table."""
-    top = (line for _, line in islice(source.filled_lines(), MAX_TITLE_ROWS))
-    roles = (roles_in([name.strip('" ') for name in re.split(f"[{ANY_DELIMITER}]", line)]) for line in top)
-    return any("text" in found and len(found) > 1 for found in roles)
+def has_header(file: InputFile) -> bool:
+    """Return whether a line near the top has several headings, which makes the file a table whatever its name."""
+    top = (line for _, line in islice(file.nonblank_lines(), MAX_TITLE_ROWS))
+    roles_by_line = (find_roles([name.strip('" ') for name in re.split(f"[{ANY_DELIMITER}]", line)]) for line in top)
+    return any("text" in roles and len(roles) > 1 for roles in roles_by_line)
 
 
-def read_entries(source: InputFile, delimiters: str = ANY_DELIMITER) -> Iterator[Entry]:
+def read_entries(file: InputFile, delimiters: str = ANY_DELIMITER) -> Iterator[Entry]:
     def parse(row: list[str], layout: _Layout) -> Entry:
         text = layout.text(row)
-        attributes = {name: row[at] for name, at in layout.attributes.items() if at < len(row) and row[at]}
+        attributes = {name: row[i] for name, i in layout.attributes.items() if i < len(row) and row[i]}
         return Entry(
             text,
-            type_of(text, layout.cell(row, "type"), source),
-            frequency_from(layout.cell(row, "frequency") or None, source.report),
+            entry_type(text, layout.cell(row, "type"), file),
+            parse_frequency(layout.cell(row, "frequency") or None, file.report),
             checked_attributes(attributes) if attributes else attributes,
         )
 
-    return _read(source, delimiters, ("text",) if source.options.type else ("text", "type"), parse)
+    return _read(file, delimiters, ("text",) if file.options.type else ("text", "type"), parse)
 
 
-def read_queries(source: InputFile, delimiters: str = ANY_DELIMITER) -> Iterator[Record]:
-    total, table = 0, None
+def read_queries(file: InputFile, delimiters: str = ANY_DELIMITER) -> Iterator[Record]:
+    total, current_layout = 0, None
 
     def parse(row: list[str], layout: _Layout) -> Record | None:
-        nonlocal total, table
-        if layout is not table:
-            total, table = 0, layout
+        nonlocal total, current_layout
+        if layout is not current_layout:
+            total, current_layout = 0, layout
             if "frequency" not in layout.roles and (
-                unused := [
-                    name for name, at in layout.attributes.items() if NUMBER.fullmatch("".join(row[at : at + 1]))
-                ]
+                unused := [name for name, i in layout.attributes.items() if NUMBER.fullmatch("".join(row[i : i + 1]))]
             ):
-                source.report.note(
+                file.report.note(
                     "No column was taken for the frequency; if {names} is, say so.",
                     names=", ".join(map(quoted, unused)),
                 )
-        frequency = frequency_from(layout.cell(row, "frequency") or None, source.report)
+        frequency = parse_frequency(layout.cell(row, "frequency") or None, file.report)
         if frequency == total > 1 and layout.cell(row, "text").lower().rstrip(":：") in TOTALS:
-            source.report.note("Rows that only add up the others, and so were left out: {count:,}.")
+            file.report.note("Rows that only add up the others, and so were left out: {count:,}.")
             return None
         total += frequency
         return Record(layout.text(row), frequency=frequency)
 
-    return _read(source, delimiters, ("text",), parse)
+    return _read(file, delimiters, ("text",), parse)
 
 
 def _read(
-    source: InputFile, delimiters: str, required: Sequence[str], parse: Callable[[list[str], _Layout], Item | None]
+    file: InputFile, delimiters: str, required: Sequence[str], parse: Callable[[list[str], _Layout], Item | None]
 ) -> Iterator[Item]:
-    tables = workbook.sheets(source) if source.is_workbook else {"": cells.read(source, delimiters)}
+    tables = workbook.sheets(file) if file.is_workbook else {"": cells.read(file, delimiters)}
     heads = {name: list(islice(rows, SAMPLED_ROWS)) for name, rows in tables.items()}
-    headers = {name: _header_index(head, required, source) for name, head in heads.items()}
+    headers = {name: _header_index(head, required, file) for name, head in heads.items()}
     if len(tables) > 1 and set(headers.values()) == {None}:
         raise WeaksupError(
             "cannot tell which of its sheets {names} to read; name one (--sheet)", names=quoted([*tables])
         )
     for name, rows in tables.items():
         if len(tables) > 1 and headers[name] is None:
-            source.report.note("The sheet {name} has no such header, and was left out.", name=quoted(name))
+            file.report.note("The sheet {name} has no such header, and was left out.", name=quoted(name))
         elif heads[name]:
-            layout, body = _layout(heads[name], headers[name], rows, required, source)
-            yield from source.parse_each(body, lambda row: parse(row, layout))  # noqa: B023
+            layout, body = _detect_layout(heads[name], headers[name], rows, required, file)
+            yield from file.parse_each(body, lambda row: parse(row, layout))  # noqa: B023
 
 
-def _header_index(head: Head, required: Sequence[str], source: InputFile) -> int | None:
-    """The header may stand under a title."""
-    options, widest = source.options, max((len(row) for _, row in head), default=0)
+def _header_index(head: Head, required: Sequence[str], file: InputFile) -> int | None:
+    """Return the index of the header, which may come after title rows, or None if there is no header."""
+    options, widest = file.options, max((len(row) for _, row in head), default=0)
     by_name = {role: name for role, name in options.columns.items() if name and not name.isdecimal()}
-    sought = {role for role in required if role not in options.columns} | by_name.keys()
+    expected = {role for role in required if role not in options.columns} | by_name.keys()
     is_past_titles = False
     for index, (number, row) in enumerate(head[: 0 if options.header is False else MAX_TITLE_ROWS]):
-        roles, is_full = roles_in(row, by_name), sum(map(bool, row)) > 1 and (len(row) == widest or index > 2)
+        roles, is_full = find_roles(row, by_name), sum(map(bool, row)) > 1 and (len(row) == widest or index > 2)
         if widest == 1:  # in a plain list, "name" or "review" is just another line, unless it is set off as a heading
             is_plausible = index == 0 or (
                 index == 1 and number > head[0][0] + 1 and head[2:] and head[2][0] == number + 1
             )
         else:
             is_plausible = len(roles) > 1 if is_past_titles else len(row) > 1
-        if roles and roles.keys() >= sought and is_plausible:
+        if roles and roles.keys() >= expected and is_plausible:
             return index
         if options.header and (is_full or widest == 1):
             return index
@@ -138,40 +136,40 @@ def _header_index(head: Head, required: Sequence[str], source: InputFile) -> int
     return None
 
 
-def _layout(
-    head: Head, index: int | None, rest: Rows, required: Sequence[str], source: InputFile
+def _detect_layout(
+    head: Head, index: int | None, rest: Rows, required: Sequence[str], file: InputFile
 ) -> tuple[_Layout, Rows]:
-    chosen, widest = source.options.columns, max(len(row) for _, row in head)
+    chosen, widest = file.options.columns, max(len(row) for _, row in head)
     number, first = head[index or 0]
     for _ in range(index or 0):
-        source.report.note("Rows above the header, which were left out: {count:,}.")
+        file.report.note("Rows above the header, which were left out: {count:,}.")
     if index is not None:
-        roles, names = roles_in(first, chosen), first
+        roles, names = find_roles(first, chosen), first
     else:
-        roles, names = roles_in([], chosen) if chosen else _guessed_roles(head, required), [""] * widest
-    source.report.columns = Columns(first + [""] * (len(names) - len(first)), roles, index is not None)
+        roles, names = find_roles([], chosen) if chosen else _guess_roles(head, required), [""] * widest
+    file.report.columns = Columns(first + [""] * (len(names) - len(first)), roles, index is not None)
     if missing := [role for role in (*required, *filter(chosen.get, chosen)) if role not in roles]:
         cause = Message("no column is the {role}; the first row is {row}", role=Message(missing[0]), row=quoted(first))
-        raise LineError(Message(source.place, number=number), cause)
+        raise LineError(Message(file.place, number=number), cause)
     if index is None and not chosen:
         if roles["frequency"] == 0:
-            source.report.note("The numbers in the first column were taken for frequencies.")
-        if source.options.header is None:
-            _refuse_unclear(head, roles, source)
+            file.report.note("The numbers in the first column were taken for frequencies.")
+        if file.options.header is None:
+            _reject_ambiguous(head, roles, file)
         return _Layout(roles, {}, max(roles.values()) + 1), chain(head, rest)
     body = chain(head, rest) if index is None else (row for row in chain(head[index + 1 :], rest) if row[1] != first)
-    return _Layout(roles, attributes_in(names, roles), len(names)), body
+    return _Layout(roles, find_attributes(names, roles), len(names)), body
 
 
-def _guessed_roles(head: Head, required: Sequence[str]) -> dict[str, int]:
-    """With no header: `required`, then the frequency. Numbers in front are a count, or ids if they only rise."""
+def _guess_roles(head: Head, required: Sequence[str]) -> dict[str, int]:
+    """Assume `required`, then the frequency. A leading column of numbers is a count, or ids if they only rise."""
     if (
         len(head) < 2
         or not all(len(row) > 1 and row[0].isdecimal() for _, row in head)
         or not _has_words(head, len(required))
     ):
         return {role: column for column, role in enumerate([*required, "frequency"])}
-    are_ids = all(int(one[0][:18]) < int(other[0][:18]) for (_, one), (_, other) in pairwise(head))
+    are_ids = all(int(row[0][:18]) < int(next_row[0][:18]) for (_, row), (_, next_row) in pairwise(head))
     roles = {role: column for column, role in enumerate(required, 1)}
     return roles | {"frequency": len(required) + 1 if are_ids else 0}
 
@@ -180,17 +178,17 @@ def _has_words(head: Head, column: int) -> bool:
     return any(len(row) > column and not NUMBER.fullmatch(row[column]) for _, row in head)
 
 
-def _refuse_unclear(head: Head, roles: dict[str, int], source: InputFile) -> None:
-    """Rather than load a heading as a row, or counts as types."""
+def _reject_ambiguous(head: Head, roles: dict[str, int], file: InputFile) -> None:
+    """Raise if a table with no known header would load a heading as a row, or counts as types."""
     number, first = head[0]
-    place, types = Message(source.place, number=number), Counter[str]()
+    place, types = Message(file.place, number=number), Counter[str]()
     if column := roles.get("type"):
         types.update(row[column] for _, row in head if len(row) > column)
     if column and types and not _has_words(head, column):
         raise LineError(place, Message("the second column holds numbers, not types; give one type for the whole file"))
-    once = [label for label, count in types.items() if count == 1]
-    are_no_types = len(head) > 10 and (once == first[1:2] or 2 * len(once) > len(head))
-    if len(first) > 1 and not any(map(NUMBER.fullmatch, first)) and (roles_in(first) or are_no_types):
+    singletons = [label for label, count in types.items() if count == 1]
+    are_not_types = len(head) > 10 and (singletons == first[1:2] or 2 * len(singletons) > len(head))
+    if len(first) > 1 and not any(map(NUMBER.fullmatch, first)) and (find_roles(first) or are_not_types):
         cause = Message(
             "cannot tell whether {row} is a header; name the columns text and type, or say which they are",
             row=quoted(first),
@@ -199,15 +197,15 @@ def _refuse_unclear(head: Head, roles: dict[str, int], source: InputFile) -> Non
 
 
 def entry_rows(entries: Iterable[Entry]) -> Iterator[list[str | int]]:
-    """With a header, which needs every attribute's name, so the entries wait in a file meanwhile."""
+    """Yield a header, then the entries. They are spooled to a file, as the header needs every attribute's name."""
     names: dict[str, object] = {}
-    with TemporaryFile("w+") as waiting:
+    with TemporaryFile("w+") as spool:
         for entry in entries:
             names |= entry.attributes
-            waiting.write(json.dumps([entry.text, entry.type, entry.frequency, entry.attributes]) + "\n")
+            spool.write(json.dumps([entry.text, entry.type, entry.frequency, entry.attributes]) + "\n")
         yield ["text", "type", "frequency", *names]
-        waiting.seek(0)
-        for *fields, attributes in map(json.loads, waiting):
+        spool.seek(0)
+        for *fields, attributes in map(json.loads, spool):
             yield [*fields, *(_as_cell(attributes.get(name, "")) for name in names)]
 
 

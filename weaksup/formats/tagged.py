@@ -1,4 +1,4 @@
-"""Between tokens with tags, in any usual scheme, and a text with spans."""
+"""This module converts between tagged tokens, in any common scheme, and a text with spans."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -12,8 +12,8 @@ TAG = re.compile(r"O|[BIESLUM][-_].+")
 Range = tuple[int, int]
 
 
-def joined(tokens: Iterable[str], *, by_character: bool = False) -> tuple[str, list[Range]]:
-    """A text for tokens that came without one, and where each is in it."""
+def join_tokens(tokens: Iterable[str], *, by_character: bool = False) -> tuple[str, list[Range]]:
+    """Join tokens into a text, and return it with each token's offsets."""
     text, ranges = "", []
     for token in tokens:
         if text and token and not by_character and not any(map(_needs_no_space, (text[-1], token[0]))):
@@ -29,30 +29,30 @@ def _needs_no_space(character: str) -> bool:
 
 
 def are_characters(tokens: Sequence[str]) -> bool:
-    """Chinese corpora often make every character a token, Latin ones too, and then spaces are tokens."""
+    """Return whether each token is one character, as in many Chinese corpora, where even spaces are tokens."""
     return sum(len(token) == 1 for token in tokens) >= 0.98 * len(tokens) and bool(
         CJK_CHARACTER.search("".join(tokens))
     )
 
 
-def spans_from(ranges: Sequence[Range], tags: Sequence[str]) -> list[Span]:
-    """Reads IOB1, BIO, BIOES, BILOU and BMES alike."""
+def spans_from_tags(ranges: Sequence[Range], tags: Sequence[str]) -> list[Span]:
+    """Convert tags to spans. IOB1, BIO, BIOES, BILOU and BMES are all accepted."""
     spans: list[Span] = []
     open_label = None
     for (start, end), tag in zip(ranges, tags, strict=True):
         if not isinstance(tag, str) or not TAG.fullmatch(tag):
             raise WeaksupError("{tag} is not a tag such as O or B-dish", tag=quoted(tag))
-        role, label = tag[0], tag[2:]
-        if role in "IMEL" and label == open_label:
+        prefix, label = tag[0], tag[2:]
+        if prefix in "IMEL" and label == open_label:
             spans[-1] = spans[-1]._replace(end=end)
-        elif role != "O":
+        elif prefix != "O":
             spans.append(Span(start, end, label))
-        open_label = label if role in "BIM" else None
+        open_label = label if prefix in "BIM" else None
     return spans
 
 
 def tokens_and_tags(record: Record) -> tuple[list[str], list[str]]:
-    """BIO. Tokens are cut at the spans' edges, so every span survives."""
+    """Return a record's tokens and BIO tags. Tokens are cut at span boundaries, so every span survives."""
     tokens = tokenize(record.text, record.spans)
     tags = ["O"] * len(tokens)
     for span in record.spans:

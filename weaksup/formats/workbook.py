@@ -1,34 +1,34 @@
-"""Spreadsheet files as rows of cells. A sheet is held in memory whole."""
+"""This module reads and writes spreadsheet files as rows of cells. A sheet is held in memory whole."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from tempfile import TemporaryFile
 
 from weaksup.errors import WeaksupError, quoted
-from weaksup.formats.cells import Rows, tidied
+from weaksup.formats.cells import Rows, strip_rows
 from weaksup.formats.input_file import InputFile
 from weaksup.messages import Message
 
 
-def sheets(source: InputFile) -> dict[str, Rows]:
-    """The visible ones, or the one that was asked for."""
+def sheets(file: InputFile) -> dict[str, Rows]:
+    """Return the rows of each visible sheet, or of the one that the options name."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-    source.place = Message("row {number}")
+    file.place = Message("row {number}")
     try:
-        with source.open() as file:
-            book = CalamineWorkbook.from_filelike(file)
+        with file.open() as stream:
+            book = CalamineWorkbook.from_filelike(stream)
         names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        if wanted := source.options.sheet:
-            if wanted not in book.sheet_names:
-                raise WeaksupError("it has no sheet {name}, only {names}", name=quoted(wanted), names=quoted(names))
-            names = [wanted]
-        found = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
+        if chosen := file.options.sheet:
+            if chosen not in book.sheet_names:
+                raise WeaksupError("it has no sheet {name}, only {names}", name=quoted(chosen), names=quoted(names))
+            names = [chosen]
+        by_name = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
     except CalamineError as error:
         raise WeaksupError("the spreadsheet cannot be read: {cause}", cause=str(error)) from None
     return {
-        name: tidied((number, list(map(_as_text, row))) for number, row in enumerate(sheet.iter_rows(), 1))
-        for name, sheet in found.items()
+        name: strip_rows((number, list(map(_as_text, row))) for number, row in enumerate(sheet.iter_rows(), 1))
+        for name, sheet in by_name.items()
         if sheet.height
     }
 
@@ -40,7 +40,7 @@ def _as_text(value: object) -> str:
 
 
 def write(rows: Iterable[Sequence[str | int]]) -> Iterator[bytes]:
-    """Text is stored as text, so that none of it runs as a formula or turns into a number."""
+    """Write an xlsx file. Text is stored as text, so that none of it runs as a formula or turns into a number."""
     import xlsxwriter
 
     with TemporaryFile() as file:

@@ -1,4 +1,4 @@
-"""Writing in each format, with word of what the format cannot hold."""
+"""This module has a writer for each format, which reports the data that the format cannot hold."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -37,13 +37,13 @@ def _follows_wide_character(record: Record) -> bool:
 
 FREQUENCY = Loss(Message("frequencies"), lambda item: item.frequency != 1)
 SPLIT = Loss(Message("splits"), lambda record: record.split)
-SPACING = Loss(Message("exact spacing"), lambda record: not conll.keeps_text(record))
+SPACING = Loss(Message("exact spacing"), lambda record: not conll.preserves_text(record))
 ATTRIBUTES = Loss(Message("attributes"), lambda entry: entry.attributes)
-VALUES = Loss(
+VALUE_TYPES = Loss(
     Message("attributes other than as text"), lambda entry: any(type(v) is not str for v in entry.attributes.values())
 )
-EDGES = Loss(Message("white space around a text"), lambda record: record.text != record.text.strip())
-EDITOR = Loss(Message("the place of spans after an emoji in its editor"), _follows_wide_character)
+OUTER_SPACE = Loss(Message("white space around a text"), lambda record: record.text != record.text.strip())
+EDITOR_OFFSETS = Loss(Message("the place of spans after an emoji in its editor"), _follows_wide_character)
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,9 @@ class Writer:
         return join_with_commas(loss.what for loss in self.losses)
 
     def write(self, items: Iterable[Any], report: FileReport | None = None) -> Iterator[str] | Iterator[bytes]:
-        return self.chunks(self._watched(items, report) if report and self.losses else items)
+        return self.chunks(self._noting_losses(items, report) if report and self.losses else items)
 
-    def _watched(self, items: Iterable[Any], report: FileReport) -> Iterator[Any]:
+    def _noting_losses(self, items: Iterable[Any], report: FileReport) -> Iterator[Any]:
         for item in items:
             for what, applies in self.losses:
                 if applies(item):
@@ -72,7 +72,7 @@ class Writer:
             yield item
 
 
-def _tables(rows: Callable[[Iterable[Any]], Iterator[list[str | int]]], *losses: Loss) -> dict[str, Writer]:
+def _table_writers(rows: Callable[[Iterable[Any]], Iterator[list[str | int]]], *losses: Loss) -> dict[str, Writer]:
     return {
         "csv": Writer(FORMATS["csv"], ".csv", lambda items: cells.write(rows(items), ","), losses),
         "tsv": Writer(FORMATS["tsv"], ".tsv", lambda items: cells.write(rows(items), "\t"), losses),
@@ -83,7 +83,7 @@ def _tables(rows: Callable[[Iterable[Any]], Iterator[list[str | int]]], *losses:
 GOLD_WRITERS = {
     "jsonl": Writer(FORMATS["jsonl"], ".jsonl", jsonl.write_records),
     "conll": Writer(FORMATS["conll"], ".conll", conll.write, [SPACING, FREQUENCY, SPLIT]),
-    "doccano": Writer(FORMATS["doccano"], ".jsonl", doccano.write, [EDITOR]),
+    "doccano": Writer(FORMATS["doccano"], ".jsonl", doccano.write, [EDITOR_OFFSETS]),
     "label-studio": Writer(FORMATS["label-studio"], ".json", label_studio.write),
     "prodigy": Writer(FORMATS["prodigy"], ".jsonl", prodigy.write),
     "spacy": Writer(FORMATS["spacy"], ".spacy", docbin.write),
@@ -95,18 +95,18 @@ SAMPLE_WRITERS = GOLD_WRITERS | {
 }
 QUERY_WRITERS = {
     "jsonl": Writer(FORMATS["jsonl"], ".jsonl", jsonl.write_queries),
-    **_tables(table.query_rows, EDGES),
-    "lines": Writer(FORMATS["lines"], ".txt", lines.write, [FREQUENCY, EDGES]),
+    **_table_writers(table.query_rows, OUTER_SPACE),
+    "lines": Writer(FORMATS["lines"], ".txt", lines.write, [FREQUENCY, OUTER_SPACE]),
 }
 ENTRY_WRITERS = {
     "jsonl": Writer(FORMATS["jsonl"], ".jsonl", jsonl.write_entries),
-    **_tables(table.entry_rows, VALUES),
+    **_table_writers(table.entry_rows, VALUE_TYPES),
     "patterns": Writer(FORMATS["patterns"], ".jsonl", spacy_json.write_patterns, [FREQUENCY, ATTRIBUTES]),
 }
 
 
 def writers_for(kind: str) -> dict[str, Writer]:
-    """Anything but a dictionary, candidates, raw queries and samples is gold."""
+    """Return the writers for a kind of data, by format. Any kind that is not listed here is gold."""
     kinds = {
         "dictionary": ENTRY_WRITERS,
         "candidates": ENTRY_WRITERS,

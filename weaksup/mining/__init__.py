@@ -1,4 +1,4 @@
-"""New dictionary entries, from raw text and from click logs."""
+"""This package mines new dictionary entries from raw text and from click logs."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ MAX_CANDIDATES = 20_000
 
 
 class Usage(NamedTuple):
-    """A phrase in its context: it is `text[start:end]`."""
+    """A usage is a phrase in its context. The phrase is `text[start:end]`."""
 
     text: str
     start: int
@@ -18,7 +18,7 @@ class Usage(NamedTuple):
 
 
 class Candidate(NamedTuple):
-    """A phrase that the dictionary lacks. `score` is from 0 to 1; it ranks, and is no probability."""
+    """A candidate is a phrase that the dictionary lacks. `score`, from 0 to 1, ranks it but is not a probability."""
 
     text: str
     type: str

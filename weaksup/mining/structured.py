@@ -1,4 +1,4 @@
-"""A tagged query as a search on a document's fields."""
+"""This module turns a tagged query into a search on a document's fields."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -7,10 +7,10 @@ from weaksup.spans import Span
 
 
 def structured_query(text: str, spans: Iterable[Span], types: Mapping[str, str]) -> dict[str, Any]:
-    """`types` is from a field to its entity type. A span searches its type's fields; the `rest` searches anywhere."""
+    """Build a query in which a span searches its type's fields, and `rest` any. `types` maps fields to types."""
     clauses, rest, position = [], [], 0
     for start, end, label in spans:
-        if fields := [name for name, own in types.items() if own == label]:
+        if fields := [name for name, field_type in types.items() if field_type == label]:
             clauses.append({"text": text[start:end], "label": label, "fields": fields})
             rest.append(text[position:start])
             position = end

@@ -1,4 +1,4 @@
-"""Many texts as one array of word numbers, with a break wherever no phrase can go on."""
+"""This module holds many texts as one array of word ids, with a break wherever a phrase cannot continue."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from weaksup.tokens import CJK_CHARACTER, fold
 Numbers = NDArray[np.int32]
 
 BREAK = 0
-# The marks that can stand inside a name, though not at its edge. They have the numbers after BREAK.
+# This punctuation can occur inside a name, but not at either end. It has the ids after BREAK.
 JOINERS = "'’-&./+·"
 TEXTS_PER_BLOCK = 20_000
 
@@ -35,16 +35,16 @@ _is_unspaced = memoize(lambda word: bool(CJK_CHARACTER.match(word)))
 
 
 class Words:
-    """Text i is `numbers[edges[i] : edges[i + 1]]`. A break comes first, and ends each text.
+    """Text i is `numbers[offsets[i] : offsets[i + 1]]`. A break comes first, and ends each text.
 
-    `starts` and `ends` are each word's place in its own text.
+    `starts` and `ends` are each word's character offsets in its own text.
     """
 
     def __init__(self, texts: Sequence[str], vocabulary: Vocabulary) -> None:
         self.texts = texts
         columns, offsets = [np.zeros((3, 1), np.int32)], [np.ones(1, np.int64)]
         for first in range(0, len(texts), TEXTS_PER_BLOCK):
-            block, stops = _numbered(Tokenized(texts[first : first + TEXTS_PER_BLOCK]), vocabulary)
+            block, stops = _encode(Tokenized(texts[first : first + TEXTS_PER_BLOCK]), vocabulary)
             columns.append(block)
             offsets.append(offsets[-1][-1] + stops)
         self.numbers, self.starts, self.ends = np.concatenate(columns, axis=1)
@@ -52,10 +52,10 @@ class Words:
         self.rows = np.arange(-1, len(texts), dtype=np.int32).repeat(np.diff(self.offsets, prepend=0))
 
 
-def _numbered(text: Tokenized, vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:
+def _encode(text: Tokenized, vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:
     count, offsets = len(text.words), text.text_starts[:-1].repeat(np.diff(text.offsets))
     numbers = np.fromiter(map(vocabulary.number_of, text.words), np.int32, count)
-    # In a script that needs no spaces, one is the writer's own cut.
+    # In a script that needs no spaces, a space is a deliberate boundary.
     unspaced = np.fromiter(map(_is_unspaced, text.words), bool, count)
     is_cut = unspaced[:-1] & unspaced[1:] & (text.ends[:-1] < text.starts[1:]) & (offsets[:-1] == offsets[1:])
     cuts, stops = np.flatnonzero(is_cut) + 1, text.offsets[1:]
