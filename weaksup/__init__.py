@@ -1,4 +1,4 @@
-"""Weak supervision for named-entity recognition: a plain library with no Django and no Celery."""
+"""This package does weak supervision for named-entity recognition, with no Django and no Celery."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 
 def load(path: str | Path) -> "Model":
-    """A downloaded model version, from its zip or its folder."""
+    """Load a downloaded model version from its zip or its folder."""
     from weaksup import model  # here, so that importing any part of the library stays quick
 
     return model.load(path)

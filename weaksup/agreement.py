@@ -1,4 +1,4 @@
-"""How well people agree. Span F1 is the usual measure, as kappa needs a count of non-entities that text lacks."""
+"""This module scores annotator agreement by span F1, as kappa needs a count of non-entities that text lacks."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -21,16 +21,17 @@ class Agreement:
 
 
 def pairwise_agreement(texts: Iterable[Mapping[str, Opinion]]) -> dict[tuple[str, str], Agreement]:
-    """Given each text's opinions by person: for each two people, in order of name, on the texts that they share."""
+    """Return the agreement of each pair of people (sorted by name) on shared texts, given each text's opinions."""
     shared: dict[tuple[str, str], list[tuple[Opinion, Opinion]]] = defaultdict(list)
     for opinions in texts:
-        for one, other in combinations(sorted(opinions), 2):
-            shared[one, other].append((opinions[one], opinions[other]))
+        for first, second in combinations(sorted(opinions), 2):
+            shared[first, second].append((opinions[first], opinions[second]))
     return {people: _agreement(pairs) for people, pairs in sorted(shared.items())}
 
 
 def _agreement(pairs: list[tuple[Opinion, Opinion]]) -> Agreement:
-    sets = [(set(one or ()), set(other or ())) for one, other in pairs]
-    both, marked = sum(len(one & other) for one, other in sets), sum(len(one) + len(other) for one, other in sets)
-    exact_match = sum(one == other for one, other in pairs)
+    sets = [(set(first or ()), set(second or ())) for first, second in pairs]
+    both = sum(len(first & second) for first, second in sets)
+    marked = sum(len(first) + len(second) for first, second in sets)
+    exact_match = sum(first == second for first, second in pairs)
     return Agreement(len(pairs), 2 * both / marked if marked else None, exact_match / len(pairs))

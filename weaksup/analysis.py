@@ -1,4 +1,4 @@
-"""Where a model goes wrong, and whether one is really better than another."""
+"""This module finds where a model goes wrong, and whether one model is really better than another."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -15,64 +15,64 @@ RESAMPLES = 2_000
 
 
 class Confusion(NamedTuple):
-    """A missed span has no `predicted` label and a spurious one no `gold`; the same label twice means wrong edges."""
+    """A missed span has no `predicted` label and a spurious one no `gold`; the same label twice means wrong bounds."""
 
     gold: str | None
     predicted: str | None
 
 
 def confusions(gold: Sequence[Record], predictions: Predictions) -> Counter[Confusion]:
-    return Counter(found for pair in zip(gold, predictions, strict=True) for found in _confusions(*pair))
+    return Counter(error for pair in zip(gold, predictions, strict=True) for error in _confusions(*pair))
 
 
 def _confusions(record: Record, predicted: Sequence[Span]) -> Iterator[Confusion]:
-    def shared(left: Span, right: Span) -> int:
+    def overlap(left: Span, right: Span) -> int:
         return max(0, min(left.end, right.end) - max(left.start, right.start))
 
     for span in set(record.spans) - set(predicted):
-        closest = max(predicted, key=lambda other: shared(span, other), default=None)
-        yield Confusion(span.label, closest.label if closest and shared(span, closest) else None)
+        closest = max(predicted, key=lambda other: overlap(span, other), default=None)
+        yield Confusion(span.label, closest.label if closest and overlap(span, closest) else None)
     for span in predicted:
-        if not any(shared(span, other) for other in record.spans):
+        if not any(overlap(span, other) for other in record.spans):
             yield Confusion(None, span.label)
 
 
-def score_where(gold: Sequence[Record], predictions: Predictions, counts: Callable[[str], bool]) -> Scores:
-    """On only those spans, gold and predicted, whose text `counts`."""
+def score_where(gold: Sequence[Record], predictions: Predictions, include: Callable[[str], bool]) -> Scores:
+    """Score only the gold and predicted spans whose text passes `include`."""
 
     def kept(record: Record, spans: Sequence[Span]) -> tuple[Span, ...]:
-        return tuple(span for span in spans if counts(record.text[span.start : span.end]))
+        return tuple(span for span in spans if include(record.text[span.start : span.end]))
 
     return score([replace(record, spans=kept(record, record.spans)) for record in gold], map(kept, gold, predictions))
 
 
 def f1_interval(gold: Sequence[Record], predictions: Predictions) -> tuple[float, float]:
-    """The 95% interval of F1, by a bootstrap over queries (Efron 1979)."""
-    return _middle(_resampled_f1(gold, predictions)[:, 0])
+    """Return the 95% interval of F1, by a bootstrap over queries (Efron 1979)."""
+    return _percentile_interval(_resampled_f1(gold, predictions)[:, 0])
 
 
 def f1_difference_interval(gold: Sequence[Record], before: Predictions, after: Predictions) -> tuple[float, float]:
-    """The same of F1(after) - F1(before), on paired resamples."""
+    """Return the 95% interval of F1(after) - F1(before), on paired resamples."""
     f1 = _resampled_f1(gold, before, after)
-    return _middle(f1[:, 1] - f1[:, 0])
+    return _percentile_interval(f1[:, 1] - f1[:, 0])
 
 
 def _resampled_f1(gold: Sequence[Record], *models: Predictions) -> np.ndarray:
-    """Shape (resamples, models)."""
+    """Return the F1 of each bootstrap resample; shape (resamples, models)."""
     counts = np.array(  # (models, queries, twice the correct spans and all the spans)
         [
             [
                 (2 * len(set(spans) & set(record.spans)), len(spans) + len(record.spans))
-                for record, spans in zip(gold, some, strict=True)
+                for record, spans in zip(gold, predictions, strict=True)
             ]
-            for some in models
+            for predictions in models
         ]
     )
-    generator, chances = np.random.default_rng(0), np.full(len(gold), 1 / len(gold))
-    totals = np.stack([generator.multinomial(len(gold), chances) @ counts for _ in range(RESAMPLES)])
+    rng, uniform = np.random.default_rng(0), np.full(len(gold), 1 / len(gold))
+    totals = np.stack([rng.multinomial(len(gold), uniform) @ counts for _ in range(RESAMPLES)])
     return np.asarray(totals[..., 0] / np.maximum(totals[..., 1], 1))
 
 
-def _middle(values: np.ndarray) -> tuple[float, float]:
+def _percentile_interval(values: np.ndarray) -> tuple[float, float]:
     low, high = np.percentile(values, [2.5, 97.5])
     return float(low), float(high)

@@ -1,4 +1,4 @@
-"""Correct a model's reading of dictionary entries by probability ratio.
+"""This module corrects a model's predictions on dictionary entries by probability ratio.
 
 The dictionary is trusted over the model, so some span of the prediction should have the entry's
 type. Where none has, the best correction is the one that the model finds least surprising.
@@ -36,15 +36,15 @@ class Correction(NamedTuple):
 
     @property
     def replaced_label(self) -> str | None:
-        """The label of the longest predicted span that the chosen correction does away with."""
-        gone = [span for span in self.prediction if span not in self.chosen.spans]
-        return max(gone, key=lambda span: span.end - span.start).label if gone else None
+        """Return the label of the longest predicted span that the chosen correction removes."""
+        removed = [span for span in self.prediction if span not in self.chosen.spans]
+        return max(removed, key=lambda span: span.end - span.start).label if removed else None
 
 
 def correct(
     engine: "Engine", entries: Mapping[str, Collection[str]], *, strategy: Strategy = "closest"
 ) -> list[Correction]:
-    """Corrections for `entries`, a map from text to its types, in their order. An entry that agrees has none."""
+    """Return corrections, in order, for the `entries` (text to types) whose prediction disagrees with their types."""
     if strategy not in STRATEGIES:
         raise WeaksupError(
             "There is no strategy {strategy!r}; choose from {choices}.",
@@ -65,24 +65,24 @@ def correct(
 
 def _corrections(batch: "TaggedBatch", types: Sequence[Collection[str]], strategy: Strategy) -> Iterator[Correction]:
     text, known = batch.text, set(batch.labels)
-    stretches = {
+    ranges_by_row = {
         row: candidate_ranges(text.texts[row], prediction, strategy)
         for row, prediction in enumerate(batch.predictions)
         if not agrees(prediction, types[row]) and text.texts[row].strip()
     }
-    offers = [
+    candidates = [
         (row, Span(start, end, label))
-        for row, some in stretches.items()
+        for row, ranges in ranges_by_row.items()
         for label in sorted(types[row])
         if label in known
-        for start, end in some
+        for start, end in ranges
     ]
-    scored: dict[int, list[tuple[float, Span]]] = {row: [] for row in stretches}
-    for (row, span), log_ratio in zip(offers, batch.log_ratios(offers), strict=True):
+    scored: dict[int, list[tuple[float, Span]]] = {row: [] for row in ranges_by_row}
+    for (row, span), log_ratio in zip(candidates, batch.log_ratios(candidates), strict=True):
         scored[row].append((log_ratio, span))
-    for row, some in scored.items():
+    for row, ratios in scored.items():
         prediction, whole = batch.predictions[row], _trimmed(text.texts[row], 0, len(text.texts[row]))
-        best = sorted(some, key=lambda pair: -pair[0])[: 1 + MAX_RIVALS]
+        best = sorted(ratios, key=lambda pair: -pair[0])[: 1 + MAX_RIVALS]
         chosen, *rivals = (
             *(Proposal(tuple(overlay(prediction, [span])), span.label, log_ratio) for log_ratio, span in best),
             *(Proposal((Span(*whole, label),), label, None) for label in sorted(types[row]) if label not in known),
@@ -91,14 +91,14 @@ def _corrections(batch: "TaggedBatch", types: Sequence[Collection[str]], strateg
 
 
 def candidate_ranges(text: str, prediction: Sequence[Span], strategy: Strategy) -> list[tuple[int, int]]:
-    """Each distinct stretch that the strategy can give the entry's type: the whole text, and the terms.
+    """Return each distinct range that the strategy can give the entry's type: the whole text, and the terms.
 
-    A term is a predicted span, or a stretch of tokens that was left outside.
+    A term is a predicted span, or a run of tokens tagged as outside.
     """
-    stretches = [] if strategy == "partial" else [(0, len(text))]
+    ranges = [] if strategy == "partial" else [(0, len(text))]
     if strategy != "whole":
-        stretches += pairwise([0, *(edge for span in prediction for edge in span[:2]), len(text)])
-    return list(dict.fromkeys(_trimmed(text, start, end) for start, end in stretches if text[start:end].strip()))
+        ranges += pairwise([0, *(edge for span in prediction for edge in span[:2]), len(text)])
+    return list(dict.fromkeys(_trimmed(text, start, end) for start, end in ranges if text[start:end].strip()))
 
 
 def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:

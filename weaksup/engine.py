@@ -1,4 +1,4 @@
-"""The interface of anything that turns texts into spans. `inference.path_scorer` extends it with probabilities."""
+"""An engine is anything that turns texts into spans. `inference.path_scorer` extends it with probabilities."""
 
 import math
 from abc import ABC, abstractmethod
@@ -18,7 +18,7 @@ MatchRows = Sequence[Sequence[Match]]
 
 
 class Matcher(Protocol):
-    """A `Dictionary` is one."""
+    """A matcher finds dictionary entries in texts, as `Dictionary` does."""
 
     def matches_in(self, text: Tokenized) -> MatchRows: ...
 
@@ -68,8 +68,8 @@ class Engine(ABC):
     def tag_batches(self, texts: Sequence[str], dictionary: Matcher | None = None) -> Iterator[TaggedBatch]:
         """Tag the texts in order, a batch at a time."""
         batches = list(_batches(texts))
-        each: Callable[..., Iterator[TaggedBatch]] = map_with_prefetch if len(batches) > 1 else map
-        return each(partial(self._match_and_tag, dictionary), batches)
+        mapper: Callable[..., Iterator[TaggedBatch]] = map_with_prefetch if len(batches) > 1 else map
+        return mapper(partial(self._match_and_tag, dictionary), batches)
 
     def _match_and_tag(self, dictionary: Matcher | None, texts: Sequence[str]) -> TaggedBatch:
         text = Tokenized(texts)
@@ -77,11 +77,11 @@ class Engine(ABC):
 
 
 def _batches(texts: Sequence[str]) -> Iterator[Sequence[str]]:
-    first = filled = 0
+    first = size = 0
     for position, text in enumerate(texts):
-        if filled > CHARACTERS_PER_BATCH:
+        if size > CHARACTERS_PER_BATCH:
             yield texts[first:position]
-            first, filled = position, 0
-        filled += len(text) + 1
-    if filled:
+            first, size = position, 0
+        size += len(text) + 1
+    if size:
         yield texts[first:]

@@ -1,4 +1,4 @@
-"""English text that can be said again in another language. The library itself knows no other."""
+"""A message is English text that can be translated later. The library itself has no translations."""
 
 from collections.abc import Callable, Iterable
 from functools import reduce
@@ -6,7 +6,7 @@ from typing import Any, Self
 
 
 class Message(str):
-    """A template filled in by `str.format`, which remembers both. With no values, braces are just text."""
+    """This is a `str.format` result that keeps its template and values. With no values, braces are just text."""
 
     template: str
     values: dict[str, Any]
@@ -33,7 +33,7 @@ def join_sentences(sentences: Iterable[Message]) -> Message:
 
 
 def message_to_json(value: Any) -> Any:
-    """For JSON. A phrase becomes [template, values]; anything else stays as it is."""
+    """Return a message as [template, values] for JSON, and anything else unchanged."""
     if not isinstance(value, Message):
         return value
     return [value.template, {name: message_to_json(part) for name, part in value.values.items()}]

@@ -1,4 +1,4 @@
-"""Exact-match scores on spans, on whole queries and on dictionary entries."""
+"""This module computes exact-match scores on spans, on whole queries and on dictionary entries."""
 
 import math
 from collections import Counter
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from weaksup.spans import Record, Span
 
 
-def _share(part: float, whole: float) -> float:
+def _ratio(part: float, whole: float) -> float:
     return part / whole if whole else 0.0
 
 
@@ -21,7 +21,7 @@ class SpanScores:
 
     @classmethod
     def from_counts(cls, *, correct: int, predicted: int, gold: int) -> "SpanScores":
-        return cls(_share(correct, predicted), _share(correct, gold), _share(2 * correct, predicted + gold), gold)
+        return cls(_ratio(correct, predicted), _ratio(correct, gold), _ratio(2 * correct, predicted + gold), gold)
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Scores(SpanScores):
 
 
 def score(gold: Sequence[Record], predictions: Iterable[Collection[Span]]) -> Scores:
-    """A span is right when its start, end and label all match; a query, when all its spans do."""
+    """Score predictions. A span is right when its start, end and label all match; a query, when all its spans do."""
     correct, predicted, expected = Counter[str](), Counter[str](), Counter[str]()
     exact: list[Record] = []
     for record, spans in zip(gold, predictions, strict=True):
@@ -50,25 +50,25 @@ def score(gold: Sequence[Record], predictions: Iterable[Collection[Span]]) -> Sc
             for label in sorted(predicted | expected)
         },
         queries=len(gold),
-        query_accuracy=_share(len(exact), len(gold)),
-        weighted_query_accuracy=_share(
+        query_accuracy=_ratio(len(exact), len(gold)),
+        weighted_query_accuracy=_ratio(
             sum(record.frequency for record in exact), sum(record.frequency for record in gold)
         ),
     )
 
 
 def agrees(prediction: Iterable[Span], types: Collection[str]) -> bool:
-    """Whether some span of the prediction for an entry's text has one of the entry's types."""
+    """Tell whether some span of the prediction for an entry's text has one of the entry's types."""
     return any(span.label in types for span in prediction)
 
 
 def entry_accuracy(types: Sequence[Collection[str]], predictions: Iterable[Iterable[Span]]) -> float:
-    """The share of entry texts given a right type."""
-    return _share(sum(map(agrees, predictions, types)), len(types))
+    """Return the share of entry texts given a right type."""
+    return _ratio(sum(map(agrees, predictions, types)), len(types))
 
 
 def wilson_interval(right: int, count: int, *, z: float = 1.96) -> tuple[float, float]:
-    """For a share, at 95% by default (Wilson 1927). Unlike the usual one, it stays honest near 0 and 1."""
-    middle = (right + z * z / 2) / (count + z * z)
-    reach = z * math.sqrt(_share(right * (count - right), count) + z * z / 4) / (count + z * z)
-    return max(0, middle - reach), min(1, middle + reach)
+    """Return a proportion's interval, 95% by default (Wilson 1927). Unlike the normal one, it holds near 0 and 1."""
+    centre = (right + z * z / 2) / (count + z * z)
+    half_width = z * math.sqrt(_ratio(right * (count - right), count) + z * z / 4) / (count + z * z)
+    return max(0, centre - half_width), min(1, centre + half_width)

@@ -1,4 +1,4 @@
-"""A downloaded model version: a tagger, with the dictionary and rules that it consults if it does."""
+"""A downloaded model version is a tagger, with the dictionary and rules that it uses, if any."""
 
 import json
 import zipfile
@@ -22,7 +22,7 @@ class Model:
         self.dictionary = dictionary
 
     def annotate(self, texts: Sequence[str]) -> list[Prediction]:
-        """Each span with its source and confidence."""
+        """Return each span with its source and confidence."""
         return annotate(self.engine, _checked(texts), self.dictionary)
 
     def predict(self, texts: Sequence[str]) -> list[tuple[Span, ...]]:
@@ -38,7 +38,7 @@ def _checked(texts: Sequence[str]) -> list[str]:
 
 
 def load(path: str | Path) -> Model:
-    """From the downloaded zip, or the folder that it unpacks to. No network is needed, and no code in it runs."""
+    """Load a downloaded zip, or the folder that it unpacks to. No network is needed, and no code in it runs."""
     if Path(path).is_dir():
         return _from_folder(Path(path))
     if not zipfile.is_zipfile(path):

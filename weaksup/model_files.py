@@ -1,4 +1,4 @@
-"""The files of a saved model."""
+"""This module names the files of a saved model."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Declaring an operation's parameters once, with their types, limits and help.
+"""This module declares an operation's parameters once, with their types, limits and help.
 
 The application makes its forms, API schemas and command options from such a declaration.
 """
@@ -43,12 +43,12 @@ class Parameter:
             raise WeaksupError(
                 "The {name} must be from {low:,} to {high:,}.", name=self.name, low=self.minimum or 0, high=self.maximum
             )
-        for one in (value if self.type is Sequence else [value]) if self.choices else ():
-            if one not in self.choices:
+        for item in (value if self.type is Sequence else [value]) if self.choices else ():
+            if item not in self.choices:
                 raise WeaksupError(
                     "There is no {name} {value!r}; choose from {choices}.",
                     name=self.singular or self.name,
-                    value=one,
+                    value=item,
                     choices=", ".join(self.choices),
                 )
 
@@ -71,7 +71,7 @@ class Params:
 
 
 def parameters(declaration: type[Params]) -> list[Parameter]:
-    hints, found = get_type_hints(declaration), []
+    hints, result = get_type_hints(declaration), []
     for declared in fields(declaration):
         hint, details = hints[declared.name], dict(declared.metadata)
         if type(None) in get_args(hint):
@@ -80,5 +80,5 @@ def parameters(declaration: type[Params]) -> list[Parameter]:
             hint, details = str, {"choices": get_args(hint), "is_literal": True} | details
         kind = get_origin(hint) or hint
         default = {} if kind is Mapping and declared.default is MISSING else declared.default
-        found.append(Parameter(declared.name, kind, default, **details))
-    return found
+        result.append(Parameter(declared.name, kind, default, **details))
+    return result

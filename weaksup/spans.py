@@ -1,4 +1,4 @@
-"""Spans, labelled texts and dictionary entries, with the rules that make them valid."""
+"""This module defines spans, labelled texts and dictionary entries, with the rules that make them valid."""
 
 import math
 import re
@@ -19,7 +19,7 @@ UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 class Span(NamedTuple):
-    """Unicode code points, end exclusive, on text that is never altered."""
+    """Offsets count Unicode code points, end exclusive, in text that is never altered."""
 
     start: int
     end: int
@@ -28,7 +28,7 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """A text with its spans in reading order, how often it was seen, and its split where a file mixes them."""
+    """A record is a text with its sorted spans, how often it was seen, and its split where a file mixes them."""
 
     text: str
     spans: tuple[Span, ...] = ()
@@ -38,7 +38,7 @@ class Record:
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """One row of a dictionary. A text with several types has an entry for each."""
+    """This is one row of a dictionary. A text with several types has an entry for each."""
 
     text: str
     type: str
@@ -134,7 +134,7 @@ def _trimmed(text: str, start: Any, end: Any, label: Any) -> Span:
 
 
 def _as_int(number: object) -> object:
-    """pandas and spreadsheets write 4 as 4.0, and some exports as "4"."""
+    """Convert to int where possible: pandas and spreadsheets write 4 as 4.0, and some exports as "4"."""
     if isinstance(number, str) and number.isdecimal() and len(number) < 19:
         return int(number)
     return int(number) if isinstance(number, float) and number.is_integer() else number
@@ -145,7 +145,7 @@ def _describe(text: str, span: Span) -> str:
 
 
 def overlay(spans: Iterable[Span], winners: Sequence[Span]) -> list[Span]:
-    """The winners, with those of `spans` that touch none of them."""
+    """Return the winners, plus those of `spans` that overlap none of them."""
     if len(winners) == 1:
         [(start, end, _)] = winners
         return sorted([*winners, *(span for span in spans if span.end <= start or span.start >= end)])

@@ -1,4 +1,4 @@
-"""Stable hashes that divide gold into splits and set part of the dictionary aside.
+"""These stable hashes divide gold into splits and set part of the dictionary aside.
 
 Keys are stored in users' databases, so `text_key` must give the same value in every release.
 """
@@ -16,7 +16,7 @@ MIN_GOLD_FOR_TEST = 1_000
 
 
 def text_key(text: str) -> int:
-    """A 63-bit hash that is equal for texts that differ only in case, width or spacing."""
+    """Return a 63-bit hash that is equal for texts that differ only in case, width or spacing."""
     return folded_key(fold(text))
 
 
@@ -25,7 +25,7 @@ def folded_key(folded: str) -> int:
 
 
 def split_of(key: int, *, gold_count: int) -> Literal["train", "dev", "test"]:
-    """2:1 train and dev while labels are few; then 4:1:1 with test, which takes only from dev's share."""
+    """Return a key's split: train and dev 2:1 while gold is scarce, then 4:1:1 with test taken from dev's share."""
     sixth = key % 6
     if sixth < 4:
         return "train"

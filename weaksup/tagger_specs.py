@@ -1,4 +1,4 @@
-"""The table of taggers. It names their classes as text, so that reading it loads neither torch nor ONNX Runtime."""
+"""This table of taggers names their classes as text, so that importing it loads neither torch nor ONNX Runtime."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,19 +24,19 @@ class TaggerSpec:
     weights_file: str = WEIGHTS_FILE
 
 
-_OF_TRANSFORMERS = ("layers", "head", "frozen", "scheme")
-_OF_WORDS = ("vectors", "characters")
+_TRANSFORMER_OPTIONS = ("layers", "head", "frozen", "scheme")
+_WORD_OPTIONS = ("vectors", "characters")
 TAGGERS = {
     "transformer": TaggerSpec(
         "weaksup.taggers.transformer:TransformerTagger",
         Message("A pretrained encoder under a CRF. The most accurate with few labels."),
-        _OF_TRANSFORMERS,
+        _TRANSFORMER_OPTIONS,
         "weaksup.inference.bert:OnnxBert",
     ),
     "transformer-softmax": TaggerSpec(
         "weaksup.taggers.softmax:SoftmaxTagger",
         Message("The same with no CRF. Impossible sequences are still forbidden."),
-        _OF_TRANSFORMERS,
+        _TRANSFORMER_OPTIONS,
         "weaksup.inference.bert:OnnxBert",
     ),
     "idcnn": TaggerSpec(
@@ -48,18 +48,18 @@ TAGGERS = {
     "bilstm": TaggerSpec(
         "weaksup.taggers.bilstm:BilstmTagger",
         Message("Characters and word vectors, a BiLSTM and a CRF."),
-        [*_OF_WORDS, "scheme"],
+        [*_WORD_OPTIONS, "scheme"],
     ),
     "stack-lstm": TaggerSpec(
         "weaksup.taggers.stack_lstm:StackLstmTagger",
         Message("Builds each span by shift and reduce actions."),
-        _OF_WORDS,
+        _WORD_OPTIONS,
         why_no_paths=Message("it takes one action after another, and gives no other reading a score"),
     ),
     "lattice": TaggerSpec(
         "weaksup.taggers.lattice:LatticeTagger",
         Message("A BiLSTM and CRF with a shortcut for each entry or click-log phrase in the text."),
-        [*_OF_WORDS, "scheme"],
+        [*_WORD_OPTIONS, "scheme"],
         uses_dictionary=True,
     ),
     "two-stage": TaggerSpec(

@@ -1,4 +1,4 @@
-"""BIO and BIOES tags: between spans on characters and one tag index a token."""
+"""This module converts between character spans and one BIO or BIOES tag index per token."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class TagSet:
 
     @cached_property
     def end_shift(self) -> int:
-        """What a span's last token adds to its tag."""
+        """Return what a span's last token adds to its tag."""
         return 2 if self.scheme == "bioes" else 0
 
     @cached_property
@@ -40,7 +40,7 @@ class TagSet:
         return 2 + self.end_shift
 
     def step(self, is_first: bool, is_last: bool) -> int:
-        """From a span's begin tag to that of one of its tokens."""
+        """Return the offset from a span's begin tag to the tag of one of its tokens."""
         return (not is_first) + self.end_shift * is_last
 
     @cached_property
@@ -49,26 +49,26 @@ class TagSet:
 
     @cached_property
     def merged_tags(self) -> list[tuple[int, int]]:
-        """Where labels were given one name: each tag that is no longer used, with the one that stands for it."""
+        """Return (unused tag, tag that replaces it) pairs, for labels that were merged under one name."""
         begins = [(self.tags_per_label * index + 1, self.begin_tags[label]) for index, label in enumerate(self.labels)]
-        return [(own + step, used + step) for own, used in begins if own != used for step in range(self.tags_per_label)]
+        return [(old + step, new + step) for old, new in begins if old != new for step in range(self.tags_per_label)]
 
     def may_follow(self, previous: int, tag: int) -> bool:
-        """Whether `tag` can come after `previous`. The start and the end of a text count as outside."""
+        """Tell whether `tag` can come after `previous`. The start and the end of a text count as outside."""
         is_open = previous != OUTSIDE and (previous - 1) % self.tags_per_label < 2
         if tag == OUTSIDE or tag % 2 == 1:
             return not (is_open and self.end_shift)
         return is_open and (previous - 1) // self.tags_per_label == (tag - 1) // self.tags_per_label
 
     def penalties(self) -> FloatArray:
-        """From a tag (row) to the next (column). A further row is a text's start, and a further column its end."""
+        """Return the penalty from a tag (row) to the next (column). An extra row and column mean start and end."""
         tags = [*range(len(self)), OUTSIDE]
         return np.array(
             [[0 if self.may_follow(before, tag) else FORBIDDEN for tag in tags] for before in tags], np.float32
         )
 
     def encode(self, tokens: Sequence[Token], spans: Iterable[Span]) -> list[int]:
-        """The tag of each token. `tokens` must be cut at the spans' edges."""
+        """Return the tag of each token. `tokens` must be cut at the spans' edges."""
         tags = [OUTSIDE] * len(tokens)
         for span in spans:
             first, stop = token_range(tokens, span)
@@ -81,9 +81,9 @@ class TagSet:
         """Return each text's spans, given a tag for each of all their tokens."""
         begins = path & 1 == 1
         firsts = begins.nonzero()[0]
-        goes_on = np.zeros(len(begins), bool)
-        goes_on[:-1] = (path[1:] != OUTSIDE) > begins[1:]
-        lasts = ((path != OUTSIDE) > goes_on).nonzero()[0]
+        continues = np.zeros(len(begins), bool)
+        continues[:-1] = (path[1:] != OUTSIDE) > begins[1:]
+        lasts = ((path != OUTSIDE) > continues).nonzero()[0]
         text_starts = text.text_starts[text.offsets.searchsorted(firsts, "right") - 1]
         starts, ends = (text.starts[firsts] - text_starts).tolist(), (text.ends[lasts] - text_starts).tolist()
         labels = map(self.labels.__getitem__, (path[firsts] // self.tags_per_label).tolist())
@@ -96,5 +96,5 @@ get_tagset = lru_cache(maxsize=64)(TagSet)
 
 
 def transition_matrix(start: FloatArray, transitions: FloatArray, end: FloatArray) -> FloatArray:
-    """A CRF's weights in one matrix, laid out as `TagSet.penalties` are."""
+    """Return a CRF's weights in one matrix, laid out as `TagSet.penalties` are."""
     return np.block([[transitions, end[:, None]], [start, np.float32(0)]])

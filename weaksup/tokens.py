@@ -1,4 +1,4 @@
-"""Our own tokens, the same for every encoder, and the folding that decides when two texts are equal."""
+"""This module defines our tokens, the same for every encoder, and the folding that makes two texts equal."""
 
 import unicodedata
 from bisect import bisect_left
@@ -39,17 +39,17 @@ def tokenize(text: str, spans: Iterable[Span] = ()) -> list[Token]:
 
 
 def token_range(tokens: Sequence[Token], span: Span) -> tuple[int, int]:
-    """The first token that starts inside the span, and the one after the last."""
+    """Return the first token that starts inside the span, and the one after the last."""
     return bisect_left(tokens, (span.start,)), bisect_left(tokens, (span.end,))
 
 
 def fold(text: str) -> str:
-    """The form in which texts are compared and searched: one case, one width, single spaces."""
+    """Return the form in which texts are compared and searched: one case, one width, single spaces."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def script_of(texts: Iterable[str]) -> Script:
-    """Which family of encoders suits these texts. Chinese encoders cope with the odd Latin word."""
+    """Return which family of encoders suits these texts. Chinese encoders cope with the odd Latin word."""
     joined = "\n".join(texts)
     chinese, english, foreign = (len(pattern.findall(joined)) for pattern in (_HAN, _ENGLISH_WORD, _FOREIGN_LETTER))
     total = chinese + english + foreign

@@ -1,1 +1,1 @@
-"""The dictionary as a tagger of its own, and fused with a model."""
+"""This package uses the dictionary as a tagger of its own, and fuses it with a model."""

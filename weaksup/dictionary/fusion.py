@@ -1,4 +1,4 @@
-"""One reading from a model, a dictionary and its rules, in which each span says where it came from."""
+"""This module fuses a model, a dictionary and its rules into one prediction, in which each span has its source."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,12 +14,12 @@ if TYPE_CHECKING:
     from weaksup.engine import Engine, TaggedBatch
 
 SpanSource = Literal["model", "dictionary", "both", "rule"]
-# The log-probability that the dictionary may cost a reading, where dev has not set it.
+# The log-probability that the dictionary may cost a prediction, unless the model has a margin tuned on dev.
 DEFAULT_MARGIN = 2.0
 
 
 class Finding(NamedTuple):
-    """`confidence` is the CRF's probability of exactly this span: 1 for a rule, None where it had no say."""
+    """`confidence` is the CRF's probability of exactly this span: 1 for a rule, None if it gave no score."""
 
     span: Span
     source: SpanSource
@@ -27,7 +27,7 @@ class Finding(NamedTuple):
 
 
 class Prediction(NamedTuple):
-    """`confidence` is the CRF's probability of the model's own reading of the whole text."""
+    """`confidence` is the CRF's probability of the model's own prediction for the whole text."""
 
     findings: tuple[Finding, ...] = ()
     confidence: float = 1.0
@@ -40,8 +40,8 @@ class Prediction(NamedTuple):
 def annotate(
     engine: "Engine", texts: Sequence[str], dictionary: Dictionary | None = None, *, margin: float | None = None
 ) -> list[Prediction]:
-    """With a dictionary, each match on its repaired path stands unless it lowers the CRF's path score by more
-    than the margin, which is the model's own unless given. Rules come last and always win."""
+    """Predict spans with their sources. A dictionary match on the repaired path wins unless it lowers the CRF's path
+    score by more than the margin (by default the model's own). Rules come last and always win."""
     if margin is None:
         margin = DEFAULT_MARGIN if engine.fusion_margin is None else engine.fusion_margin
     return [fused for batch in engine.tag_batches(texts, dictionary) for fused in fuse(batch, dictionary, margin)]
@@ -49,13 +49,13 @@ def annotate(
 
 def fuse(batch: "TaggedBatch", dictionary: Dictionary | None, margin: float) -> Iterator[Prediction]:
     tokens = {row: batch.text.tokens(row) for row, matches in enumerate(batch.matches) if matches}
-    standing = _standing_matches(batch, tokens, margin)
-    fused = [overlay(spans, standing[row]) if row in standing else spans for row, spans in enumerate(batch.predictions)]
+    accepted = _accepted_matches(batch, tokens, margin)
+    fused = [overlay(spans, accepted[row]) if row in accepted else spans for row, spans in enumerate(batch.predictions)]
     for row, (whole, confidences) in enumerate(zip(*batch.probabilities(fused), strict=True)):
         sources: dict[Span, SpanSource] = {
             match.as_span(tokens[row], label): "both" for match in batch.matches[row] for label in match.types
         }
-        sources.update(dict.fromkeys(standing.get(row, ()), "dictionary"))
+        sources.update(dict.fromkeys(accepted.get(row, ()), "dictionary"))
         findings = [
             Finding(span, sources.get(span, "model"), confidence)
             for span, confidence in zip(fused[row], confidences, strict=True)
@@ -64,7 +64,7 @@ def fuse(batch: "TaggedBatch", dictionary: Dictionary | None, margin: float) -> 
 
 
 def apply_rules(findings: Sequence[Finding], dictionary: Dictionary | None, text: str) -> tuple[Finding, ...]:
-    """The findings, overruled by whatever the dictionary's rules match."""
+    """Return the findings, overruled by whatever the dictionary's rules match."""
     if dictionary is None or not dictionary.rules:
         return tuple(findings)
     winners = rule_spans(dictionary.rules, text)
@@ -72,31 +72,31 @@ def apply_rules(findings: Sequence[Finding], dictionary: Dictionary | None, text
     return tuple(by_span[span] for span in overlay((finding.span for finding in findings), winners))
 
 
-def _standing_matches(
+def _accepted_matches(
     batch: "TaggedBatch", tokens: Mapping[int, Sequence[Token]], margin: float
 ) -> dict[int, list[Span]]:
-    """By row, the dictionary's spans that overrule the model. The CRF picks among an entry's types."""
+    """Return, by row, the dictionary's spans that overrule the model. The CRF picks among an entry's types."""
     known = set(batch.labels)
-    standing: dict[int, list[Span]] = {}
-    offers = []
-    for row, some in tokens.items():
-        for spans in _disputed_matches(some, batch.matches[row], batch.predictions[row]):
+    accepted: dict[int, list[Span]] = {}
+    candidates = []
+    for row, row_tokens in tokens.items():
+        for spans in _disputed_matches(row_tokens, batch.matches[row], batch.predictions[row]):
             if known.isdisjoint(span.label for span in spans):  # the CRF cannot judge a type that it never saw
-                standing.setdefault(row, []).append(spans[0])
-            offers += [(row, span) for span in spans if span.label in known]
+                accepted.setdefault(row, []).append(spans[0])
+            candidates += [(row, span) for span in spans if span.label in known]
     best: dict[tuple[int, int], tuple[float, Span]] = {}
-    for (row, span), log_ratio in zip(offers, batch.log_ratios(offers) if offers else (), strict=True):
+    for (row, span), log_ratio in zip(candidates, batch.log_ratios(candidates) if candidates else (), strict=True):
         if log_ratio >= -margin and log_ratio > best.get((row, span.start), (-math.inf,))[0]:
             best[row, span.start] = log_ratio, span
     for (row, _), (_, span) in best.items():
-        standing.setdefault(row, []).append(span)
-    return standing
+        accepted.setdefault(row, []).append(span)
+    return accepted
 
 
 def _disputed_matches(
     tokens: Sequence[Token], matches: Sequence[Match], prediction: Sequence[Span]
 ) -> Iterator[list[Span]]:
-    """Each match on the repaired path that the model does not share, as one span for each of its types."""
+    """Yield each match on the repaired path that the model did not predict, as one span for each of its types."""
     for match in repaired_path(matches, (token_range(tokens, span) for span in prediction), tokens, lone_words=True):
         spans = [match.as_span(tokens, label) for label in match.types]
         if set(prediction).isdisjoint(spans):

@@ -1,4 +1,4 @@
-"""Finding a dictionary's entries in a text: on token boundaries, whatever their case, width and spacing."""
+"""This module finds a dictionary's entries in a text: on token boundaries, whatever their case, width and spacing."""
 
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -28,19 +28,19 @@ class Dictionary:
         return len(self.automaton)
 
     def matches(self, tokens: Sequence[Token]) -> list[Match]:
-        """All of them, overlapping ones too, by start and then by length."""
+        """Return all matches, overlapping ones too, sorted by start and then by length."""
         return self._by_row(self.automaton.find([token.text for token in tokens]), 1)[0]
 
     def matches_in(self, text: "Tokenized") -> list[list[Match]]:
-        """The same for each of many texts."""
+        """Return the `matches` of each of many texts."""
         return self._by_row(self.automaton.find(text.words, text.offsets), len(text.texts))
 
-    def _by_row(self, found: "MatchArrays", count: int) -> list[list[Match]]:
-        """Entries that differ only in type, case, width or spacing make one match."""
-        *places, entries = (column.tolist() for column in found)
+    def _by_row(self, hits: "MatchArrays", count: int) -> list[list[Match]]:
+        """Group the matches by row. Entries that differ only in type, case, width or spacing make one match."""
+        *positions, entries = (column.tolist() for column in hits)
         rarities = [-self._frequencies[entry] for entry in entries]
         rows: list[list[Match]] = [[] for _ in range(count)]
-        for row, first, stop, rarity, entry in sorted(zip(*places, rarities, entries, strict=True)):
+        for row, first, stop, rarity, entry in sorted(zip(*positions, rarities, entries, strict=True)):
             matches, label = rows[row], self._types[entry]
             if matches and matches[-1][:2] == (first, stop):
                 _, _, types, frequency = matches.pop()

@@ -1,4 +1,4 @@
-"""Choosing, among a text's overlapping matches, the ones that make its reading."""
+"""This module chooses a non-overlapping path through a text's overlapping matches."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -14,19 +14,19 @@ MAX_FREQUENCY_WEIGHT = 0.4
 
 
 def is_trivial(text: str) -> bool:
-    """A mere character or number, which matches by accident."""
+    """Tell whether the text is a single character or number, which matches by accident."""
     return len(text) < 2 or not any(map(str.isalpha, text))
 
 
 def plain_path(matches: Sequence[Match]) -> list[Match]:
-    """Maximum matching from the left and from the right. The one that leaves fewer pieces wins, then frequency."""
+    """Run maximum matching from the left and from the right. The path with fewer pieces wins, then frequency."""
     forward = _greedy(sorted(matches, key=lambda match: (match.first, -match.length)))
     backward = _greedy(sorted(matches, key=lambda match: (-match.stop, -match.length)))[::-1]
 
-    def merit(path: list[Match]) -> tuple[int, float]:
+    def rank(path: list[Match]) -> tuple[int, float]:
         return sum(match.length - 1 for match in path), sum(math.log1p(match.frequency) for match in path)
 
-    return max(backward, forward, key=merit)
+    return max(backward, forward, key=rank)
 
 
 def _greedy(matches: Iterable[Match]) -> list[Match]:
@@ -40,7 +40,7 @@ def _greedy(matches: Iterable[Match]) -> list[Match]:
 def repaired_path(
     matches: Sequence[Match], terms: Iterable[tuple[int, int]], tokens: Sequence[Token], *, lone_words: bool = False
 ) -> list[Match]:
-    """The matches on the heaviest path through one lattice of the matches and a segmenter's terms.
+    """Return the matches on the heaviest path through one lattice of the matches and a segmenter's terms.
 
     A term is a range of the tokens. A piece weighs its length squared, so a name that the
     dictionary lacks is not cut apart by the entries inside it; a match that is also a term weighs much more.
@@ -48,21 +48,21 @@ def repaired_path(
     """
     terms = set(terms)
     in_terms = {position for first, stop in terms for position in range(first, stop)}
-    arriving: list[list[tuple[int, float, Match | None]]] = [[] for _ in range(len(tokens) + 1)]
+    incoming: list[list[tuple[int, float, Match | None]]] = [[] for _ in range(len(tokens) + 1)]
     for position, token in enumerate(tokens):
-        resists = position not in in_terms and (not lone_words or is_trivial(token.text))
-        arriving[position + 1].append((position, LONE_TOKEN_WEIGHT if resists else 0, None))
+        is_weighted = position not in in_terms and (not lone_words or is_trivial(token.text))
+        incoming[position + 1].append((position, LONE_TOKEN_WEIGHT if is_weighted else 0, None))
     for first, stop in terms:
-        arriving[stop].append((first, (stop - first) ** 2, None))
+        incoming[stop].append((first, (stop - first) ** 2, None))
     for match in matches:
         popularity = MAX_FREQUENCY_WEIGHT * (1 - 1 / math.log(math.e + match.frequency))
         weight = match.length**2 * (AGREEMENT_FACTOR if (match.first, match.stop) in terms else 1) + popularity
-        arriving[match.stop].append((match.first, weight, match))
+        incoming[match.stop].append((match.first, weight, match))
 
     best: list[tuple[float, int, Match | None]] = [(0, 0, None)]  # to each position: weight, previous position, match
-    for edges in arriving[1:]:
+    for edges in incoming[1:]:
         best.append(
-            max(((best[first][0] + weight, first, match) for first, weight, match in edges), key=lambda way: way[0])
+            max(((best[first][0] + weight, first, match) for first, weight, match in edges), key=lambda step: step[0])
         )
     path, position = [], len(tokens)
     while position:

@@ -1,4 +1,4 @@
-"""Pattern rules. They run on RE2, whose time is linear in the text, so no pattern can hang a worker."""
+"""Pattern rules run on RE2, whose time is linear in the text, so no pattern can hang a worker."""
 
 from collections.abc import Iterable, Iterator
 
@@ -11,7 +11,7 @@ MAX_PATTERN_LENGTH = 500
 
 
 class Rule:
-    """Whatever the pattern matches, in any case, has the label; if it has a group, the first group does."""
+    """A rule labels whatever its pattern matches, ignoring case, or only the first group if the pattern has one."""
 
     def __init__(self, pattern: str, label: str) -> None:
         if len(pattern) > MAX_PATTERN_LENGTH:
@@ -35,8 +35,8 @@ class Rule:
 
 
 def rule_spans(rules: Iterable[Rule], text: str) -> list[Span]:
-    """Where rules overlap, the earlier one wins."""
-    found: list[Span] = []
+    """Return the spans that the rules match. Where rules overlap, the earlier one wins."""
+    spans: list[Span] = []
     for rule in rules:
-        found = overlay(list(rule.spans(text)), found)
-    return found
+        spans = overlay(list(rule.spans(text)), spans)
+    return spans

@@ -1,4 +1,4 @@
-"""The dictionary as a tagger of its own."""
+"""This module uses the dictionary as a tagger of its own."""
 
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def tag_by_matching(dictionary: Dictionary, texts: Sequence[str]) -> list[Prediction]:
-    """Bidirectional maximum matching. An ambiguous entry takes its most frequent type."""
+    """Tag by bidirectional maximum matching. An ambiguous entry takes its most frequent type."""
     from weaksup.tokenized import Tokenized
 
     text = Tokenized(texts)
@@ -24,7 +24,7 @@ def tag_by_matching(dictionary: Dictionary, texts: Sequence[str]) -> list[Predic
 
 
 def tag_by_repaired_matching(dictionary: Dictionary, texts: Sequence[str], segmenter: "Engine") -> list[Prediction]:
-    """Matching that respects the boundaries which the segmenter's CRF finds, and then the rules."""
+    """Tag by matching that respects the boundaries which the segmenter's CRF finds, then apply the rules."""
     tagged = []
     for batch in segmenter.tag_batches(texts):
         for row, matches in enumerate(dictionary.matches_in(batch.text)):

@@ -1,1 +1,1 @@
-"""Running a tagger over many texts."""
+"""This package runs a tagger over many texts."""

@@ -1,4 +1,4 @@
-"""BERT and its kin as an ONNX graph. Other encoders run on torch."""
+"""This module builds BERT-like encoders as an ONNX graph. Other encoders run on torch."""
 
 import json
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ class OnnxBert(OnnxEngine):
     def _write(self, graph: Graph, folder: Path, weights: Weights) -> str:
         config = _config(folder)
         width, depth = config["hidden_size"], config["num_hidden_layers"]
-        self._positions = config["max_position_embeddings"]
+        self._max_positions = config["max_position_embeddings"]
 
         def pair(name: str) -> tuple[FloatArray, FloatArray]:
             return weights(f"encoder.{name}.weight"), weights(f"encoder.{name}.bias")
@@ -48,24 +48,24 @@ class OnnxBert(OnnxEngine):
         def dense(values: str, name: str, *, centred: bool = False) -> str:
             return graph.linear(name, values, *pair(f"{name}.dense"), centred=centred)
 
-        self._words, places, segments = (
+        self._word_table, table, segments = (
             weights(f"encoder.embeddings.{kind}_embeddings.weight") for kind in ("word", "position", "token_type")
         )
-        self._places = places[config["pad_token_id"] + 1 if config["model_type"] in _ROBERTAS else 0 :] + segments[0]
+        self._pos_table = table[config["pad_token_id"] + 1 if config["model_type"] in _ROBERTAS else 0 :] + segments[0]
         embedded = graph.input("embedded", np.float32, "windows", "length", width)
-        by_window = graph("Shape", embedded)
+        shape = graph("Shape", embedded)
         embedded = self._with_hints(graph, weights, embedded, "windows", "length")
         states = graph("Reshape", normalised(embedded, "embeddings"), [-1, width])
         for index in range(depth):
             layer = f"encoder.layer.{index}"
-            three = zip(*(pair(f"{layer}.attention.self.{name}") for name in ("query", "key", "value")), strict=True)
-            projected = graph.linear(layer, states, *map(np.concatenate, three), centred=True)
+            qkv = zip(*(pair(f"{layer}.attention.self.{name}") for name in ("query", "key", "value")), strict=True)
+            projected = graph.linear(layer, states, *map(np.concatenate, qkv), centred=True)
             parts = (
-                graph("Reshape", part, by_window) for part in graph.several("Split", 3, projected, [width] * 3, axis=1)
+                graph("Reshape", part, shape) for part in graph.multi_output("Split", 3, projected, [width] * 3, axis=1)
             )
             attended = graph.fused("MultiHeadAttention", *parts, num_heads=config["num_attention_heads"])
             attended = graph("Reshape", attended, [-1, width])
-            if index == depth - 1:  # no one asks about the markers
+            if index == depth - 1:  # the special tokens' outputs are not needed
                 cells = graph.input("cells", np.int64, "pieces")
                 attended, states = graph("Gather", attended, cells), graph("Gather", states, cells)
             name = f"{layer}.attention.output"
@@ -77,15 +77,17 @@ class OnnxBert(OnnxEngine):
         return states
 
     def token_scores(self, words: Sequence[str], offsets: IntArray, features: HintFeatures | None) -> FloatArray:
-        """A batch has windows of one length, so it needs no mask. A token's scores are the mean of its pieces'."""
+        """Score each token as the mean of its pieces. A batch has windows of one length, so it needs no mask."""
 
         def feed(batch: WindowBatch) -> Feed:
-            given = {"embedded": self._words[batch.ids] + self._places[: batch.ids.shape[1]], "cells": batch.cells}
+            embedded = self._word_table[batch.ids] + self._pos_table[: batch.ids.shape[1]]
+            feeds = {"embedded": embedded, "cells": batch.cells}
             if features is not None:
-                given["features"] = (features[batch.owners] & (batch.owners >= 0)[..., None]).astype(np.float32)
-            return given
+                indices = batch.token_indices
+                feeds["features"] = (features[indices] & (indices >= 0)[..., None]).astype(np.float32)
+            return feeds
 
-        windows = Windows(self.subwords, self._positions, words, offsets)
+        windows = Windows(self.subwords, self._max_positions, words, offsets)
         batches = windows.batches(budget=PIECES_PER_BATCH)[::-1]
         scores = np.empty((windows.piece_offsets[-1], len(self.tagset)), np.float32)
         scores[np.concatenate([batch.pieces for batch in batches])] = np.concatenate(self._run(feed, batches))

@@ -1,4 +1,4 @@
-"""A decoded block of texts, and the CRF's answers to questions about it."""
+"""A decoded batch holds the best paths of some texts, and gives the CRF's scores for other spans."""
 
 from collections.abc import Sequence
 
@@ -28,13 +28,13 @@ class DecodedBatch(TaggedBatch):
 
     def probabilities(self, spans: Sequence[Sequence[Span]]) -> tuple[list[float], list[list[float | None]]]:
         known = self.tagset.begin_tags
-        asked = [(row, span) for row, some in enumerate(spans) for span in some if span.label in known]
-        whole, marginals = decoding.probabilities(*self._lattice, self.path, self._table(asked), self.tagset.end_shift)
-        answers = iter(marginals.tolist())
-        return whole.tolist(), [[next(answers) if span.label in known else None for span in some] for some in spans]
+        valid = [(row, span) for row, group in enumerate(spans) for span in group if span.label in known]
+        whole, marginals = decoding.probabilities(*self._lattice, self.path, self._table(valid), self.tagset.end_shift)
+        values = iter(marginals.tolist())
+        return whole.tolist(), [[next(values) if span.label in known else None for span in group] for group in spans]
 
     def _table(self, spans: Sequence[tuple[int, Span]]) -> IntArray:
-        """As `decoding` takes them. The spans must be on tokens' edges."""
+        """Return the spans as the array that `decoding` takes. They must be on token boundaries."""
         begin_tags = self.tagset.begin_tags
         cells = [cell for row, (start, end, label) in spans for cell in (row, start, end, begin_tags[label])]
         table = np.array(cells, np.int64).reshape(-1, 4)

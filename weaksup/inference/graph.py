@@ -1,7 +1,7 @@
-"""Writing a network as an ONNX graph, straight from its weights, with its linear layers in float32 or int8.
+"""This module builds an ONNX graph straight from a network's weights, with linear layers in float32 or int8.
 
 int8 follows SmoothQuant (Xiao et al. 2023): a few channels of a transformer are far larger than the rest, so each is
-scaled by its measured range first. The ranges are fixed, so a text reads the same whatever shares its batch.
+scaled by its measured range first. The ranges are fixed, so a text's result does not depend on its batch.
 """
 
 from collections.abc import Mapping
@@ -23,7 +23,7 @@ _FUSED = "com.microsoft"
 
 
 class Graph:
-    """With `ranges` it is int8. One that `measures` has further outputs, named in `measured`, which give them."""
+    """A graph with `ranges` is int8. With `measures` it also outputs those ranges, under the names in `measured`."""
 
     def __init__(self, ranges: Ranges | None = None, *, measures: bool = False) -> None:
         self._ranges, self._measures = ranges, measures
@@ -40,14 +40,14 @@ class Graph:
 
     def __call__(self, operator: str, *inputs: Any, **attributes: Any) -> str:
         """Add a node. Its inputs are other nodes' outputs, or constants; "" leaves an optional one out."""
-        return self.several(operator, 1, *inputs, **attributes)[0]
+        return self.multi_output(operator, 1, *inputs, **attributes)[0]
 
     def fused(self, operator: str, *inputs: Any, **attributes: Any) -> str:
-        """One of ONNX Runtime's own operators."""
+        """Add one of ONNX Runtime's own operators."""
         return self(operator, *inputs, domain=_FUSED, **attributes)
 
-    def several(self, operator: str, count: int, *inputs: Any, **attributes: Any) -> list[str]:
-        names = [given if isinstance(given, str) else self._constant(np.asarray(given)) for given in inputs]
+    def multi_output(self, operator: str, count: int, *inputs: Any, **attributes: Any) -> list[str]:
+        names = [value if isinstance(value, str) else self._constant(np.asarray(value)) for value in inputs]
         outputs = [f"node{len(self._nodes)}.{index}" for index in range(count)]
         self._nodes.append(helper.make_node(operator, names, outputs, **attributes))
         return outputs
@@ -57,7 +57,7 @@ class Graph:
         if values.ndim < 2:
             self._constants.append(numpy_helper.from_array(values, name))
             return name
-        # Handed over beside the graph, which would copy them several times and can hold only 2 GB.
+        # Passed outside the graph, which would copy them several times and can hold only 2 GB.
         kind = helper.np_dtype_to_tensor_dtype(values.dtype)
         stub = TensorProto(name=name, dims=values.shape, data_type=kind, data_location=TensorProto.EXTERNAL)
         stub.external_data.add(key="location", value=name)
@@ -66,7 +66,7 @@ class Graph:
         return name
 
     def linear(self, name: str, values: str, weight: FloatArray, bias: FloatArray, *, centred: bool = False) -> str:
-        """`values` is (rows, inputs) and `weight` (outputs, inputs). Centring pays where channels have large means."""
+        """Add a layer of `weight` (outputs, inputs) on `values` (rows, inputs). Centring helps with large means."""
         if self._measures:
             reduced = (self(f"Reduce{kind}", values, [0]) for kind in ("Min", "Max", "Mean"))
             self.measured[name] = self("Concat", *reduced, axis=0)
@@ -76,8 +76,8 @@ class Graph:
         if centred:
             values, bias = self("Sub", values, mean), bias + weight @ mean
             low, high, mean = low - mean, high - mean, 0 * mean
-        reach = np.maximum(np.maximum(-low, high), 0.01)
-        smoothing = reach**SMOOTHING / np.maximum(np.abs(weight).max(0), 1e-6) ** (1 - SMOOTHING)
+        magnitude = np.maximum(np.maximum(-low, high), 0.01)
+        smoothing = magnitude**SMOOTHING / np.maximum(np.abs(weight).max(0), 1e-6) ** (1 - SMOOTHING)
         lowest, highest = min((low / smoothing).min(), 0), max((high / smoothing).max(), 1e-6)
         step = np.float32((highest - lowest) / 255)
         zero = np.uint8(round(-lowest / step))
@@ -87,11 +87,11 @@ class Graph:
         scaled /= weight_steps[:, None]
         np.rint(scaled, out=scaled)
         bias = bias + weight @ mean - weight_steps * (scaled @ (mean / smoothing))  # undoes the rounding's mean effect
-        whole = self("QuantizeLinear", self("Mul", values, 1 / smoothing), step, zero)
-        return self.fused("MatMulIntegerToFloat", whole, scaled.astype(np.int8).T, step, weight_steps, zero, "", bias)
+        codes = self("QuantizeLinear", self("Mul", values, 1 / smoothing), step, zero)
+        return self.fused("MatMulIntegerToFloat", codes, scaled.astype(np.int8).T, step, weight_steps, zero, "", bias)
 
     def session(self, output: str) -> onnxruntime.InferenceSession:
-        """It works on the calling thread alone: whole batches on each core beat one batch across them."""
+        """Return a single-threaded session, since one batch per core is faster than one batch across all cores."""
         outputs = [helper.make_empty_tensor_value_info(name) for name in (output, *self.measured.values())]
         model = helper.make_model(
             helper.make_graph(self._nodes, "tagger", self._inputs, outputs, self._constants),
@@ -114,7 +114,7 @@ class Graph:
 
 @cache
 def _int8_saturates() -> bool:
-    """x86 without VNNI adds pairs of products in 16 bits."""
+    """Tell whether int8 products overflow: x86 without VNNI adds pairs of products in 16 bits."""
     graph, values = Graph(), np.full((16, 16), 255, np.uint8)
     product = graph("MatMulInteger", graph.input("values", np.uint8, 16, 16), np.full((16, 16), 127, np.int8))
     return bool((graph.session(product).run(None, {"values": values})[0] != 16 * 255 * 127).any())

@@ -1,4 +1,4 @@
-"""Dictionary matches as features of tokens: for each type, the roles that a token has in its matches."""
+"""Hints are dictionary matches as token features: for each type, the roles that a token has in its matches."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,13 +16,13 @@ ALONE, FIRST_OF_TWO, LAST_OF_TWO, FIRST, MIDDLE, LAST = range(6)
 PLACES = 6
 # The same again for a match that lies inside a longer one.
 ROLES = 2 * PLACES
-# The shared optimiser moves every weight at one pace; these make it gentle for one and brisk for the other.
+# The optimiser gives both one learning rate; these scales slow the embedding and speed up the bonus.
 EMBEDDING_SCALE = 0.2
 BONUS_SCALE = 4.0
 
 
 def hint_features(rows: Sequence[Sequence[Match]], offsets: IntArray, labels: Sequence[str]) -> HintFeatures:
-    """Shape (tokens, labels * roles)."""
+    """Return each token's hint features; shape (tokens, labels * roles)."""
     width = len(labels) * ROLES
     column_of = {label: index * ROLES for index, label in enumerate(labels)}
     features = np.zeros((offsets[-1], width), bool)
@@ -40,7 +40,7 @@ def hint_features(rows: Sequence[Sequence[Match]], offsets: IntArray, labels: Se
 
 
 def bonus_layout(tagset: TagSet) -> FloatArray:
-    """Shape (features, tags): the scale of a feature's bonus on the tag that it suggests, and 0 elsewhere."""
+    """Return the scale of each feature's bonus on the tag that it suggests, and 0 elsewhere; shape (features, tags)."""
     places = [role % PLACES for role in range(ROLES)]
     steps = [
         tagset.step(place in (ALONE, FIRST_OF_TWO, FIRST), place in (ALONE, LAST_OF_TWO, LAST)) for place in places
@@ -50,9 +50,9 @@ def bonus_layout(tagset: TagSet) -> FloatArray:
 
 
 def _roles(matches: Sequence[Match]) -> Iterator[tuple[Match, int, int]]:
-    reach = 0
+    max_stop = 0
     for match in sorted(matches, key=lambda match: (match.first, -match.stop)):
-        is_inside, reach = match.stop <= reach, max(reach, match.stop)
+        is_inside, max_stop = match.stop <= max_stop, max(max_stop, match.stop)
         places = {1: [ALONE], 2: [FIRST_OF_TWO, LAST_OF_TWO]}.get(match.length)
         for offset, place in enumerate(places or [FIRST, *[MIDDLE] * (match.length - 2), LAST]):
             yield match, match.first + offset, place + PLACES * is_inside

@@ -1,4 +1,4 @@
-"""The IDCNN as an ONNX graph, and the shape that it shares with the one that torch trains."""
+"""This module builds the IDCNN as an ONNX graph, and defines the shape that it shares with the torch version."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -17,14 +17,14 @@ _STEPS = np.array([[-dilation, 0, dilation] for dilation in DILATIONS])[:, None]
 
 
 def neighbours(offsets: IntArray) -> IntArray:
-    """For each layer, the three tokens that each token reads, or -1 outside its text; shape (layers, tokens, 3).
+    """Return each token's three inputs in each layer, or -1 outside its text; shape (layers, tokens, 3).
 
-    With these, a convolution over texts that lie end to end is a look-up and a product, with no padding.
+    With these, a convolution over concatenated texts is a look-up and a product, with no padding.
     """
     lengths = offsets[1:] - offsets[:-1]
-    places: IntArray = np.arange(offsets[-1])[:, None] + _STEPS
-    places[(places < offsets[:-1].repeat(lengths)[:, None]) | (places >= offsets[1:].repeat(lengths)[:, None])] = -1
-    return places
+    indices: IntArray = np.arange(offsets[-1])[:, None] + _STEPS
+    indices[(indices < offsets[:-1].repeat(lengths)[:, None]) | (indices >= offsets[1:].repeat(lengths)[:, None])] = -1
+    return indices
 
 
 class OnnxIdcnn(OnnxEngine):
@@ -37,12 +37,12 @@ class OnnxIdcnn(OnnxEngine):
         near = graph.input("near", np.int64, len(DILATIONS), "tokens", 3)
         for index in range(len(DILATIONS)):
             padded = graph("Concat", states, weights("border")[index : index + 1], axis=0)
-            read = graph("Reshape", graph("Gather", padded, graph("Gather", near, index)), [-1, 3 * width])
+            window = graph("Reshape", graph("Gather", padded, graph("Gather", near, index)), [-1, 3 * width])
             layer, norm = (
                 [weights(f"{kind}.{index}.{part}") for part in ("weight", "bias")] for kind in ("layers", "norms")
             )
-            changed = graph("Relu", graph.linear(f"layers.{index}", read, *layer))
-            states = graph("LayerNormalization", graph("Add", states, changed), *norm)
+            update = graph("Relu", graph.linear(f"layers.{index}", window, *layer))
+            states = graph("LayerNormalization", graph("Add", states, update), *norm)
         return states
 
     def token_scores(self, words: Sequence[str], offsets: IntArray, features: HintFeatures | None) -> FloatArray:
@@ -50,8 +50,8 @@ class OnnxIdcnn(OnnxEngine):
 
         def feed(rows: IntArray) -> Feed:
             tokens = slice(rows[0], rows[-1])
-            given = {"first": first_pieces[tokens], "last": last_pieces[tokens], "near": neighbours(rows - rows[0])}
-            return given if features is None else given | {"features": features[tokens].astype(np.float32)}
+            feeds = {"first": first_pieces[tokens], "last": last_pieces[tokens], "near": neighbours(rows - rows[0])}
+            return feeds if features is None else feeds | {"features": features[tokens].astype(np.float32)}
 
         if len(words) <= TOKENS_PER_BATCH:
             return self._run(feed, [offsets])[0]

@@ -1,4 +1,4 @@
-"""A saved tagger on ONNX Runtime. Nothing here loads torch, and the graph is written afresh from the weights."""
+"""This module runs a saved tagger on ONNX Runtime, without torch. The graph is rebuilt from the weights."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -22,7 +22,7 @@ Feed = Mapping[str, np.ndarray]
 
 
 class OnnxEngine(PathScorer):
-    """With `ranges` it runs in int8. One that `measures` keeps, for each batch, the ranges that it saw."""
+    """An engine with `ranges` runs in int8. With `measures` it records the activation ranges of each batch."""
 
     def __init__(
         self, folder: Path, description: Mapping[str, Any], *, ranges: Ranges | None = None, measures: bool = False
@@ -46,16 +46,16 @@ class OnnxEngine(PathScorer):
                 graph("Gemm", vectors, weights("head.weight"), weights("head.bias"), transB=1)
             )
         self._measured = list(graph.measured)
-        self._seen: list[list[FloatArray]] = []
+        self._batch_ranges: list[list[FloatArray]] = []
 
     @classmethod
     def supports(cls, folder: Path) -> bool:
-        """Whether it knows how to write the tagger that is saved there."""
+        """Tell whether this class can build a graph for the tagger saved in the folder."""
         return True
 
     @abstractmethod
     def _write(self, graph: Graph, folder: Path, weights: Weights) -> str:
-        """Add all that lies below the head. Returns its output, which is (rows, width)."""
+        """Add the layers below the head, and return their output, which is (rows, width)."""
 
     def _with_hints(self, graph: Graph, weights: Weights, embedded: str, *shape: str) -> str:
         if not self._takes_hints:
@@ -76,15 +76,15 @@ class OnnxEngine(PathScorer):
         def run(batch: Any) -> FloatArray:
             scores, *ranges = self._session.run(None, feed(batch))
             if ranges:
-                self._seen.append([np.array([len(scores)], np.float32), *ranges])
+                self._batch_ranges.append([np.array([len(scores)], np.float32), *ranges])
             return scores  # type: ignore[no-any-return]
 
         return list(parallel_map(run, batches))
 
     def ranges(self) -> dict[str, FloatArray]:
-        """Over all that it has read."""
-        sizes, *layers = (np.stack(column) for column in zip(*self._seen, strict=True))
+        """Return each linear layer's input range over all the batches run so far."""
+        sizes, *layers = (np.stack(column) for column in zip(*self._batch_ranges, strict=True))
         return {
-            name: np.stack([seen[:, 0].min(0), seen[:, 1].max(0), (seen[:, 2] * sizes).sum(0) / sizes.sum()])
-            for name, seen in zip(self._measured, layers, strict=True)
+            name: np.stack([stats[:, 0].min(0), stats[:, 1].max(0), (stats[:, 2] * sizes).sum(0) / sizes.sum()])
+            for name, stats in zip(self._measured, layers, strict=True)
         }

@@ -1,4 +1,4 @@
-"""The interface of an engine that can score any path of tags, and so can correct, fuse and give confidences."""
+"""A path scorer is an engine that can score any path of tags, and so can correct, fuse and give confidences."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -36,7 +36,7 @@ class PathScorer(Engine):
 
     @abstractmethod
     def token_scores(self, words: Sequence[str], offsets: IntArray, features: HintFeatures | None) -> FloatArray:
-        """Return the network's scores, (tokens, tags), for texts that lie end to end. There is at least one token."""
+        """Return the network's scores, (tokens, tags), for concatenated texts. There is at least one token."""
 
     def _tag(self, text: Tokenized, matches: MatchRows) -> DecodedBatch:
         emissions, bonus = np.empty((0, len(self.tagset)), np.float32), self.hint_bonus

@@ -1,4 +1,4 @@
-"""From our tokens to an encoder's sub-word pieces."""
+"""This module splits our tokens into an encoder's sub-word pieces."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,7 @@ _TOKENIZER_FILE, _SPECIALS_FILE = "tokenizer.json", "tokenizer_config.json"
 
 
 class SubwordTokenizer:
-    """Splits each token on its own, so that no piece crosses a token's edge and every token has one."""
+    """This splits each token on its own, so that no piece crosses a token boundary and every token has one."""
 
     def __init__(self, tokenizer: Tokenizer, specials: Mapping[str, str | None]) -> None:
         tokenizer.no_padding()
@@ -48,13 +48,13 @@ class SubwordTokenizer:
         )
 
     def split(self, words: Sequence[str]) -> tuple[IntArray, IntArray]:
-        """The ids of all the pieces, and the edges of each word's."""
+        """Return the ids of all the pieces, and the offsets of each word's pieces."""
         pieces = list(map(self.pieces, words))
         offsets = to_offsets(np.fromiter(map(len, pieces), np.int64, len(pieces)))
         return np.fromiter(chain.from_iterable(pieces), np.int64, offsets[-1]), offsets
 
     def ends(self, words: Sequence[str]) -> np.ndarray:
-        """The ids of each word's first and last piece; shape (words, 2)."""
+        """Return the ids of each word's first and last piece; shape (words, 2)."""
         return np.fromiter(map(self._ends, words), np.int64, len(words)).view(np.int32).reshape(-1, 2)
 
     def _packed_ends(self, word: str) -> int:

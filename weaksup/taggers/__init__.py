@@ -1,4 +1,4 @@
-"""The taggers: their interface is in `base`, and each has a module. Importing this does not load torch."""
+"""Each tagger has a module here, and their interface is in `base`. Importing this does not load torch."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING

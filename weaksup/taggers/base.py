@@ -1,4 +1,4 @@
-"""The interface of an engine that can be trained and saved. It assumes nothing about how that is done."""
+"""A tagger is an engine that can be trained and saved. The interface assumes nothing about how that is done."""
 
 import json
 import random

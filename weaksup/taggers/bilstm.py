@@ -1,4 +1,4 @@
-"""The BiLSTM-CRF of Lample et al. 2016."""
+"""This is the BiLSTM-CRF of Lample et al. 2016."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -21,4 +21,4 @@ class BilstmTagger(WordTagger, CrfTagger):
         self.lstm = nn.LSTM(inputs.width, HIDDEN, bidirectional=True)
 
     def _vectors(self, words: Sequence[str], offsets: IntArray, added: Tensor | None) -> Tensor:
-        return Packing(offsets).run(self.lstm, self._read(words, added))
+        return Packing(offsets).run(self.lstm, self._embed(words, added))

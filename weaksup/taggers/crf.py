@@ -1,4 +1,4 @@
-"""A linear-chain CRF (Lafferty et al. 2001) that forbids impossible tag sequences.
+"""This is a linear-chain CRF (Lafferty et al. 2001) that forbids impossible tag sequences.
 
 pytorch-crf holds the weights and computes the supervised loss. This module adds what it lacks for training: forbidden
 transitions and partial labels. `inference.decoding` has batched decoding and marginals.
@@ -26,16 +26,16 @@ class Crf(nn.Module):
 
     @property
     def transitions(self) -> FloatArray:
-        """As `decoding` takes them."""
+        """Return the transition scores, laid out as `decoding` takes them."""
         return transition_matrix(*(part.numpy(force=True) for part in self._scores()))
 
     @torch.no_grad()
     def adopt(self, matrix: FloatArray) -> None:
-        """Take over another CRF's `transitions`."""
-        given = torch.from_numpy(matrix).to(self.penalties.device) - self.penalties
-        self.weights.start_transitions.copy_(given[-1, :-1])
-        self.weights.transitions.copy_(given[:-1, :-1])
-        self.weights.end_transitions.copy_(given[:-1, -1])
+        """Copy another CRF's `transitions`."""
+        scores = torch.from_numpy(matrix).to(self.penalties.device) - self.penalties
+        self.weights.start_transitions.copy_(scores[-1, :-1])
+        self.weights.transitions.copy_(scores[:-1, :-1])
+        self.weights.end_transitions.copy_(scores[:-1, -1])
 
     def _scores(self) -> tuple[Tensor, Tensor, Tensor]:
         return (
@@ -45,7 +45,7 @@ class Crf(nn.Module):
         )
 
     def log_partition(self, emissions: Tensor, mask: Tensor) -> Tensor:
-        """The log of the summed scores of all paths; shape (batch,)."""
+        """Return the log of the summed scores of all paths; shape (batch,)."""
         start, transitions, end = self._scores()
         steps = emissions.unbind(1)
         forward = start + steps[0]  # (batch, tags): the summed scores of the paths that reach each tag
@@ -61,12 +61,12 @@ class Crf(nn.Module):
         return -likelihood
 
     def partial_loss(self, emissions: Tensor, log_weights: Tensor, mask: Tensor) -> Tensor:
-        """For partial labels: `log_weights`, shaped as the emissions, is FORBIDDEN where a tag is ruled out."""
+        """Return the partial-label loss. `log_weights`, shaped as the emissions, is FORBIDDEN on ruled-out tags."""
         return self.log_partition(emissions, mask) - self.log_partition(emissions + log_weights, mask)
 
 
 class Softmax(Crf):
-    """It learns no transitions, and each token's tags compete alone. Decoding still keeps to the penalties."""
+    """This learns no transitions, and normalises each token's tags alone. Decoding still obeys the penalties."""
 
     def __init__(self, tagset: TagSet) -> None:
         super().__init__(tagset)

@@ -1,4 +1,4 @@
-"""The base class of the taggers that score paths: a CRF over the head's scores, and dictionary hints as inputs."""
+"""The taggers that score paths share this base class: a CRF over the head's scores, and dictionary hints as inputs."""
 
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -84,7 +84,7 @@ class CrfTagger(NeuralTagger, PathScorer):
             unknown = set(item.unknown)
             log_weights[row, list(unknown), OUTSIDE + 1 :] = -UNKNOWN_ENTITY_COST
             # A labelled span's end is known, so the token after it cannot continue it.
-            log_weights[row, [at for at in unknown if at - 1 not in unknown], OUTSIDE + 2 :: 2] = FORBIDDEN
+            log_weights[row, [i for i in unknown if i - 1 not in unknown], OUTSIDE + 2 :: 2] = FORBIDDEN
         return self.crf.partial_loss(emissions, log_weights, mask).mean()
 
     def grow(self, labels: Iterable[str]) -> None:

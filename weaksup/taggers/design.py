@@ -1,4 +1,4 @@
-"""The architectures, and the choices that make a tagger. Importing this does not load torch."""
+"""A design says which tagger to make, and with which options. Importing this does not load torch."""
 
 from collections.abc import Sequence
 from dataclasses import MISSING, asdict, dataclass
@@ -62,7 +62,7 @@ class TaggerOptions(Params):
 
     @property
     def options(self) -> dict[str, Any]:
-        """Return those that differ from their defaults."""
+        """Return the options that differ from their defaults."""
         defaults = asdict(TaggerOptions())
         return {name: getattr(self, name) for name, default in defaults.items() if getattr(self, name) != default}
 
@@ -85,7 +85,7 @@ class Design(TaggerOptions):
 
     @property
     def settings(self) -> dict[str, Any]:
-        """`Design(**settings)` gives it back."""
+        """Return the keywords from which `Design(**settings)` rebuilds this design."""
         return {"tagger": self.tagger, "encoder": self.encoder, **self.options}
 
     def create(self, labels: Sequence[str], material: TrainingData, trainer: "StageRunner") -> "Tagger":

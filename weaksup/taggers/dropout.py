@@ -1,4 +1,4 @@
-"""Dropout that draws a byte an element. On a CPU, torch's own takes a tenth of a training step."""
+"""This dropout draws one random byte per element. On a CPU, torch's own takes a tenth of a training step."""
 
 import torch
 from torch import Tensor, nn

@@ -1,4 +1,4 @@
-"""The encoders that are offered for each script. Any other Hugging Face encoder or local folder works too."""
+"""These encoders are offered for each script. Any other Hugging Face encoder or local folder works too."""
 
 from dataclasses import dataclass
 

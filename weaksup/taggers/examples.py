@@ -1,4 +1,4 @@
-"""What a tagger learns from."""
+"""These classes hold the data that a tagger learns from."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field

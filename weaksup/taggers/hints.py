@@ -1,4 +1,4 @@
-"""What a tagger learns about the dictionary's hints: an input vector for each, and a bonus on its tag."""
+"""For each dictionary hint, a tagger learns an input vector and a bonus on the tag that it suggests."""
 
 import torch
 from torch import Tensor, nn
@@ -19,9 +19,9 @@ class Hints(nn.Module):
         self.register_buffer("layout", torch.from_numpy(bonus_layout(tagset)), persistent=False)
 
     def vectors(self, features: Tensor) -> Tensor:
-        """What to add to the tokens' embeddings; shape (tokens, width)."""
+        """Return what to add to the tokens' embeddings; shape (tokens, width)."""
         return EMBEDDING_SCALE * features @ self.embedding
 
     def bonuses(self) -> Tensor:
-        """Shape (features, tags)."""
+        """Return what each hint feature adds to each tag's score; shape (features, tags)."""
         return self.bonus.view(-1, 1) * self.layout

@@ -1,4 +1,4 @@
-"""An iterated dilated convolutional network (Strubell et al. 2017): small, and the usual student."""
+"""The iterated dilated convolutional network (Strubell et al. 2017) is small, and the usual student."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,9 +26,9 @@ LEARNED_ROWS = 8191
 
 
 def reduce_embeddings(table: Tensor) -> Tensor:
-    """An embedding table's principal components."""
+    """Project an embedding table onto its principal components."""
     table = nn.functional.normalize(table.detach().cpu() - table.detach().cpu().mean(0), dim=1)
-    _, directions = torch.linalg.eigh(table.T @ table)  # they come last
+    _, directions = torch.linalg.eigh(table.T @ table)  # the largest come last
     table = nn.functional.normalize(table @ directions[:, -WIDTH:], dim=1)
     return table * table.size(1) ** 0.5 / 2  # type: ignore[no-any-return]
 
@@ -53,7 +53,7 @@ class IdcnnTagger(CrfTagger):
         self.dropout = ByteDropout(0.1)
         self.register_buffer("pretrained", pretrained)
         self.learned = nn.Parameter(torch.zeros(LEARNED_ROWS, width))
-        # What each layer reads beyond the ends of a text.
+        # Each layer's padding vector beyond the ends of a text.
         self.border = nn.Parameter(torch.zeros(len(DILATIONS), width))
         self.layers = nn.ModuleList(nn.Linear(3 * width, width) for _ in DILATIONS)
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in DILATIONS)
@@ -68,7 +68,7 @@ class IdcnnTagger(CrfTagger):
             return cls(labels, SubwordTokenizer.load(folder / ENCODER_FOLDER), file.get_tensor("pretrained"), **options)
 
     def prepare(self, data: TrainingData, trainer: StageRunner) -> None:
-        if not data.raw:  # a teacher's lessons are too many to learn by heart, and gold is not
+        if not data.raw:  # gold alone is small enough to overfit, unlike a teacher's labels
             self.dropout = ByteDropout(GOLD_DROPOUT)
 
     def _save_config(self, folder: Path) -> None:
@@ -84,7 +84,7 @@ class IdcnnTagger(CrfTagger):
         if added is not None:
             states = states + added
         near = self._tensor(neighbours(offsets) % (len(words) + 1)).flatten(1)  # (layers, tokens * 3)
-        for places, border, layer, norm in zip(near, self.border, self.layers, self.norms, strict=True):
-            read = torch.cat([self.dropout(states), border[None]]).index_select(0, places).view(len(words), -1)
-            states = norm(states + layer(read).relu())
+        for indices, border, layer, norm in zip(near, self.border, self.layers, self.norms, strict=True):
+            window = torch.cat([self.dropout(states), border[None]]).index_select(0, indices).view(len(words), -1)
+            states = norm(states + layer(window).relu())
         return states

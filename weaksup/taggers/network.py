@@ -1,4 +1,4 @@
-"""The base class of every torch network, with the one training loop."""
+"""This is the base class of every torch network, with the one training loop."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -26,13 +26,13 @@ class Network(nn.Module):
     @property
     @abstractmethod
     def learning_rate(self) -> float:
-        """The peak rate for everything but the `top_parameters`."""
+        """Return the peak rate for everything but the `top_parameters`."""
 
     @abstractmethod
     def loss(self, examples: Sequence[Any]) -> Tensor: ...
 
     def top_parameters(self) -> list[nn.Parameter]:
-        """Those that start from nothing, and so learn faster."""
+        """Return the parameters that are not pretrained, and so get a higher learning rate."""
         return list(self.head.parameters())
 
     @property
@@ -41,7 +41,7 @@ class Network(nn.Module):
 
     @property
     def uses_bfloat16(self) -> bool:
-        """Only in hardware: emulated, it is slower than float32."""
+        """Tell whether to use bfloat16, which needs hardware support: emulated, it is slower than float32."""
         if self.device.type == "cuda":
             return self.supports_half_precision and torch.cuda.is_bf16_supported(including_emulation=False)
         capabilities = torch.cpu.get_capabilities()
@@ -52,8 +52,8 @@ class Network(nn.Module):
     ) -> Iterator[float]:
         """Take one AdamW step a batch from the `first` on, with warm-up and linear decay, and yield each loss."""
         top = self.top_parameters()
-        below = [weights for weights in self.parameters() if weights.requires_grad and weights not in set(top)]
-        groups = (below, self.learning_rate), (top, TOP_LEARNING_RATE)
+        body = [weights for weights in self.parameters() if weights.requires_grad and weights not in set(top)]
+        groups = (body, self.learning_rate), (top, TOP_LEARNING_RATE)
         optimizer = torch.optim.AdamW(
             [{"params": group, "lr": rate * rate_scale} for group, rate in groups], fused=True
         )
@@ -67,7 +67,7 @@ class Network(nn.Module):
             with torch.autocast(self.device.type, torch.bfloat16, enabled=self.uses_bfloat16):
                 loss = (loss_of or self.loss)(batch)
             loss.backward()
-            torch.nn.utils.clip_grad_norm_([*below, *top], 1.0, foreach=True)
+            torch.nn.utils.clip_grad_norm_([*body, *top], 1.0, foreach=True)
             optimizer.step()
             schedule.step()
             self.zero_grad()

@@ -1,4 +1,4 @@
-"""The base class of the taggers on torch, which make one vector for each token and put a linear head on it."""
+"""The torch taggers share this base class, which puts a linear head on one vector for each token."""
 
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -31,11 +31,11 @@ class NeuralTagger(Network, Tagger):
 
     @abstractmethod
     def _vectors(self, words: Sequence[str], offsets: IntArray, added: Tensor | None) -> Tensor:
-        """Return shape (tokens, width), for texts that lie end to end. `added` is added to the tokens' embeddings."""
+        """Return shape (tokens, width), for concatenated texts. `added` is added to the tokens' embeddings."""
 
     @torch.inference_mode()
     def token_vectors(self, words: Sequence[str], offsets: IntArray) -> FloatArray:
-        """Return what lies below the head, as features for a classifier, which needs no great precision."""
+        """Return the vectors below the head, as features for a classifier, which needs no great precision."""
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.uses_bfloat16):
             return self.eval()._vectors(words, offsets, None).float().numpy(force=True)
 

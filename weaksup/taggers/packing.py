@@ -1,4 +1,4 @@
-"""Texts that lie end to end, rearranged for recurrent networks: a step at a time, longest text first, no padding."""
+"""This module packs concatenated texts for recurrent networks: a step at a time, longest text first, no padding."""
 
 import numpy as np
 import torch
@@ -9,7 +9,7 @@ from weaksup.tokenized import IntArray, to_offsets
 
 
 class Packing:
-    """Step t holds a token of each of the first `sizes[t]` texts. `forward` and `backward` list the tokens so."""
+    """Step t holds a token of each of the first `sizes[t]` texts. `forward` and `backward` give that order."""
 
     def __init__(self, offsets: IntArray) -> None:
         lengths = np.diff(offsets)
@@ -21,7 +21,7 @@ class Packing:
         self.forward, self.backward = self.firsts[ranks] + steps, self.stops[ranks] - 1 - steps
 
     def run(self, lstm: nn.LSTM, inputs: Tensor, *, backward: bool = False) -> Tensor:
-        """Its output at each token; shape (tokens, width)."""
-        places = self.backward if backward else self.forward
-        outputs: Tensor = lstm(PackedSequence(inputs[places], torch.from_numpy(self.sizes)))[0].data
-        return outputs[places.argsort()]
+        """Return the LSTM's output at each token; shape (tokens, width)."""
+        order = self.backward if backward else self.forward
+        outputs: Tensor = lstm(PackedSequence(inputs[order], torch.from_numpy(self.sizes)))[0].data
+        return outputs[order.argsort()]

@@ -1,4 +1,4 @@
-"""A transformer that scores each token's tag alone."""
+"""This transformer tagger scores each token's tag alone."""
 
 from weaksup.taggers.crf import Softmax
 from weaksup.taggers.transformer import TransformerTagger

@@ -1,4 +1,4 @@
-"""spaCy's NER behind the shared interface. The model's folder is also a pipeline that `spacy.load` opens."""
+"""This wraps spaCy's NER as a tagger. The model's folder is also a pipeline that `spacy.load` opens."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -56,7 +56,7 @@ class SpacyTagger(Tagger):
             ner = self.nlp.add_pipe("ner")
             examples = [self._example(Example.of(Record(text))) for text in texts[:10]]
             ner.initialize(lambda: examples, nlp=self.nlp)
-        for name, component in self.nlp.pipeline:  # a copy of its own, so that the others' stays as it is
+        for name, component in self.nlp.pipeline:  # give NER its own tok2vec, so the shared one is not trained
             if "ner" in getattr(component, "listener_map", ()):
                 self.nlp.replace_listeners(name, "ner", ["model.tok2vec"])
 
@@ -103,7 +103,7 @@ class SpacyTagger(Tagger):
         return TaggedBatch(self.labels, text, matches, predictions)
 
     def _spans(self, document: Any, tokens: Sequence[Token]) -> Iterator[Span]:
-        """Yield the document's entities that have our labels, moved onto the edges of our tokens."""
+        """Yield the document's entities that have our labels, moved onto our token boundaries."""
         label_of = dict(zip(self.options["names"], self.labels, strict=True))
         for entity in document.ents:
             first, stop = token_range(tokens, Span(entity.start_char, entity.end_char, entity.label_))

@@ -1,4 +1,4 @@
-"""The transition-based chunker of Lample et al. 2016, with all of a batch's texts taking their actions together.
+"""This is the transition-based chunker of Lample et al. 2016, batched so that all texts act at each step.
 
 OUT moves a word from the buffer to the output, SHIFT moves it onto the stack, and REDUCE makes a span of the stack.
 """
@@ -40,7 +40,7 @@ class StackLstmTagger(WordTagger):
         self.merge = nn.Linear(3 * HIDDEN + ACTION_WIDTH, HIDDEN)
 
     def _vectors(self, words: Sequence[str], offsets: IntArray, added: Tensor | None) -> Tensor:
-        narrowed: Tensor = self.narrow(self._read(words, added))
+        narrowed: Tensor = self.narrow(self._embed(words, added))
         return narrowed
 
     def loss(self, examples: Sequence[Example]) -> Tensor:
@@ -48,50 +48,50 @@ class StackLstmTagger(WordTagger):
         tags = np.concatenate([self.tagset.encode(item.tokens, item.spans) for item in examples])
         steps = self._steps(words, to_offsets([len(item.tokens) for item in examples]), tags)
         scores, actions = zip(*((scores, actions) for scores, actions, _, _ in steps), strict=True)
-        wanted = self._tensor(np.concatenate(actions))
-        return nn.functional.cross_entropy(torch.cat(scores), wanted, reduction="sum") / len(examples)
+        targets = self._tensor(np.concatenate(actions))
+        return nn.functional.cross_entropy(torch.cat(scores), targets, reduction="sum") / len(examples)
 
     @torch.inference_mode()
     def _tag(self, text: Tokenized, matches: MatchRows) -> TaggedBatch:
         tags = np.zeros(len(text.words), np.int64)
-        for _, actions, places, held in self.eval()._steps(text.words, text.offsets, None) if text.words else ():
+        for _, actions, cursors, depths in self.eval()._steps(text.words, text.offsets, None) if text.words else ():
             reduces = actions % 2 == 1
-            for begin, stop, length in zip(actions[reduces], places[reduces], held[reduces], strict=True):
+            for begin, stop, length in zip(actions[reduces], cursors[reduces], depths[reduces], strict=True):
                 tags[stop - length : stop] = begin + (np.arange(length) > 0)
         return TaggedBatch(self.labels, text, matches, self.tagset.decode(tags, text))
 
     def _steps(
         self, words: Sequence[str], offsets: IntArray, tags: IntArray | None
     ) -> Iterator[tuple[Tensor, IntArray, IntArray, IntArray]]:
-        """For the texts that are not yet done: the actions' scores, the one taken, the next token, and how many
+        """Yield at each step, per unfinished text: the action scores, the action taken, the next token, and how many
         tokens the stack holds. Given `tags`, it takes the actions that lead to them."""
         packing, vectors = Packing(offsets), self._vectors(words, offsets, None)
         ahead = nn.functional.pad(packing.run(self.buffer, vectors, backward=True), (0, 0, 0, 1))
-        places, stops, held = packing.firsts, packing.stops, np.zeros_like(packing.firsts)
+        cursors, stops, depths = packing.firsts, packing.stops, np.zeros_like(packing.firsts)
         stack, output, history = (
-            (vectors.new_zeros(len(places), width),) * 2 for width in (HIDDEN, HIDDEN, ACTION_WIDTH)
+            (vectors.new_zeros(len(cursors), width),) * 2 for width in (HIDDEN, HIDDEN, ACTION_WIDTH)
         )
-        while len(places):
-            has_word = places < stops
-            here = np.where(has_word, places, -1)
-            state = self.merge(self.dropout(torch.cat([ahead[here], stack[0], output[0], history[0]], 1))).relu()
-            penalties = np.full((len(places), len(self.tagset)), FORBIDDEN, np.float32)
-            penalties[has_word & (held == 0), OUTSIDE] = penalties[has_word, SHIFT] = penalties[held > 0, 1::2] = 0
+        while len(cursors):
+            has_word = cursors < stops
+            current = np.where(has_word, cursors, -1)
+            state = self.merge(self.dropout(torch.cat([ahead[current], stack[0], output[0], history[0]], 1))).relu()
+            penalties = np.full((len(cursors), len(self.tagset)), FORBIDDEN, np.float32)
+            penalties[has_word & (depths == 0), OUTSIDE] = penalties[has_word, SHIFT] = penalties[depths > 0, 1::2] = 0
             scores = self.head(state) + self._tensor(penalties)
-            actions = scores.argmax(1).numpy(force=True) if tags is None else _oracle(tags, places, has_word, held)
-            yield scores, actions, places, held
+            actions = scores.argmax(1).numpy(force=True) if tags is None else _oracle(tags, cursors, has_word, depths)
+            yield scores, actions, cursors, depths
 
-            word, taken = vectors[here], self.actions(self._tensor(actions % ACTION_ROWS))
+            word, taken = vectors[current], self.actions(self._tensor(actions % ACTION_ROWS))
             shifts, reduces = (self._tensor(mask)[:, None] for mask in (actions == SHIFT, actions % 2 == 1))
             emitted = torch.where(reduces, self.compose(torch.cat([stack[0], taken], 1)).tanh(), word)
             written, pushed = self.output(emitted, output), self.stack(word, stack)
-            places, held = places + (actions % 2 == 0), (held + 1) * (actions == SHIFT)
-            going = np.flatnonzero((places < stops) | (held > 0))
-            places, stops, held = places[going], stops[going], held[going]
-            output = _rows([torch.where(shifts, *pair) for pair in zip(output, written, strict=True)], going)
+            cursors, depths = cursors + (actions % 2 == 0), (depths + 1) * (actions == SHIFT)
+            active = np.flatnonzero((cursors < stops) | (depths > 0))
+            cursors, stops, depths = cursors[active], stops[active], depths[active]
+            output = _rows([torch.where(shifts, *pair) for pair in zip(output, written, strict=True)], active)
             stack, history = (
-                _rows([part * shifts for part in pushed], going),
-                _rows(self.history(taken, history), going),
+                _rows([part * shifts for part in pushed], active),
+                _rows(self.history(taken, history), active),
             )
 
 
@@ -99,7 +99,7 @@ def _rows(state: Sequence[Tensor], rows: IntArray) -> State:
     return state[0][rows], state[1][rows]
 
 
-def _oracle(tags: IntArray, places: IntArray, has_word: np.ndarray, held: IntArray) -> IntArray:
-    coming = np.where(has_word, tags.take(places, mode="clip"), OUTSIDE)
-    span_is_over = (held > 0) & ((coming == OUTSIDE) | (coming % 2 == 1))
-    return np.where(span_is_over, tags.take(places - held, mode="clip"), np.where(coming == OUTSIDE, OUTSIDE, SHIFT))
+def _oracle(tags: IntArray, cursors: IntArray, has_word: np.ndarray, depths: IntArray) -> IntArray:
+    ahead = np.where(has_word, tags.take(cursors, mode="clip"), OUTSIDE)
+    span_is_over = (depths > 0) & ((ahead == OUTSIDE) | (ahead % 2 == 1))
+    return np.where(span_is_over, tags.take(cursors - depths, mode="clip"), np.where(ahead == OUTSIDE, OUTSIDE, SHIFT))

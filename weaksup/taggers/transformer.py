@@ -1,4 +1,4 @@
-"""A Hugging Face encoder under the shared head and CRF."""
+"""This tagger puts a Hugging Face encoder under the shared head and CRF."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -25,13 +25,13 @@ from weaksup.tokenized import IntArray
 
 PIECES_PER_BATCH = 4096
 # Splitting a batch costs about as much as this many padded positions: the weights are read once more.
-WORTH_A_SPLIT = 160
+MAX_PADDING_PER_BATCH = 160
 MLP_WIDTH = 256
 FROZEN_STEP_MULTIPLIER = 3
 
 
 class EncoderTagger(NeuralTagger):
-    """A tagger whose token vectors come from a Hugging Face encoder is one of these."""
+    """This is the base class of the taggers whose token vectors come from a Hugging Face encoder."""
 
     def __init__(self, labels: Sequence[str], encoder: Any, subwords: SubwordTokenizer, **options: Any) -> None:
         width = encoder.config.hidden_size
@@ -59,7 +59,7 @@ class EncoderTagger(NeuralTagger):
         at_most: int | None = None,
         **options: Any,
     ) -> Self:
-        """It keeps exactly `layers` of the encoder's, or `at_most` so many."""
+        """Return an untrained tagger that keeps exactly `layers` of the encoder's layers, or `at_most` so many."""
         try:
             with _quietly():
                 config = transformers.AutoConfig.from_pretrained(encoder, trust_remote_code=False)
@@ -123,9 +123,9 @@ class EncoderTagger(NeuralTagger):
         return super().train(mode)
 
     def _vectors(self, words: Sequence[str], offsets: IntArray, added: Tensor | None) -> Tensor:
-        """A token's vector is the mean of its pieces'."""
+        """Return each token's vector, which is the mean of its pieces' vectors."""
         windows = Windows(self.subwords, getattr(self.encoder.config, "max_position_embeddings", None), words, offsets)
-        batches = windows.batches(budget=PIECES_PER_BATCH, padding=WORTH_A_SPLIT)
+        batches = windows.batches(budget=PIECES_PER_BATCH, padding=MAX_PADDING_PER_BATCH)
         states = torch.cat([self._encode(batch, added) for batch in batches]).float()
         if self.hidden:
             states = nn.functional.gelu(self.hidden(self.dropout(states))).float()
@@ -133,11 +133,11 @@ class EncoderTagger(NeuralTagger):
         return nn.functional.embedding_bag(self._tensor(in_order), states, self._tensor(windows.piece_offsets[:-1]))
 
     def _encode(self, batch: WindowBatch, added: Tensor | None) -> Tensor:
-        """The states of the pieces that the batch speaks for."""
+        """Return the hidden states of the pieces in `batch.pieces`."""
         embedded = self.encoder.get_input_embeddings()(self._tensor(batch.ids))  # (windows, length, width)
         if added is not None:
-            owners = self._tensor(batch.owners)
-            embedded = embedded + added[owners] * (owners >= 0).unsqueeze(2)
+            indices = self._tensor(batch.token_indices)
+            embedded = embedded + added[indices] * (indices >= 0).unsqueeze(2)
         states: Tensor = self.encoder(inputs_embeds=embedded, attention_mask=self._tensor(batch.mask)).last_hidden_state
         return states.flatten(0, 1).index_select(0, self._tensor(batch.cells))
 
@@ -156,7 +156,7 @@ def _subwords(encoder: str) -> SubwordTokenizer:
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """Without the report of unused weights, which is expected of a cut or headless encoder, and without bars."""
+    """Silence progress bars and the report of unused weights, which is expected of a cut or headless encoder."""
     logs = [transformers.logging, huggingface_hub.utils.logging]
     levels = [log.get_verbosity() for log in logs]
     had_bars = transformers.logging.is_progress_bar_enabled()

@@ -1,4 +1,4 @@
-"""Boundaries first, then types. A classifier that learned the dictionary reads each segment, beside its context."""
+"""This tagger finds boundaries, then types each segment from its context and a classifier of the dictionary."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -22,7 +22,7 @@ from weaksup.tokenized import IntArray, Tokenized, to_offsets
 
 ENTRIES_PER_BATCH = 64
 DICTIONARY_PASSES = 6
-MOST_DICTIONARY_STEPS = 1_500
+MAX_DICTIONARY_STEPS = 1_500
 _SEGMENTS = TagSet(("segment",))
 
 
@@ -49,12 +49,12 @@ class TwoStageTagger(EncoderTagger):
 
         def loss(batch: Sequence[Example]) -> Tensor:
             scores = classifier.head(
-                classifier.dropout(_encoded(classifier, [[t.text for t in one.tokens] for one in batch]))
+                classifier.dropout(_encoded(classifier, [[t.text for t in item.tokens] for item in batch]))
             )
-            wanted = np.array([types.index(one.spans[0].label) for one in batch])
-            return nn.functional.cross_entropy(scores[:, 1::2].float(), self._tensor(wanted))
+            targets = np.array([types.index(item.spans[0].label) for item in batch])
+            return nn.functional.cross_entropy(scores[:, 1::2].float(), self._tensor(targets))
 
-        steps = min(MOST_DICTIONARY_STEPS, 1 + DICTIONARY_PASSES * len(data.entries) // ENTRIES_PER_BATCH)
+        steps = min(MAX_DICTIONARY_STEPS, 1 + DICTIONARY_PASSES * len(data.entries) // ENTRIES_PER_BATCH)
         entries = BatchSource(data.entries, ENTRIES_PER_BATCH, _as_example, use_all=False)
         trainer.run(
             Message("A classifier learns the dictionary"), classifier, steps, entries, loss_of=loss, scored=False
@@ -63,15 +63,15 @@ class TwoStageTagger(EncoderTagger):
         self.names.load_state_dict(body, strict=False)
 
     def top_parameters(self) -> list[nn.Parameter]:
-        own = (self.boundaries, self.boundary_crf)
-        return [*super().top_parameters(), *(parameter for part in own for parameter in part.parameters())]
+        modules = (self.boundaries, self.boundary_crf)
+        return [*super().top_parameters(), *(parameter for part in modules for parameter in part.parameters())]
 
     def _type_scores(self, words: Sequence[str], vectors: Tensor, path: IntArray) -> tuple[Tensor, IntArray]:
-        """For each segment of a path of segment tags; with how many tokens each has."""
+        """Return the type scores and the length in tokens of each segment in a path of segment tags."""
         inside = np.flatnonzero(path)
         offsets = np.append(np.flatnonzero(path[inside] == 1), len(inside))
         context = nn.functional.embedding_bag(self._tensor(inside), vectors, self._tensor(offsets[:-1]))
-        segments = [[words[at] for at in places] for places in np.split(inside, offsets[1:-1])]
+        segments = [[words[index] for index in indices] for indices in np.split(inside, offsets[1:-1])]
         named = self.joined(_encoded(self.names.eval(), segments).to(self.joined.weight.dtype))
         return self.head(self.dropout(context + named))[:, 1::2].float(), np.diff(offsets)
 
@@ -111,7 +111,7 @@ def _as_example(entry: Entry) -> Example:
 
 
 def _encoded(network: IdcnnTagger, segments: Sequence[Sequence[str]]) -> Tensor:
-    """The mean of each segment's states, read with no context."""
+    """Return the mean of each segment's states, encoded with no context."""
     offsets = to_offsets(list(map(len, segments)))
     states = network._vectors([word for segment in segments for word in segment], offsets, None).float()
     return nn.functional.embedding_bag(network._tensor(np.arange(offsets[-1])), states, network._tensor(offsets[:-1]))

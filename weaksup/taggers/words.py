@@ -1,4 +1,4 @@
-"""What the recurrent taggers read: a pretrained vector for each word, a learned one, and its characters."""
+"""The recurrent taggers take as input a pretrained vector for each word, a learned one, and its characters."""
 
 import json
 import zlib
@@ -26,17 +26,17 @@ from weaksup.tokens import fold
 
 CHARACTER_ROWS = 1021
 CHARACTER_WIDTH = 25
-CHARACTERS_READ = 20
-# So often a word goes without its learned vector, as every new word must.
+MAX_WORD_CHARACTERS = 20
+# How often a word's learned vector is dropped in training, since an unseen word has none.
 WORD_DROPOUT = 0.3
-VECTORS_READ = 200_000
+MAX_VECTORS = 200_000
 _WORDS_FILE = "words.json"
 
 _learned_row = memoize(lambda word: zlib.crc32(fold(word).encode(errors="replace")) % LEARNED_ROWS)
 
 
 class WordInputs(nn.Module):
-    """`rows` finds a word in `pretrained`: an encoder's splitter, or a list of words for the rows after the first."""
+    """`rows` finds a word in `pretrained`: an encoder's tokenizer, or a list of the words in rows 1 onwards."""
 
     pretrained: Tensor
 
@@ -54,22 +54,22 @@ class WordInputs(nn.Module):
         learned = self.learned[np.fromiter(map(_learned_row, words), np.int64, len(words))]
         learned = learned * nn.functional.dropout(learned.new_ones(len(words), 1), WORD_DROPOUT, self.training)
         if isinstance(self.rows, SubwordTokenizer):
-            known = self.pretrained[self.rows.ends(words).astype(np.int64)].sum(1)
+            pretrained = self.pretrained[self.rows.ends(words).astype(np.int64)].sum(1)
         else:
-            known = self.pretrained[[self._row_of.get(fold(word), 0) for word in words]]
+            pretrained = self.pretrained[[self._row_of.get(fold(word), 0) for word in words]]
         if self.letters is None or self.spelling is None:
-            return known + learned
-        numbers: dict[str, int] = {}
-        own = [numbers.setdefault(word[:CHARACTERS_READ] or " ", len(numbers)) for word in words]
-        codes = torch.tensor([ord(letter) % CHARACTER_ROWS for letter in "".join(numbers)], device=learned.device)
-        offsets = to_offsets(list(map(len, numbers)))
+            return pretrained + learned
+        index_of: dict[str, int] = {}
+        word_indices = [index_of.setdefault(word[:MAX_WORD_CHARACTERS] or " ", len(index_of)) for word in words]
+        codes = torch.tensor([ord(letter) % CHARACTER_ROWS for letter in "".join(index_of)], device=learned.device)
+        offsets = to_offsets(list(map(len, index_of)))
         states = Packing(offsets).run(self.spelling, self.letters(codes))
-        spelled = torch.cat([states[offsets[1:] - 1, :CHARACTER_WIDTH], states[offsets[:-1], CHARACTER_WIDTH:]], 1)
-        return torch.cat([known + learned, spelled[own]], 1)
+        char_vectors = torch.cat([states[offsets[1:] - 1, :CHARACTER_WIDTH], states[offsets[:-1], CHARACTER_WIDTH:]], 1)
+        return torch.cat([pretrained + learned, char_vectors[word_indices]], 1)
 
 
 class WordTagger(NeuralTagger):
-    """A small network on `WordInputs`, which starts from little and so trains long, and in float32."""
+    """This is a small network on `WordInputs`. Little of it is pretrained, so it trains longer, and in float32."""
 
     learning_rate = 4e-3
     step_multiplier = 4
@@ -90,8 +90,8 @@ class WordTagger(NeuralTagger):
 
     @classmethod
     def _from_config(cls, folder: Path, labels: Sequence[str], **options: Any) -> Self:
-        listed = folder / _WORDS_FILE
-        rows = json.loads(listed.read_bytes()) if listed.exists() else SubwordTokenizer.load(folder / ENCODER_FOLDER)
+        path = folder / _WORDS_FILE
+        rows = json.loads(path.read_bytes()) if path.exists() else SubwordTokenizer.load(folder / ENCODER_FOLDER)
         with safe_open(folder / WEIGHTS_FILE, "pt") as file:
             pretrained = file.get_tensor("inputs.pretrained")
         return cls(labels, WordInputs(rows, pretrained, characters=options.get("characters", True)), **options)
@@ -106,16 +106,16 @@ class WordTagger(NeuralTagger):
     def input_width(self) -> int:
         return self.inputs.width
 
-    def _read(self, words: Sequence[str], added: Tensor | None) -> Tensor:
-        read: Tensor = self.dropout(self.inputs(words) if added is None else self.inputs(words) + added)
-        return read
+    def _embed(self, words: Sequence[str], added: Tensor | None) -> Tensor:
+        embedded: Tensor = self.dropout(self.inputs(words) if added is None else self.inputs(words) + added)
+        return embedded
 
 
 def _read_vectors(path: str) -> tuple[list[str], Tensor]:
-    """The text format of word2vec, GloVe and fastText: a word and its numbers on each line."""
-    found: dict[str, np.ndarray] = {}
+    """Read the text format of word2vec, GloVe and fastText: a word and its numbers on each line."""
+    vectors: dict[str, np.ndarray] = {}
     width = 0
-    for number, line in enumerate(islice(read_lines(path), VECTORS_READ), 1):
+    for number, line in enumerate(islice(read_lines(path), MAX_VECTORS), 1):
         cells = line.split()
         if not cells or (number == 1 and len(cells) == 2 and all(map(str.isdecimal, cells))):  # the count and width
             continue
@@ -131,8 +131,8 @@ def _read_vectors(path: str) -> tuple[list[str], Tensor]:
                 number=number,
                 line=quoted(line),
             )
-        found.setdefault(fold(" ".join(cells[:-width])), vector)
-    if not found:
+        vectors.setdefault(fold(" ".join(cells[:-width])), vector)
+    if not vectors:
         raise WeaksupError("{path} holds no word vectors.", path=path)
-    table = torch.from_numpy(np.stack([np.zeros(width, np.float32), *found.values()]))
-    return list(found), nn.functional.normalize(table, dim=1) * width**0.5
+    table = torch.from_numpy(np.stack([np.zeros(width, np.float32), *vectors.values()]))
+    return list(vectors), nn.functional.normalize(table, dim=1) * width**0.5

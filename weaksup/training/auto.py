@@ -1,4 +1,4 @@
-"""The `auto` recipe: all that was found to help, with dev choosing among the few things that can hurt."""
+"""The `auto` recipe does all that was found to help, and lets dev choose among the few things that can hurt."""
 
 import math
 from collections.abc import Sequence
@@ -20,13 +20,13 @@ if TYPE_CHECKING:
 DICTIONARY_STEPS = 200
 SELF_TRAINING_STEPS = 300
 SELF_TRAINING_SHARE = 0.6
-# Made-up and self-made labels pull a model off real queries; part of the way back it does better than at either end.
+# Synthetic and pseudo-labels pull a model off real queries; weights part of the way back beat those at either end.
 SWAP_INTERPOLATION = 0.4
 SELF_TRAINING_INTERPOLATION = 0.3
-# Stages built on fewer gold queries than this would teach only their few frames.
-ENOUGH_GOLD = 20
+# Stages built on fewer gold queries than this would teach only their few templates.
+MIN_GOLD = 20
 # Dev is small, so it overrules the recipe only on a difference as large as this.
-CLEAR_LOSS = 0.02
+MAX_F1_DROP = 0.02
 # The largest comes first and wins ties: the larger the margin, the sooner an edit to the dictionary shows.
 MARGINS = (DEFAULT_MARGIN, 0.5)
 
@@ -36,31 +36,31 @@ def auto(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
 
     augmenter = Augmenter(material, trainer.random)
     if not isinstance(tagger, CrfTagger):
-        _without_scores(tagger, material, trainer, augmenter)
+        _auto_without_scores(tagger, material, trainer, augmenter)
         return
-    rests_on_gold = len(material.gold) >= ENOUGH_GOLD or not material.raw
-    first_steps = max(DICTIONARY_STEPS, gold_steps(material.gold)) if rests_on_gold else 0
-    last_steps = gold_steps(material.gold) // 5 if rests_on_gold else 0
-    catching_up = min(gold_steps(material.gold), material.new_gold) // 2 if material.new_gold >= ENOUGH_GOLD else 0
-    trainer.plan(catching_up, first_steps, SELF_TRAINING_STEPS if material.raw else 0, last_steps)
+    uses_gold = len(material.gold) >= MIN_GOLD or not material.raw
+    first_steps = max(DICTIONARY_STEPS, gold_steps(material.gold)) if uses_gold else 0
+    last_steps = gold_steps(material.gold) // 5 if uses_gold else 0
+    catch_up = min(gold_steps(material.gold), material.new_gold) // 2 if material.new_gold >= MIN_GOLD else 0
+    trainer.plan(catch_up, first_steps, SELF_TRAINING_STEPS if material.raw else 0, last_steps)
     trainer.record_stage(Message("Seed model"), tagger)
-    if catching_up:  # first, or the later stages would retreat to a model that lacks it
-        trainer.run(Message("Catching up on new gold"), tagger, catching_up, BatchSource(material.gold, BATCH_SIZE))
+    if catch_up:  # first, or the later stages would interpolate towards a model that lacks it
+        trainer.run(Message("Catching up on new gold"), tagger, catch_up, BatchSource(material.gold, BATCH_SIZE))
 
     trainer.dictionary = material.dictionary
     tagger.enable_hints()
     tagger.fusion_margin = DEFAULT_MARGIN
     trainer.record_stage(Message("With the dictionary, before any training"), tagger)
 
-    # Samples come without hints: they teach the model itself the entries that it misread.
+    # Samples come without hints: they teach the model itself the entries that it got wrong.
     samples = BatchSource(material.samples, 4)
-    swapping = rests_on_gold and _learn_dictionary(tagger, material, trainer, augmenter, samples, first_steps)
+    swapping = uses_gold and _learn_dictionary(tagger, material, trainer, augmenter, samples, first_steps)
     if material.raw:
         name = Message("Self-training on raw queries")
-        taught = most_confident(material.raw, trainer.label(name, tagger, material.raw, augmenter.dictionary))
-        sources = [_hinted_gold(material, augmenter), BatchSource(taught, 16, augmenter.hinted, use_all=False)]
-        if swapping or not rests_on_gold:
-            sources.append(BatchSource([*material.gold, *taught], 8, augmenter.swapped, use_all=False))
+        confident = most_confident(material.raw, trainer.label(name, tagger, material.raw, augmenter.dictionary))
+        sources = [_hinted_gold(material, augmenter), BatchSource(confident, 16, augmenter.hinted, use_all=False)]
+        if swapping or not uses_gold:
+            sources.append(BatchSource([*material.gold, *confident], 8, augmenter.swapped, use_all=False))
         trainer.run(
             name,
             tagger,
@@ -70,7 +70,7 @@ def auto(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
             rate_scale=0.7,
             weight_interpolation=SELF_TRAINING_INTERPOLATION,
         )
-    if rests_on_gold:
+    if uses_gold:
         gold = BatchSource(material.gold, BATCH_SIZE, augmenter.hinted)
         trainer.run(
             Message("Last pass on gold"), tagger, last_steps, gold, replace(samples, use_all=False), rate_scale=0.2
@@ -78,8 +78,8 @@ def auto(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
     _set_margin(tagger, trainer)
 
 
-def _without_scores(tagger: "Tagger", material: Material, trainer: "Trainer", augmenter: Augmenter) -> None:
-    """Hints, fusion and self-training all weigh one reading against another, which leaves swapping."""
+def _auto_without_scores(tagger: "Tagger", material: Material, trainer: "Trainer", augmenter: Augmenter) -> None:
+    """Train a tagger that cannot score paths by swapping alone: hints, fusion and self-training all need scores."""
     steps, gold = tagger.step_multiplier * DICTIONARY_STEPS, BatchSource(material.gold, BATCH_SIZE // 2)
     swaps = BatchSource(
         material.gold, BATCH_SIZE // 2, lambda record: Example.of(augmenter.swap(record)), use_all=False
@@ -94,17 +94,17 @@ def _without_scores(tagger: "Tagger", material: Material, trainer: "Trainer", au
 
 
 def _hinted_gold(material: Material, augmenter: Augmenter) -> BatchSource:
-    """A few in each batch, and more as there is more of it."""
+    """Return the gold with hints: a few records in each batch, and more as the gold grows."""
     count = len(material.gold)
     return BatchSource(
-        material.gold, min(BATCH_SIZE, max(4, count // 50)) if count >= ENOUGH_GOLD else 1, augmenter.hinted
+        material.gold, min(BATCH_SIZE, max(4, count // 50)) if count >= MIN_GOLD else 1, augmenter.hinted
     )
 
 
 def _learn_dictionary(
     tagger: "CrfTagger", material: Material, trainer: "Trainer", augmenter: Augmenter, samples: BatchSource, steps: int
 ) -> bool:
-    """Returns whether swapping entries into gold helped. With a noisy dictionary it does not, and is undone."""
+    """Train with entries swapped into gold, and return whether it helped. If not (a noisy dictionary), undo it."""
     gold = _hinted_gold(material, augmenter)
     before = {name: weights.clone() for name, weights in tagger.state_dict().items()}
     swaps = BatchSource(material.gold, 20, augmenter.swapped, use_all=False)
@@ -118,7 +118,7 @@ def _learn_dictionary(
         weight_interpolation=SWAP_INTERPOLATION,
     )
     earlier, now = (stage.dev_f1 for stage in trainer.stages[-2:])
-    if earlier is None or now is None or now > earlier - CLEAR_LOSS:
+    if earlier is None or now is None or now > earlier - MAX_F1_DROP:
         return True
     trainer.stages[-1] = replace(trainer.stages[-1], kept=False)
     tagger.load_state_dict(before)
@@ -130,15 +130,13 @@ def _learn_dictionary(
 
 
 def most_confident(texts: Sequence[str], predictions: Sequence[Prediction]) -> list[Record]:
-    """The surer part of a model's own labels. Readings with no span are the easiest, so they get only their share."""
+    """Return the most confident pseudo-labels. Predictions with no span are the easiest, so they are ranked apart."""
     kept = []
     for has_spans in (True, False):
         group = [pair for pair in zip(texts, predictions, strict=True) if bool(pair[1].findings) == has_spans]
         group.sort(key=lambda pair: -pair[1].confidence)
         for text, prediction in group[: round(SELF_TRAINING_SHARE * len(group))]:
-            kept.append(
-                Record(text, tuple(found.span for found in prediction.findings if found.confidence is not None))
-            )
+            kept.append(Record(text, tuple(item.span for item in prediction.findings if item.confidence is not None)))
     return kept
 
 

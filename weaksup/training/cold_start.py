@@ -1,4 +1,4 @@
-"""A seed model from no gold at all: matches in raw queries are partial labels, and the rest is unknown."""
+"""This module trains a seed model with no gold: matches in raw queries are partial labels, and the rest is unknown."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -50,19 +50,17 @@ def train_on_matches(tagger: "Tagger", material: Material, trainer: "Trainer") -
 
 
 def partly_labelled(record: Record, phrases: Dictionary | None = None) -> Example:
-    """Whatever is in no span is unknown or, as in AutoNER (Shang et al. 2018), only what is in one of the `phrases`."""
+    """Mark unlabelled tokens as unknown: all of them or, as in AutoNER (Shang et al. 2018), those in `phrases`."""
     example = Example.of(record)
     known = {position for span in record.spans for position in range(*token_range(example.tokens, span))}
-    stretches = (
-        [(0, len(example.tokens))] if phrases is None else [match[:2] for match in phrases.matches(example.tokens)]
-    )
-    return replace(example, unknown=sorted({at for stretch in stretches for at in range(*stretch)} - known))
+    ranges = [(0, len(example.tokens))] if phrases is None else [match[:2] for match in phrases.matches(example.tokens)]
+    return replace(example, unknown=sorted({index for bounds in ranges for index in range(*bounds)} - known))
 
 
 def trusted_matches(texts: Sequence[str], entries: Iterable[Entry], dictionary: Dictionary) -> list[Record]:
-    """The texts with their maximum matches, less those that are probably accidents.
+    """Return the texts with their maximum matches, less those that are probably accidents.
 
-    With no gold, the dictionary vouches for itself: a text's likely type is that of most entries that contain it.
+    With no gold, only the dictionary can judge: a text's likely type is that of most entries that contain it.
     """
     containing: dict[Words, Counter[str]] = defaultdict(Counter)
     for entry in entries:
@@ -75,9 +73,9 @@ def trusted_matches(texts: Sequence[str], entries: Iterable[Entry], dictionary: 
 
     def trusted(tokens: Sequence[Token], match: Match) -> Match | None:
         words = _words(tokens, match)
-        spelled, votes = "".join(words), containing[words]
+        joined, votes = "".join(words), containing[words]
         label = max(match.types, key=votes.__getitem__)
-        if is_trivial(spelled) or votes[label] < max(votes.values()) or (len(words) == 1 and seen_in[spelled] > common):
+        if is_trivial(joined) or votes[label] < max(votes.values()) or (len(words) == 1 and seen_in[joined] > common):
             return None
         return match._replace(types=(label,))
 

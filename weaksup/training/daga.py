@@ -1,4 +1,4 @@
-"""DAGA (Ding et al. 2020): a small language model learns the gold with each tag before its word, and writes more."""
+"""In DAGA (Ding et al. 2020), a small language model learns the gold, each tag before its word, and writes more."""
 
 from collections import Counter
 from collections.abc import Container, Sequence
@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 WIDTH = 200
 BATCH = 32
 PASSES = 40
-MOST_STEPS = 1_500
-MOST_SYMBOLS = 120
+MAX_STEPS = 1_500
+MAX_SYMBOLS = 120
 SAMPLES_PER_GOLD = 10
-MOST_SAMPLES = 10_000
+MAX_SAMPLES = 10_000
 
 # A word, with the space before it if there is one, or a tag: its label, and whether it begins a span.
 Symbol = str | tuple[str, bool]
@@ -34,16 +34,16 @@ def linearised(record: Record) -> list[Symbol]:
     tokens, tags = tokenize(record.text, record.spans), {}
     for span in record.spans:
         first, stop = token_range(tokens, span)
-        tags.update({at: (span.label, at == first) for at in range(first, stop)})
+        tags.update({index: (span.label, index == first) for index in range(first, stop)})
     symbols: list[Symbol] = []
-    for at, token in enumerate(tokens):
-        is_spaced = token.start > tokens[at - 1].end if at else token.text.isascii()
-        symbols += [*([tags[at]] if at in tags else []), " " * is_spaced + token.text]
+    for index, token in enumerate(tokens):
+        is_spaced = token.start > tokens[index - 1].end if index else token.text.isascii()
+        symbols += [*([tags[index]] if index in tags else []), " " * is_spaced + token.text]
     return symbols
 
 
 def parsed(symbols: Sequence[Symbol]) -> Record | None:
-    """None unless every tag has its word, and goes on only from a span of its own label."""
+    """Parse the symbols, or return None if a tag lacks its word or continues no span of its own label."""
     text, spans, tag = "", list[Span](), None
     for symbol in symbols:
         if isinstance(symbol, tuple):
@@ -59,12 +59,12 @@ def parsed(symbols: Sequence[Symbol]) -> Record | None:
 
 
 def filtered(samples: Sequence[Record | None], gold: Sequence[Record], excluded_keys: Container[int]) -> list[Record]:
-    """Those that are well formed, have a span, are new, and whose text was never written with other spans."""
+    """Return the samples that are well formed, have a span, are new, and whose text never came with other spans."""
     known = {text_key(record.text) for record in gold}
     distinct = dict.fromkeys(sample for sample in samples if sample)
-    readings = Counter(text_key(sample.text) for sample in distinct)
+    variants = Counter(text_key(sample.text) for sample in distinct)
     keyed = ((text_key(sample.text), sample) for sample in distinct if sample.spans)
-    return [sample for key, sample in keyed if readings[key] == 1 and key not in known and key not in excluded_keys]
+    return [sample for key, sample in keyed if variants[key] == 1 and key not in known and key not in excluded_keys]
 
 
 class _LanguageModel(Network):
@@ -79,33 +79,33 @@ class _LanguageModel(Network):
 
     def loss(self, examples: Sequence[Tensor]) -> Tensor:
         rows = nn.utils.rnn.pad_sequence(list(examples), batch_first=True, padding_value=-1).to(self.device)
-        states, wanted = self.lstm(self.dropout(self.embedding(rows[:, :-1].clamp(min=0))))[0], rows[:, 1:]
-        return nn.functional.cross_entropy(self.head(self.dropout(states[wanted >= 0])), wanted[wanted >= 0])
+        states, targets = self.lstm(self.dropout(self.embedding(rows[:, :-1].clamp(min=0))))[0], rows[:, 1:]
+        return nn.functional.cross_entropy(self.head(self.dropout(states[targets >= 0])), targets[targets >= 0])
 
     @torch.inference_mode()
     def sample(self, count: int) -> list[list[int]]:
-        """Those that come to an end. Symbol 0 starts a text and ends it."""
+        """Sample `count` sequences, and return those that end in time. Symbol 0 starts a text and ends it."""
         rows, state, done = torch.zeros(count, 1, dtype=torch.long, device=self.device), None, []
-        while len(rows) and rows.size(1) <= MOST_SYMBOLS:
+        while len(rows) and rows.size(1) <= MAX_SYMBOLS:
             output, state = self.lstm(self.embedding(rows[:, -1:]), state)
-            drawn = self.head(output[:, 0]).softmax(1).multinomial(1)
-            going = drawn[:, 0] != 0
-            done += rows[~going, 1:].tolist()
-            rows, state = torch.cat([rows, drawn], 1)[going], (state[0][:, going], state[1][:, going])
+            sampled = self.head(output[:, 0]).softmax(1).multinomial(1)
+            active = sampled[:, 0] != 0
+            done += rows[~active, 1:].tolist()
+            rows, state = torch.cat([rows, sampled], 1)[active], (state[0][:, active], state[1][:, active])
         return done
 
 
 def generate(gold: Sequence[Record], excluded_keys: Container[int], trainer: "Trainer") -> list[Record]:
-    lines = [line for line in map(linearised, gold) if len(line) <= MOST_SYMBOLS]
+    lines = [line for line in map(linearised, gold) if len(line) <= MAX_SYMBOLS]
     symbols = list(dict.fromkeys([END, *(symbol for line in lines for symbol in line)]))
-    number_of = {symbol: number for number, symbol in enumerate(symbols)}
-    rows = [torch.tensor([0, *map(number_of.__getitem__, line), 0]) for line in lines]
+    index_of = {symbol: index for index, symbol in enumerate(symbols)}
+    rows = [torch.tensor([0, *map(index_of.__getitem__, line), 0]) for line in lines]
     if not rows:
         return []
     torch.manual_seed(trainer.random.randrange(2**32))
     model = _LanguageModel(len(symbols)).to(best_device())
-    steps = min(MOST_STEPS, PASSES * (1 + len(rows) // BATCH))
+    steps = min(MAX_STEPS, PASSES * (1 + len(rows) // BATCH))
     source = BatchSource(rows, BATCH, lambda row: row, use_all=False)
     trainer.run(Message("A language model learns the gold"), model, steps, source)
-    samples = model.sample(min(MOST_SAMPLES, SAMPLES_PER_GOLD * len(gold)))
-    return filtered([parsed([symbols[number] for number in sample]) for sample in samples], gold, excluded_keys)
+    samples = model.sample(min(MAX_SAMPLES, SAMPLES_PER_GOLD * len(gold)))
+    return filtered([parsed([symbols[index] for index in sample]) for sample in samples], gold, excluded_keys)

@@ -1,4 +1,4 @@
-"""Teaching a small student to read as a large teacher does (Hinton et al. 2015)."""
+"""This module trains a small student to predict as a large teacher does (Hinton et al. 2015)."""
 
 import random
 from collections.abc import Callable, Iterator, Sequence
@@ -31,34 +31,35 @@ ENTRY_BUDGET = 10_000
 ENOUGH_QUERIES = 40_000
 MADE_PER_QUERY = 10
 TEMPERATURE = 3.0
-# For each architecture: the texts in a batch, the passes over them, and the most steps.
+# For each tagger: the texts in a batch, the passes over them, and the most steps.
 SCHEDULES = {"idcnn": (64, 10, 15_000)}
 DEFAULT_SCHEDULE = (32, 3, 3_000)
 MIN_STEPS = 200
 
 
 def objective_for(queries: int) -> Objective:
-    """The less text there is, the more of the teacher's mind each text must carry."""
+    """Choose the objective: the fewer the queries, the more of the teacher's output each one must carry."""
     return "logits" if queries < 20_000 else "distributions" if queries < RAW_BUDGET else "labels"
 
 
 def distill(
     teacher: "Engine", student: "Tagger", material: Material, trainer: "Trainer", objective: Objective | None = None
 ) -> None:
-    """A teacher that fuses reads with `material.dictionary`. The student, which has its labels, needs none."""
-    read = partial(label_with_teacher, teacher, None if teacher.fusion_margin is None else material.dictionary, trainer)
-    lessons = read(
+    """Train a student that has the teacher's label set. Only a teacher that fuses uses `material.dictionary`."""
+    dictionary = None if teacher.fusion_margin is None else material.dictionary
+    label = partial(label_with_teacher, teacher, dictionary, trainer)
+    labelled = label(
         Message("The teacher reads the queries"), [*(record.text for record in material.gold), *material.raw]
     )
     if not _share_a_crf(teacher, student):
         objective = "labels"  # the two have no tag scores in common
-    objective = objective or objective_for(len(lessons))
-    made = synthetic_queries(lessons, material, trainer.random)
+    objective = objective or objective_for(len(labelled))
+    synthetic = synthetic_queries(labelled, material, trainer.random)
     entries = trainer.random.sample(material.entries, min(len(material.entries), ENTRY_BUDGET))
-    lessons += read(
-        Message("The teacher reads entries, alone and in queries"), [*made, *(entry.text for entry in entries)]
+    labelled += label(
+        Message("The teacher reads entries, alone and in queries"), [*synthetic, *(entry.text for entry in entries)]
     )
-    learn(teacher, student, [example for _, example in lessons], trainer, objective)
+    learn(teacher, student, [example for _, example in labelled], trainer, objective)
 
 
 def _share_a_crf(teacher: "Engine", student: "Tagger") -> bool:
@@ -76,7 +77,7 @@ def label_with_teacher(
     from weaksup.inference.decoded_batch import DecodedBatch
 
     margin = DEFAULT_MARGIN if teacher.fusion_margin is None else teacher.fusion_margin
-    texts, lessons = [text for text in dict.fromkeys(texts) if text.strip()], list[tuple[str, Example]]()
+    texts, labelled = [text for text in dict.fromkeys(texts) if text.strip()], list[tuple[str, Example]]()
     trainer.report_texts(stage, 0, len(texts))
     for batch in teacher.tag_batches(texts, dictionary):
         offsets = batch.text.offsets
@@ -85,24 +86,24 @@ def label_with_teacher(
                 span for span, source, _ in prediction.findings if source != "rule" and span.label in teacher.labels
             )
             scores = batch.emissions[offsets[row] : offsets[row + 1]] if isinstance(batch, DecodedBatch) else None
-            lessons.append((batch.text.texts[row], Example(batch.text.tokens(row), spans, scores=scores)))
-        trainer.report_texts(stage, len(lessons), len(texts))
-    return lessons
+            labelled.append((batch.text.texts[row], Example(batch.text.tokens(row), spans, scores=scores)))
+        trainer.report_texts(stage, len(labelled), len(texts))
+    return labelled
 
 
-def synthetic_queries(lessons: Sequence[tuple[str, Example]], material: Material, draw: random.Random) -> Iterator[str]:
-    """Queries whose names are replaced by entries, or by names that the teacher found in other queries."""
-    listed: dict[str, list[str]] = {}
-    found: dict[str, list[str]] = {}
+def synthetic_queries(labelled: Sequence[tuple[str, Example]], material: Material, rng: random.Random) -> Iterator[str]:
+    """Yield queries whose names are replaced by entries, or by names that the teacher found in other queries."""
+    entry_names: dict[str, list[str]] = {}
+    predicted_names: dict[str, list[str]] = {}
     for entry in material.entries:
-        listed.setdefault(entry.type, []).append(entry.text)
-    for text, example in lessons:
+        entry_names.setdefault(entry.type, []).append(entry.text)
+    for text, example in labelled:
         for start, end, label in example.spans:
-            found.setdefault(label, []).append(text[start:end])
-    for _ in range(min(ENOUGH_QUERIES - len(lessons), MADE_PER_QUERY * len(lessons))):
-        text, example = draw.choice(lessons)
-        names = found if draw.random() < 0.5 else found | listed
-        yield swap_names(Record(text, tuple(example.spans)), names, draw, material.excluded_keys).text
+            predicted_names.setdefault(label, []).append(text[start:end])
+    for _ in range(min(ENOUGH_QUERIES - len(labelled), MADE_PER_QUERY * len(labelled))):
+        text, example = rng.choice(labelled)
+        names = predicted_names if rng.random() < 0.5 else predicted_names | entry_names
+        yield swap_names(Record(text, tuple(example.spans)), names, rng, material.excluded_keys).text
 
 
 def learn(
@@ -113,8 +114,8 @@ def learn(
         if objective == "labels"
         else _soft_loss(cast("PathScorer", teacher), cast("CrfTagger", student), objective)
     )
-    size, passes, most = SCHEDULES.get(student.name, DEFAULT_SCHEDULE)
-    steps = min(most, max(MIN_STEPS, passes * len(examples) // size))
+    size, passes, max_steps = SCHEDULES.get(student.name, DEFAULT_SCHEDULE)
+    steps = min(max_steps, max(MIN_STEPS, passes * len(examples) // size))
     names = {
         "logits": Message("Learning the teacher's logits"),
         "distributions": Message("Learning the teacher's distributions"),
@@ -135,11 +136,11 @@ def _soft_loss(
     student.crf.adopt(teacher.transitions)
 
     def soft(batch: Sequence[Example]) -> "Tensor":
-        ours = student.emissions(batch)
-        theirs = torch.from_numpy(np.concatenate([example.scores for example in batch])).to(ours.device)
+        logits = student.emissions(batch)
+        teacher_logits = torch.from_numpy(np.concatenate([example.scores for example in batch])).to(logits.device)
         if objective == "logits":
-            return functional.mse_loss(ours, theirs)
-        own, wanted = ((scores / TEMPERATURE).log_softmax(1) for scores in (ours, theirs))
-        return TEMPERATURE**2 * functional.kl_div(own, wanted, reduction="batchmean", log_target=True)
+            return functional.mse_loss(logits, teacher_logits)
+        log_probs, targets = ((scores / TEMPERATURE).log_softmax(1) for scores in (logits, teacher_logits))
+        return TEMPERATURE**2 * functional.kl_div(log_probs, targets, reduction="batchmean", log_target=True)
 
     return soft

@@ -1,4 +1,4 @@
-"""What a recipe is given, and how it describes a stage's data."""
+"""This module defines the data that a recipe is given, and how many steps it trains on gold."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,11 +30,11 @@ class Material(TrainingData):
 
     @property
     def labels(self) -> list[str]:
-        """Of the gold and the samples; where the gold has none, of the entries too."""
+        """Return the labels of the gold and the samples and, where the gold has none, of the entries too."""
         labelled = {span.label for record in (*self.gold, *self.samples) for span in record.spans}
         return sorted(labelled if self.has_gold_spans else labelled | {entry.type for entry in self.entries})
 
 
 def gold_steps(gold: Sequence[Record]) -> int:
-    """About twelve passes over a few hundred examples, and fewer as they grow."""
+    """Return the steps to train on gold: about twelve passes over a few hundred examples, and fewer as they grow."""
     return min(round(11 * len(gold) ** 0.5), 2_000) if len(gold) > 50 else 80

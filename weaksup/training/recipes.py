@@ -1,4 +1,4 @@
-"""Recipes: named ways to turn gold, approved samples, a dictionary and raw queries into a model.
+"""Recipes are named ways to turn gold, approved samples, a dictionary and raw queries into a model.
 
 Importing this does not load torch.
 """
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from weaksup.training.trainer import Trainer
 
 CORRECTION_STEPS = 150
-# How many samples one fine-tune learns from: all that a person decided on, then a draw from the rest.
+# How many samples one fine-tune learns from: all that a person decided on, then a random sample of the rest.
 SAMPLE_BUDGET = CORRECTION_STEPS * BATCH_SIZE // 2
 
 
@@ -37,7 +37,7 @@ class Recipe:
 
 
 def train_seed(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
-    """On the gold alone or, where there is none, on the dictionary's matches in the raw queries."""
+    """Train on the gold alone or, where there is none, on the dictionary's matches in the raw queries."""
     if material.has_gold_spans:
         steps = tagger.step_multiplier * gold_steps(material.gold)
         trainer.run(Message("Training on gold"), tagger, steps, BatchSource(material.gold, BATCH_SIZE))
@@ -46,14 +46,14 @@ def train_seed(tagger: "Tagger", material: Material, trainer: "Trainer") -> None
 
 
 def augment(tagger: "Tagger", material: Material, trainer: "Trainer") -> list[Record]:
-    """A stage to put before any recipe: the tagger learns gold and queries generated from it. Returns those."""
+    """Train on the gold and on queries generated from it, before any recipe. Return the generated queries."""
     from weaksup.training.daga import generate
 
     generated = generate(material.gold, material.excluded_keys, trainer)
     if generated:
-        halves = BatchSource(material.gold, BATCH_SIZE // 2), BatchSource(generated, BATCH_SIZE // 2, use_all=False)
+        sources = BatchSource(material.gold, BATCH_SIZE // 2), BatchSource(generated, BATCH_SIZE // 2, use_all=False)
         trainer.run(
-            Message("Gold and generated queries"), tagger, tagger.step_multiplier * gold_steps(material.gold), *halves
+            Message("Gold and generated queries"), tagger, tagger.step_multiplier * gold_steps(material.gold), *sources
         )
     return generated
 
@@ -61,8 +61,8 @@ def augment(tagger: "Tagger", material: Material, trainer: "Trainer") -> list[Re
 def _replay(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
     last_steps = gold_steps(material.gold) // 5
     trainer.plan(CORRECTION_STEPS, last_steps)
-    halves = BatchSource(material.gold, BATCH_SIZE // 2), BatchSource(material.samples, BATCH_SIZE // 2)
-    trainer.run(Message("Samples with gold replayed"), tagger, CORRECTION_STEPS, *halves, rate_scale=0.5)
+    sources = BatchSource(material.gold, BATCH_SIZE // 2), BatchSource(material.samples, BATCH_SIZE // 2)
+    trainer.run(Message("Samples with gold replayed"), tagger, CORRECTION_STEPS, *sources, rate_scale=0.5)
     # Bare entries have no context and few outside tags; ending on gold restores what real queries look like.
     trainer.run(
         Message("Last pass on gold"), tagger, last_steps, BatchSource(material.gold, BATCH_SIZE), rate_scale=0.25
@@ -74,12 +74,12 @@ def _weak_only(tagger: "Tagger", material: Material, trainer: "Trainer") -> None
 
 
 def _mixed(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
-    pile = BatchSource([*material.gold, *material.samples], BATCH_SIZE)
+    combined = BatchSource([*material.gold, *material.samples], BATCH_SIZE)
     trainer.run(
         Message("Gold and samples"),
         tagger,
         tagger.step_multiplier * (gold_steps(material.gold) + CORRECTION_STEPS),
-        pile,
+        combined,
     )
 
 

@@ -1,4 +1,4 @@
-"""Runs a recipe's stages: draws their batches, reports progress, and scores each on dev."""
+"""The trainer runs a recipe's stages: it draws their batches, reports progress, and scores each on dev."""
 
 import random
 from collections.abc import Callable, Iterator, Sequence
@@ -53,7 +53,7 @@ class Trainer:
         on_step: Callable[[Step], None] = lambda step: None,
         checkpoints: Path | None = None,
     ) -> None:
-        """`checkpoints` is a folder for this data and seed alone."""
+        """Seed the random generators. `checkpoints` must be a folder used for this data and seed alone."""
         self._checkpoints = checkpoints and Checkpoints(checkpoints)
         torch.manual_seed(seed)
         self.random = random.Random(seed)
@@ -115,7 +115,7 @@ class Trainer:
         for step, loss in enumerate(losses, first + 1):
             yield loss
             if self._checkpoints:
-                self._checkpoints.offer(stage, step, network)
+                self._checkpoints.save_if_due(stage, step, network)
         for weights, start in starts:
             weights.data.lerp_(start, interpolation)
 
@@ -128,11 +128,11 @@ class Trainer:
         return score(self._dev, (prediction.spans for prediction in predictions)).f1 if self._dev else None
 
     def report_texts(self, name: str, done: int, total: int) -> None:
-        """Report on a stretch of reading."""
+        """Report progress on labelling texts."""
         self._on_step(Step(name, done, total, unit=Message("texts")))
 
     def fast_copy(self, tagger: Tagger, texts: Sequence[str], dictionary: Dictionary | None = None) -> Engine:
-        """A copy in the fastest form that agrees with it on these texts."""
+        """Return a copy of the tagger in the fastest form that agrees with it on these texts."""
         with TemporaryDirectory() as folder:
             tagger.save(folder)
             return hasten(folder, texts, dictionary)
@@ -147,7 +147,7 @@ class Trainer:
         return predictions
 
     def batches(self, steps: int, *sources: BatchSource) -> list[list[Example]]:
-        """Each batch takes its share from every source, or more if some of a `use_all` one would go unseen."""
+        """Draw batches that take a share from every source, or more if some of a `use_all` one would go unseen."""
         streams = [
             (self._stream(source), max(source.per_batch, ceil(len(source.records) / steps) if source.use_all else 0))
             for source in sources
