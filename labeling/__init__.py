@@ -1,1 +1,1 @@
-"""The Django project: settings, commands, and one small app a feature."""
+"""This package is the Django project: its settings, its commands, and one small app for each feature."""

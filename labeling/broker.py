@@ -1,4 +1,4 @@
-"""The broker that needs no server: kombu's SQLAlchemy transport on a SQLite file of its own."""
+"""This module is the broker that needs no server: kombu's SQLAlchemy transport on its own SQLite file."""
 
 from typing import Any
 
@@ -9,12 +9,12 @@ from kombu.transport.sqlalchemy import Channel, Transport
 
 class EmbeddedChannel(Channel):
     def _engine_from_config(self) -> Any:
-        # From the path itself, since kombu would take a "?" or "#" in a folder's name for part of a URL.
-        address = sqlalchemy.URL.create("sqlite", database=str(settings.EMBEDDED_BROKER))
-        return sqlalchemy.create_engine(address, connect_args={"timeout": 30}, poolclass=sqlalchemy.NullPool)
+        # Build the URL from the path, since kombu would take a "?" or "#" in a folder's name for part of a URL.
+        url = sqlalchemy.URL.create("sqlite", database=str(settings.EMBEDDED_BROKER))
+        return sqlalchemy.create_engine(url, connect_args={"timeout": 30}, poolclass=sqlalchemy.NullPool)
 
 
 class EmbeddedTransport(Transport):
     Channel = EmbeddedChannel
-    # The transport rejects this as an option.
+    # This is set on the class because the transport rejects it as an option.
     polling_interval = 0.2

@@ -1,4 +1,4 @@
-"""The Celery application: `celery -A labeling worker -Q files,models` starts a worker."""
+"""This module defines the Celery application. `celery -A labeling worker -Q files,models` starts a worker."""
 
 import os
 

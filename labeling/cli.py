@@ -1,4 +1,4 @@
-"""The entry point of `weaksup` and `manage.py`."""
+"""This module is the entry point of `weaksup` and `manage.py`."""
 
 import os
 import sys
@@ -25,7 +25,7 @@ COMMANDS = (
     "backup",
     "restore",
 )
-# How our processes start one another. -P keeps the working directory's files from shadowing our modules.
+# Child processes start with this. -P keeps the working directory's files from shadowing our modules.
 PYTHON = (sys.executable, "-P", "-m")
 
 
@@ -53,5 +53,5 @@ def _usage() -> str:
 
     django.setup()
     rows = [f"  {name:<10}{load_command_class(get_commands()[name], name).help}" for name in COMMANDS]
-    ending = "`weaksup COMMAND --help` gives a command's options; `weaksup help` also lists Django's commands."
-    return "\n".join(["usage: weaksup COMMAND ...", "", *rows, "", ending])
+    footer = "`weaksup COMMAND --help` gives a command's options; `weaksup help` also lists Django's commands."
+    return "\n".join(["usage: weaksup COMMAND ...", "", *rows, "", footer])

@@ -1,4 +1,4 @@
-"""The data folder and the secret key that is kept in it."""
+"""These functions create and find the data folder and the secret key that is kept in it."""
 
 import os
 import secrets
@@ -23,10 +23,10 @@ def data_folder() -> Path:
 def secret_key(folder: Path) -> str:
     path = folder / "secret_key"
     if not path.exists():
-        with NamedTemporaryFile("w", dir=folder) as draft:
-            draft.write(secrets.token_urlsafe(50))
-            draft.flush()
-            # A link appears whole or not at all, so two processes that start at once agree on one key.
+        with NamedTemporaryFile("w", dir=folder) as temp_file:
+            temp_file.write(secrets.token_urlsafe(50))
+            temp_file.flush()
+            # Creating a hard link is atomic, so two processes that start at once agree on one key.
             with suppress(FileExistsError):
-                os.link(draft.name, path)
+                os.link(temp_file.name, path)
     return path.read_text().strip()

@@ -1,4 +1,4 @@
-"""Settings. What a user may set comes from the environment and is listed in docs/deployment.md."""
+"""These are Django's settings. What a user may set comes from the environment and is listed in docs/deployment.md."""
 
 import gc
 import os
@@ -15,7 +15,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from labeling.home import data_folder, secret_key
 
-# Rows come in batches of thousands, which at the default of 700 the collector would walk again and again.
+# Rows come in batches of thousands. At its default threshold of 700, the garbage collector would keep rescanning them.
 gc.set_threshold(50_000)
 
 WEAKSUP_HOME = data_folder()
@@ -25,15 +25,15 @@ SECRET_KEY = os.environ.get("WEAKSUP_SECRET_KEY") or secret_key(WEAKSUP_HOME)
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if WEAKSUP_URL:
-    _address = urlsplit(WEAKSUP_URL)
-    if _address.scheme not in ("http", "https") or not _address.hostname or _address.path:
+    _site_url = urlsplit(WEAKSUP_URL)
+    if _site_url.scheme not in ("http", "https") or not _site_url.hostname or _site_url.path:
         raise ImproperlyConfigured(f"WEAKSUP_URL must look like https://ner.example.com, not {WEAKSUP_URL!r}.")
-    ALLOWED_HOSTS.append(f"[{_address.hostname}]" if ":" in _address.hostname else _address.hostname)
+    ALLOWED_HOSTS.append(f"[{_site_url.hostname}]" if ":" in _site_url.hostname else _site_url.hostname)
     CSRF_TRUSTED_ORIGINS = [WEAKSUP_URL]
-    if _address.scheme == "https":
+    if _site_url.scheme == "https":
         SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = SECURE_HSTS_INCLUDE_SUBDOMAINS = True
         SECURE_HSTS_SECONDS = 365 * 24 * 3600
-# Whether a domain joins the browsers' HSTS list is for its owner to say.
+# W021: the domain's owner decides whether it joins the browsers' HSTS preload list.
 SILENCED_SYSTEM_CHECKS = ["security.W021", "axes.W006"]
 # Cookies ignore ports, so Django's own names would clash with other tools on localhost.
 SESSION_COOKIE_NAME = "weaksup_session"
@@ -52,7 +52,7 @@ if _database["ENGINE"].endswith("sqlite3"):
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA cache_size=-64000",
     }
 else:
-    # A machine that loses power says no goodbye, and by default its locks would hold up every job for two hours.
+    # A machine that loses power leaves its connections open. By default its locks would block jobs for two hours.
     _database["OPTIONS"] = {
         "options": "-c tcp_keepalives_idle=10 -c tcp_keepalives_interval=5 -c tcp_user_timeout=30000",
         "keepalives_idle": 10,
@@ -112,7 +112,7 @@ ROOT_URLCONF = "labeling.urls"
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
 LOGIN_REDIRECT_URL = "projects"
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
-# By name alone, which axes.W006 warns of: behind a proxy, everyone has one address.
+# Lock out by username alone, despite axes.W006: behind a proxy, everyone has the same IP address.
 AXES_LOCKOUT_PARAMETERS = ["username"]
 AXES_FAILURE_LIMIT = 10
 AXES_COOLOFF_TIME = timedelta(minutes=5)
@@ -124,10 +124,10 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
 
-# A wheel carries these inside the package; a checkout has them at its top.
+# A wheel has the templates and static files inside the package; a checkout has them at its root.
 _package = Path(__file__).resolve().parent
 _assets = _package / "assets" if (_package / "assets").is_dir() else _package.parent
-# For the API's documentation page. As an installed app, ninja would add a tenth of a second to every command.
+# The API's docs page needs ninja's files. As an installed app, ninja would add 0.1 s to every command.
 _ninja = Path(str(distribution("django-ninja").locate_file("ninja")))
 TEMPLATES = [
     {
@@ -151,8 +151,8 @@ STATICFILES_DIRS = [_assets / "static", _ninja / "static"]
 WHITENOISE_USE_FINDERS = True
 MEDIA_ROOT = WEAKSUP_HOME / "files"
 FILE_UPLOAD_PERMISSIONS = 0o600
-if _files := os.environ.get("WEAKSUP_FILES_URL"):
-    _bucket = urlsplit(_files)
+if _files_url := os.environ.get("WEAKSUP_FILES_URL"):
+    _bucket = urlsplit(_files_url)
     if _bucket.scheme != "s3" or not _bucket.netloc or find_spec("storages") is None:
         raise ImproperlyConfigured("WEAKSUP_FILES_URL must look like s3://bucket/prefix, and needs weaksup[deploy].")
     _s3 = {"bucket_name": _bucket.netloc, "location": _bucket.path.strip("/"), "max_memory_size": 2**24}

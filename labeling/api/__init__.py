@@ -1,1 +1,1 @@
-"""The REST API, and the tokens that open it."""
+"""This app provides the REST API and its access tokens."""

@@ -3,7 +3,7 @@ from django.db import models
 
 
 class Token(models.Model):
-    """Acts with its user's roles. Only its hash is kept."""
+    """An API token acts with its user's roles. Only its hash is stored."""
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="api_tokens")
     name = models.CharField(max_length=100)

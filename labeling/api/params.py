@@ -1,4 +1,4 @@
-"""The API's schemas, made from a `Params` class."""
+"""These functions build the API's request schemas from a `Params` class."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import MISSING
@@ -9,31 +9,31 @@ from ninja import Schema
 from pydantic import BaseModel, Field, create_model
 
 from labeling.api.schemas import Absent, Name, StrictInput
-from labeling.common.params import Declared, build_params
+from labeling.common.params import ParamsT, build_params
 from weaksup.params import Parameter, Params, parameters
 
 
-def json_schema(declaration: type[Params]) -> Any:
-    return _schema(declaration, StrictInput, None)
+def json_schema(params_class: type[Params]) -> Any:
+    return _schema(params_class, StrictInput, None)
 
 
-def form_schema(declaration: type[Params]) -> Any:
-    return _schema(declaration, Schema, Absent)
+def form_schema(params_class: type[Params]) -> Any:
+    return _schema(params_class, Schema, Absent)
 
 
-def params_from(declaration: type[Declared], given: BaseModel, user: User) -> Declared:
-    values = {parameter.name: getattr(given, _key(parameter)) for parameter in parameters(declaration)}
-    return build_params(declaration, values, user)
+def params_from(params_class: type[ParamsT], payload: BaseModel, user: User) -> ParamsT:
+    values = {parameter.name: getattr(payload, _field_name(parameter)) for parameter in parameters(params_class)}
+    return build_params(params_class, values, user)
 
 
-def _key(parameter: Parameter) -> str:
+def _field_name(parameter: Parameter) -> str:
     return parameter.singular or parameter.name if parameter.type is Mapping else parameter.name
 
 
-def _schema(declaration: type[Params], base: type[BaseModel], null: Any) -> Any:
+def _schema(params_class: type[Params], base: type[BaseModel], null_type: Any) -> Any:
     fields: dict[str, Any] = {}
-    for parameter in parameters(declaration):
-        hint, default, notes = _hint(parameter), parameter.default, [f"{parameter.label}.", parameter.help]
+    for parameter in parameters(params_class):
+        hint, default, notes = _type_hint(parameter), parameter.default, [f"{parameter.label}.", parameter.help]
         if default is True:
             notes.insert(0, "If false:")
         if parameter.choices and not parameter.is_literal:
@@ -43,11 +43,11 @@ def _schema(declaration: type[Params], base: type[BaseModel], null: Any) -> Any:
         elif parameter.separator:
             default = ""
         field = Field(... if default is MISSING else default, description=" ".join(filter(None, notes)))
-        fields[_key(parameter)] = hint | null if default is None else hint, field
-    return create_model(declaration.__name__.replace("Params", "In"), __base__=base, **fields)
+        fields[_field_name(parameter)] = hint | null_type if default is None else hint, field
+    return create_model(params_class.__name__.replace("Params", "In"), __base__=base, **fields)
 
 
-def _hint(parameter: Parameter) -> Any:
+def _type_hint(parameter: Parameter) -> Any:
     if parameter.is_literal:
         return Literal[*parameter.choices]
     if parameter.type is int:

@@ -1,4 +1,4 @@
-"""What several routes share: checked strings and ids, spans, jobs, and pages of a list."""
+"""This module holds what several routes share: validated strings and ids, spans, jobs, and pagination."""
 
 from collections.abc import Callable, Iterable
 from datetime import datetime
@@ -21,23 +21,23 @@ Item = TypeVar("Item")
 Id = Annotated[int, Field(ge=0, le=2**53)]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
 Text = Annotated[str, StringConstraints(max_length=spans.MAX_TEXT_LENGTH, pattern=r"^[^\x00]*$")]
-# A form has no null: such a field is left out.
+# A form cannot send null, so the schema of an optional form field omits that type.
 Absent = SkipJsonSchema[None]
 
 
 class StrictModel(BaseModel):
-    """A value of another type is refused: false is not 0. In JSON, though, 4.0 is a whole number."""
+    """This model rejects a value of another type, such as false for 0. It accepts 4.0 as an integer, as JSON does."""
 
     model_config = ConfigDict(strict=True)
 
     @field_validator("*", mode="before")
     @classmethod
-    def _whole(cls, value: Any) -> Any:
+    def _coerce_integral_float(cls, value: Any) -> Any:
         return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 class StrictInput(StrictModel):
-    """A misspelt key is refused, not ignored."""
+    """This model rejects an unknown key instead of ignoring it."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -51,15 +51,15 @@ class ValidationErrorOut(BaseModel):
 
 
 class Span(StrictModel):
-    """In Unicode code points, end exclusive."""
+    """A span's offsets count Unicode code points, and its end is exclusive."""
 
     start: int
     end: int
     label: Name
 
 
-def spans_out(some: Iterable[spans.Span]) -> list[dict[str, Any]]:
-    return [span._asdict() for span in some]
+def spans_out(items: Iterable[spans.Span]) -> list[dict[str, Any]]:
+    return [span._asdict() for span in items]
 
 
 class JobOut(Schema):
@@ -99,9 +99,9 @@ class Page(BaseModel, Generic[Item]):
 
 
 def paginate(
-    rows: QuerySet, at: Cursor, shown: Callable[[Any], Any] = lambda row: row, scan: MergedScan | None = None
+    rows: QuerySet, paging: Cursor, serialize: Callable[[Any], Any] = lambda row: row, scan: MergedScan | None = None
 ) -> dict[str, Any]:
-    """Oldest first, by id, so that rows which come or go meanwhile shift nothing."""
-    found = first_rows(rows.filter(pk__gt=at.cursor).order_by("pk"), at.limit + 1, scan)
-    items = found[: at.limit]
-    return {"items": list(map(shown, items)), "next": items[-1].pk if len(found) > at.limit else None}
+    """Return one page, oldest first. The cursor is an id, so rows that are added or deleted meanwhile shift nothing."""
+    fetched = first_rows(rows.filter(pk__gt=paging.cursor).order_by("pk"), paging.limit + 1, scan)
+    items = fetched[: paging.limit]
+    return {"items": list(map(serialize, items)), "next": items[-1].pk if len(fetched) > paging.limit else None}

@@ -1,4 +1,4 @@
-"""Issuing tokens, and knowing a request by its token."""
+"""This module issues API tokens and authenticates requests by them."""
 
 import hashlib
 import secrets
@@ -13,7 +13,7 @@ from labeling.api.models import Token
 from labeling.projects.access import require_role
 from labeling.projects.models import Role
 
-# Lets secret scanners, and people, tell what a leaked token is for.
+# The prefix lets people and secret scanners tell what a leaked token is for.
 PREFIX = "weaksup_"
 
 
@@ -28,22 +28,22 @@ def _hash(secret: str) -> str:
 
 
 class Bearer(HttpBearer):
-    """Also makes the pages' access check, so that an outsider learns nothing from how a request is validated."""
+    """This also checks project access, before validation, so that an outsider learns nothing from validation errors."""
 
-    def __init__(self, needs: Role = Role.ANNOTATOR) -> None:
+    def __init__(self, min_role: Role = Role.ANNOTATOR) -> None:
         super().__init__()
-        self.needs = needs
+        self.min_role = min_role
 
     def authenticate(self, request: Any, token: str) -> User | None:
-        found = Token.objects.select_related("user").filter(hash=_hash(token), user__is_active=True).first()
-        if found is None:
+        api_token = Token.objects.select_related("user").filter(hash=_hash(token), user__is_active=True).first()
+        if api_token is None:
             return None
-        if not found.used_at or timezone.now() - found.used_at > timedelta(minutes=1):
-            Token.objects.filter(pk=found.pk).update(used_at=timezone.now())
-        request.user = found.user
+        if not api_token.used_at or timezone.now() - api_token.used_at > timedelta(minutes=1):
+            Token.objects.filter(pk=api_token.pk).update(used_at=timezone.now())
+        request.user = api_token.user
         if (project_id := request.resolver_match.kwargs.get("project_id")) is not None:
-            require_role(request, project_id, self.needs)
-        return found.user
+            require_role(request, project_id, self.min_role)
+        return api_token.user
 
 
 ANNOTATOR, REVIEWER, MANAGER = map(Bearer, Role)

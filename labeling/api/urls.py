@@ -16,7 +16,7 @@ from weaksup.errors import WeaksupError
 
 
 class _LocalSwagger(Swagger):
-    """Where ninja is no installed app, it would load the page's scripts from another site."""
+    """This serves Swagger's scripts locally. Ninja would use a CDN, since it is not an installed app."""
 
     template_cdn = str(Path(Swagger.template_cdn).with_name("swagger.html"))
 
@@ -36,17 +36,17 @@ for _module in (data, jobs, mining, models, review):
 
 @api.exception_handler(WeaksupError)
 @api.exception_handler(PermissionDenied)
-def _refusal(request: HttpRequest, error: Any) -> HttpResponse:
+def _handle_error(request: HttpRequest, error: Any) -> HttpResponse:
     return api.create_response(request, {"detail": str(error)}, status=409 if isinstance(error, WeaksupError) else 403)
 
 
-def error_view(status: int, page: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
-    """For what Django refuses before the API sees it, such as an address that is no route."""
+def error_view(status: int, html_view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """Return a handler for errors that Django raises before the API sees the request, such as an unknown URL."""
 
     def view(request: HttpRequest, exception: Exception) -> HttpResponse:
         if request.path.startswith("/api/"):
             return JsonResponse({"detail": HTTPStatus(status).phrase}, status=status)
-        return page(request, exception)
+        return html_view(request, exception)
 
     return view
 

@@ -1,4 +1,4 @@
-"""The page where a person makes and revokes their tokens."""
+"""These views let users create and revoke their API tokens."""
 
 from django import forms
 from django.http import HttpResponse

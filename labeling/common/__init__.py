@@ -1,1 +1,1 @@
-"""The plumbing that all apps share: database helpers, paging, tallies, messages, forms and middleware."""
+"""This app holds what all apps share: database helpers, paging, tallies, translation, forms and middleware."""

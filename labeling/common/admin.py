@@ -5,7 +5,7 @@ from django.http import HttpRequest
 
 
 class ReadOnlyAdmin(admin.ModelAdmin):
-    """For rows that only the product's own operations may change."""
+    """This admin shows rows that only Weaksup's own operations may change."""
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

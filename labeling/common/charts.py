@@ -1,4 +1,4 @@
-"""Coordinates for the small SVG charts, as percentages of the plot."""
+"""These functions compute coordinates for the small SVG charts, as percentages of the plot area."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -12,22 +12,22 @@ MAX_POINTS = 120
 
 
 def curve(values: Sequence[float]) -> dict[str, Any] | None:
-    """A long series as one line that starts from zero, averaged down to a drawable number of points."""
+    """Return a line chart of a long series, averaged down to `MAX_POINTS` points, on a y axis that starts at zero."""
     if len(values) < 2:
         return None
     means = [fmean(batch) for batch in batched(values, math.ceil(len(values) / MAX_POINTS))]
     top = max(means) or 1
-    line = " ".join(f"{100 * at / (len(means) - 1):.1f},{100 - 100 * mean / top:.1f}" for at, mean in enumerate(means))
+    line = " ".join(f"{100 * i / (len(means) - 1):.1f},{100 - 100 * mean / top:.1f}" for i, mean in enumerate(means))
     return {"line": line, "top": top, "last": means[-1], "count": len(values)}
 
 
 def dots(labels: Sequence[str], series: Mapping[str, Sequence[float | None]]) -> dict[str, Any] | None:
-    """Shares from 0 to 1 as joined dots, on an axis in points that just holds them."""
-    known = [100 * value for values in series.values() for value in values if value is not None]
-    if not known:
+    """Return a chart of scores from 0 to 1 as joined dots, on a percentage axis that just fits them."""
+    percentages = [100 * value for values in series.values() for value in values if value is not None]
+    if not percentages:
         return None
-    low, high = _axis(known)
-    across = [100 * (index + 0.5) / len(labels) for index in range(len(labels))]
+    low, high = _axis_range(percentages)
+    xs = [100 * (index + 0.5) / len(labels) for index in range(len(labels))]
     lines = []
     for name, values in series.items():
         points = [
@@ -37,7 +37,7 @@ def dots(labels: Sequence[str], series: Mapping[str, Sequence[float | None]]) ->
                 "value": value,
                 "is_highest": all(value >= (other[index] or 0) for other in series.values()),
             }
-            for index, (x, value) in enumerate(zip(across, values, strict=True))
+            for index, (x, value) in enumerate(zip(xs, values, strict=True))
             if value is not None
         ]
         if points:
@@ -45,7 +45,7 @@ def dots(labels: Sequence[str], series: Mapping[str, Sequence[float | None]]) ->
     return {
         "lines": lines,
         "ticks": _ticks(low, high),
-        "labels": [{"x": f"{x:.1f}", "label": label} for x, label in zip(across, labels, strict=True)],
+        "labels": [{"x": f"{x:.1f}", "label": label} for x, label in zip(xs, labels, strict=True)],
     }
 
 
@@ -57,39 +57,40 @@ class Point(NamedTuple):
 
 
 def scatter(points: Sequence[Point]) -> dict[str, Any] | None:
-    """With the rates on an axis of powers of ten."""
+    """Return a scatter plot of shares against rates, with the rates on a logarithmic x axis."""
     if not points:
         return None
-    low, high = _axis([100 * share for point in points for share in (point.share, *(point.interval or ()))])
+    low, high = _axis_range([100 * share for point in points for share in (point.share, *(point.interval or ()))])
     powers = [math.log10(max(point.rate, 1)) for point in points]
     first, last = math.floor(min(powers)), math.floor(max(powers)) + 1
 
-    def across(power: float) -> float:
+    def to_x(power: float) -> float:
         return 4 + 90 * (power - first) / (last - first)
 
-    def down(share: float) -> float:
+    def to_y(share: float) -> float:
         return 100 * (high - 100 * share) / (high - low)
 
-    placed = [(across(power), down(point.share)) for power, point in zip(powers, points, strict=True)]
+    positions = [(to_x(power), to_y(point.share)) for power, point in zip(powers, points, strict=True)]
     return {
         "ticks": _ticks(low, high),
-        "decades": [{"x": f"{across(power):.1f}", "value": 10**power} for power in range(first, last + 1)],
+        "decades": [{"x": f"{to_x(power):.1f}", "value": 10**power} for power in range(first, last + 1)],
         "points": [
             {
                 "label": point.label,
                 "x": f"{x:.1f}",
                 "y": f"{y:.1f}",
-                "reach": [f"{down(share):.1f}" for share in point.interval or ()],
+                "reach": [f"{to_y(share):.1f}" for share in point.interval or ()],
                 "is_crowded": any(
-                    0 < other_x - x < 6 + len(point.label) / 2 and abs(other_y - y) < 8 for other_x, other_y in placed
+                    0 < other_x - x < 6 + len(point.label) / 2 and abs(other_y - y) < 8
+                    for other_x, other_y in positions
                 ),
             }
-            for point, (x, y) in zip(points, placed, strict=True)
+            for point, (x, y) in zip(points, positions, strict=True)
         ],
     }
 
 
-def _axis(points: Sequence[float]) -> tuple[int, int]:
+def _axis_range(points: Sequence[float]) -> tuple[int, int]:
     return max(0, 5 * math.floor(min(points) / 5 - 0.4)), min(100, 5 * math.ceil(max(points) / 5 + 0.4))
 
 

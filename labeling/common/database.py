@@ -1,4 +1,4 @@
-"""Database chores that several apps share."""
+"""This module holds database helpers that several apps share."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -15,7 +15,7 @@ from weaksup.formats.objects import as_json
 
 Item = TypeVar("Item")
 
-# Rows in one short write. With a dozen columns this stays under SQLite's 32,766 variables.
+# This many rows make one short write. With a dozen columns this stays under SQLite's 32,766 variables.
 BATCH_ROWS = 2_000
 
 
@@ -25,14 +25,14 @@ def is_migrated() -> bool:
 
 
 def migrate_if_needed() -> None:
-    # One at a time: two commands may both be the first to start.
+    # The lock stops two commands that start together from both migrating.
     with FileLock(settings.WEAKSUP_HOME / "migrate.lock"):
         if not is_migrated():
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
 def refresh_statistics(model: type[models.Model]) -> None:
-    """After many inserts. Without them, the planner takes a project's rows for few and picks the wrong index."""
+    """Run ANALYZE after many inserts, or the planner underestimates a project's rows and picks the wrong index."""
     with connection.cursor() as cursor:
         cursor.execute(f"ANALYZE {connection.ops.quote_name(model._meta.db_table)}")
 
@@ -44,7 +44,7 @@ def batched(items: Iterable[Item], size: int = BATCH_ROWS) -> Iterator[list[Item
 
 
 def sql_list(numbers: Iterable[int]) -> RawSQL:
-    """For `__in`, spelled out: Django takes longer to prepare a parameter than the database to find its row."""
+    """Return literal SQL for `__in`. Django takes longer to prepare a parameter than the database to find its row."""
     return RawSQL(",".join(f"{number:d}" for number in numbers) or "NULL", ())
 
 
@@ -68,10 +68,10 @@ def insert_rows(model: type[models.Model], rows: Sequence[dict[str, Any]], **sha
 
 
 def insert_values(model: type[models.Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """The values are as the database takes them."""
+    """Insert rows whose values are already in the database's format."""
     quote = connection.ops.quote_name
-    start = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(map(quote, columns))}) VALUES "
-    slots = f"({', '.join(['%s'] * len(columns))})"
+    sql_prefix = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(map(quote, columns))}) VALUES "
+    placeholders = f"({', '.join(['%s'] * len(columns))})"
     with connection.cursor() as cursor:
         for batch in batched(rows, 30_000 // len(columns)):
-            cursor.execute(start + ", ".join([slots] * len(batch)), list(chain.from_iterable(batch)))
+            cursor.execute(sql_prefix + ", ".join([placeholders] * len(batch)), list(chain.from_iterable(batch)))

@@ -1,4 +1,4 @@
-"""Uploads and models in Django's storage, which is a folder or S3. Libraries need paths, so S3's are copied here."""
+"""These functions access Django's storage, a folder or S3. Libraries need paths, so files in S3 are copied to disk."""
 
 import os
 import shutil
@@ -12,8 +12,8 @@ from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage, default_storage
 
-FOLDERS_CACHED = 8
-DRAFT_LIFETIME = 24 * 3600
+MAX_CACHED_FOLDERS = 8
+TEMP_DIR_MAX_AGE = 24 * 3600
 
 
 def _is_local() -> bool:
@@ -37,7 +37,7 @@ def remove(folder: str) -> None:
 
 @contextmanager
 def on_disk(name: str) -> Iterator[str]:
-    """The path of a stored file."""
+    """Yield a local path for a stored file."""
     if _is_local():
         yield default_storage.path(name)
         return
@@ -47,7 +47,7 @@ def on_disk(name: str) -> Iterator[str]:
 
 
 def folder_on_disk(folder: str, *, needless: str) -> Path:
-    """The path of a stored folder that never changes. It does not exist if the storage has no such folder.
+    """Return a local path for a stored folder that never changes. The path does not exist if the folder does not.
 
     A copy leaves out the file that is named `needless`.
     """
@@ -57,25 +57,25 @@ def folder_on_disk(folder: str, *, needless: str) -> Path:
     cache.mkdir(exist_ok=True)
     path = cache / Path(folder).name
     if not path.is_dir():
-        # Copies come and go by renaming, so that a kill leaves no part of one under its name.
-        with TemporaryDirectory(dir=cache, prefix=".") as draft:
-            _make_room(cache, Path(draft))
+        # Copies are added and removed by renaming, so that a killed process never leaves a partial one.
+        with TemporaryDirectory(dir=cache, prefix=".") as temp_dir:
+            _evict(cache, Path(temp_dir))
             for name in names_under(folder):
                 if Path(name).name != needless:
-                    _download(name, Path(draft, "copy", Path(name).relative_to(folder)))
+                    _download(name, Path(temp_dir, "copy", Path(name).relative_to(folder)))
             with suppress(OSError):  # another process was quicker, or there was nothing to copy
-                Path(draft, "copy").rename(path)
+                Path(temp_dir, "copy").rename(path)
     with suppress(FileNotFoundError):
         os.utime(path)
     return path
 
 
-def _make_room(cache: Path, discarded: Path) -> None:
-    """Move out the copies that were used longest ago, and the drafts that killed processes left."""
-    with suppress(OSError):  # another process is tidying too
-        abandoned = [old for old in cache.glob(".*") if time.time() - old.stat().st_mtime > DRAFT_LIFETIME]
-        for old in sorted(cache.glob("[!.]*"), key=os.path.getmtime)[: 1 - FOLDERS_CACHED] + abandoned:
-            old.rename(discarded / old.name)
+def _evict(cache: Path, trash: Path) -> None:
+    """Move the least recently used copies, and the temporary folders of killed processes, to `trash`."""
+    with suppress(OSError):  # another process is evicting too
+        abandoned = [old for old in cache.glob(".*") if time.time() - old.stat().st_mtime > TEMP_DIR_MAX_AGE]
+        for old in sorted(cache.glob("[!.]*"), key=os.path.getmtime)[: 1 - MAX_CACHED_FOLDERS] + abandoned:
+            old.rename(trash / old.name)
 
 
 def _download(name: str, path: Path) -> None:
@@ -84,18 +84,18 @@ def _download(name: str, path: Path) -> None:
         shutil.copyfileobj(stored, copy)
 
 
-class _Movable(File):
-    """A local storage moves such a file instead of copying it."""
+class _MovableFile(File):
+    """Local storage moves a file of this class instead of copying it."""
 
     def temporary_file_path(self) -> str:
         return str(self.name)
 
 
 def store_folder(path: Path, folder: str) -> None:
-    """This may empty `path`. All is on the disk when it returns, so that a row which names it outlives a power cut."""
+    """Store a folder, which may empty `path`. Files are synced, so a row that refers to them survives a power cut."""
     for file in list(filter(Path.is_file, path.rglob("*"))):
         with file.open("rb") as content:
-            name = default_storage.save(f"{folder}/{file.relative_to(path)}", _Movable(content))
+            name = default_storage.save(f"{folder}/{file.relative_to(path)}", _MovableFile(content))
         if _is_local():
             with default_storage.open(name) as stored:
                 os.fsync(stored.fileno())

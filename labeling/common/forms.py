@@ -1,4 +1,4 @@
-"""Form fields and validation that all apps share."""
+"""This module holds form fields and validation that all apps share."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from weaksup.errors import WeaksupError
 
 
 def clean_or_raise(form: forms.BaseForm) -> dict[str, Any]:
-    """A small form's values, or its first fault as a refusal."""
+    """Return the form's cleaned data, or raise its first error as a `WeaksupError`."""
     if form.is_valid():
         return form.cleaned_data
     name, errors = next(iter(form.errors.items()))
@@ -24,4 +24,4 @@ class IdsField(forms.Field):
     widget = forms.MultipleHiddenInput
 
     def to_python(self, value: Any) -> list[int]:
-        return [IdField().clean(one) for one in value or ()]
+        return [IdField().clean(item) for item in value or ()]

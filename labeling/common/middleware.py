@@ -12,7 +12,7 @@ from weaksup.errors import WeaksupError
 
 
 class UserErrorMiddleware:
-    """Shows an operation's refusal on the page that asked for it, so that no view has to catch it."""
+    """This middleware shows a `WeaksupError` on the page that caused it, so that no view has to catch it."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
         self.get_response = get_response
@@ -36,11 +36,9 @@ class UserErrorMiddleware:
 
 
 def redirect_back(request: HttpRequest) -> HttpResponse:
-    """To the page that the request came from."""
-    came_from = request.headers.get("Referer", "")
-    return redirect(
-        came_from if url_has_allowed_host_and_scheme(came_from, {request.get_host()}) else reverse("projects")
-    )
+    """Redirect to the page that the request came from."""
+    referer = request.headers.get("Referer", "")
+    return redirect(referer if url_has_allowed_host_and_scheme(referer, {request.get_host()}) else reverse("projects"))
 
 
 # No inline script or style, and nothing from another site. The API's pages draw their icons from data: addresses.

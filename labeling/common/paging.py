@@ -1,4 +1,4 @@
-"""Pages of a long list, by primary key, so that the last page is as quick as the first."""
+"""This module paginates long lists by primary key, so that the last page is as quick as the first."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,21 +8,21 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 PAGE_ROWS = 50
-# A search stops counting here, and says so.
+# A search stops counting its matches at this number, and the page says so.
 COUNT_LIMIT = 500
 
 
 @dataclass(frozen=True)
 class MergedScan:
-    """For rows that lie in several `parts`, each of which an index has in order of id, though not all together."""
+    """This queries each filter in `parts` and merges by id, since an index orders each part but not the whole."""
 
     parts: Sequence[Q]
 
     def first(self, rows: QuerySet, count: int) -> list[Any]:
         ids = [pk for part in self.parts for pk in rows.filter(part).values_list("pk", flat=True)[:count]]
         ids.sort(reverse=not rows.query.standard_ordering)
-        found = rows.model.objects.in_bulk(ids[:count])
-        return [found[pk] for pk in ids[:count] if pk in found]
+        by_pk = rows.model.objects.in_bulk(ids[:count])
+        return [by_pk[pk] for pk in ids[:count] if pk in by_pk]
 
 
 def first_rows(rows: QuerySet, count: int, scan: MergedScan | None) -> list[Any]:
@@ -48,11 +48,11 @@ def paginate(
     later, earlier = ("pk__lt", "pk__gt") if newest_first else ("pk__gt", "pk__lt")
     rows = rows.order_by("pk").reverse() if newest_first else rows.order_by("pk")
     if before is not None:
-        found = first_rows(rows.filter(**{earlier: before}).reverse(), PAGE_ROWS + 1, scan)
-        shown = found[:PAGE_ROWS][::-1]
-        has_previous, has_next = len(found) > PAGE_ROWS, True
+        fetched = first_rows(rows.filter(**{earlier: before}).reverse(), PAGE_ROWS + 1, scan)
+        items = fetched[:PAGE_ROWS][::-1]
+        has_previous, has_next = len(fetched) > PAGE_ROWS, True
     else:
-        found = first_rows(rows if after is None else rows.filter(**{later: after}), PAGE_ROWS + 1, scan)
-        shown = found[:PAGE_ROWS]
-        has_previous, has_next = after is not None, len(found) > PAGE_ROWS
-    return Page(shown, shown[0].pk if shown and has_previous else None, shown[-1].pk if shown and has_next else None)
+        fetched = first_rows(rows if after is None else rows.filter(**{later: after}), PAGE_ROWS + 1, scan)
+        items = fetched[:PAGE_ROWS]
+        has_previous, has_next = after is not None, len(fetched) > PAGE_ROWS
+    return Page(items, items[0].pk if items and has_previous else None, items[-1].pk if items and has_next else None)

@@ -1,4 +1,4 @@
-"""Forms and command options, made from a `Params` class. `api.params` makes the API's schemas."""
+"""These functions build forms and command options from a `Params` class. `api.params` builds the API's schemas."""
 
 import os
 from argparse import ArgumentParser, BooleanOptionalAction
@@ -16,17 +16,17 @@ from weaksup.errors import WeaksupError, quoted
 from weaksup.messages import Message
 from weaksup.params import Parameter, Params, parameters
 
-Declared = TypeVar("Declared", bound=Params)
+ParamsT = TypeVar("ParamsT", bound=Params)
 
 MAX_LENGTH = 200
 ONLY_ADMINISTRATORS = Message("Give a Hugging Face name. Only an administrator can use a folder on the server.")
 
 
-def build_params(declaration: type[Declared], given: Mapping[str, Any], user: User | None = None) -> Declared:
-    """Return the parameters from what a person gave. A command has no `user`, and may name any path."""
+def build_params(params_class: type[ParamsT], raw: Mapping[str, Any], user: User | None = None) -> ParamsT:
+    """Build the parameters from user input. A command passes no `user`, and may name any path."""
     values = {}
-    for parameter in parameters(declaration):
-        value = given.get(parameter.name)
+    for parameter in parameters(params_class):
+        value = raw.get(parameter.name)
         if value in (None, ""):
             continue
         if parameter.is_path and parameter.is_path(value):
@@ -39,7 +39,7 @@ def build_params(declaration: type[Declared], given: Mapping[str, Any], user: Us
         elif parameter.type is Mapping:
             value = dict(map(_split_pair, value))
         values[parameter.name] = value
-    return declaration(**values)
+    return params_class(**values)
 
 
 def _split_pair(text: str) -> list[str]:
@@ -48,9 +48,9 @@ def _split_pair(text: str) -> list[str]:
     return text.split("=", 1)
 
 
-def add_arguments(parser: ArgumentParser, declaration: type[Params]) -> None:
+def add_arguments(parser: ArgumentParser, params_class: type[Params]) -> None:
     """Add an option for each parameter, or a positional argument for a required one."""
-    for parameter in parameters(declaration):
+    for parameter in parameters(params_class):
         name = (parameter.singular or parameter.name).replace("_", "-")
         notes = [f"{parameter.label}.", parameter.help]
         options: dict[str, Any] = {"metavar": parameter.metavar, "choices": list(parameter.choices) or None}
@@ -75,10 +75,10 @@ def add_arguments(parser: ArgumentParser, declaration: type[Params]) -> None:
             parser.add_argument(f"--{name}", dest=parameter.name, help=" ".join(notes), **options)
 
 
-def form_for(declaration: type[Params], data: QueryDict | None = None) -> forms.Form:
+def form_for(params_class: type[Params], data: QueryDict | None = None) -> forms.Form:
     """Return a form with a field for each parameter. A flag that is on by default is the checkbox `no_NAME`."""
     form = forms.Form(data, label_suffix="")
-    for parameter in parameters(declaration):
+    for parameter in parameters(params_class):
         if parameter.type is not Mapping:
             field = form.fields[_field_name(parameter)] = _field(parameter)
             field.label, field.help_text, field.required = translate(parameter.label), translate(parameter.help), False
@@ -103,11 +103,11 @@ def _field(parameter: Parameter) -> forms.Field:
     return (forms.MultipleChoiceField if parameter.type is Sequence else forms.ChoiceField)(choices=choices)
 
 
-def params_from_form(declaration: type[Declared], data: QueryDict, user: User) -> Declared:
-    """Blank inputs are dropped, so a text box can stand in for the radio buttons of its name that come before it."""
-    filled = QueryDict(mutable=True)
+def params_from_form(params_class: type[ParamsT], data: QueryDict, user: User) -> ParamsT:
+    """Build the parameters from a form. Blanks are dropped, so a text box can override earlier radios of its name."""
+    non_blank = QueryDict(mutable=True)
     for name, values in data.lists():
-        filled.setlist(name, [value for value in values if value.strip()])
-    cleaned = clean_or_raise(form_for(declaration, filled))
+        non_blank.setlist(name, [value for value in values if value.strip()])
+    cleaned = clean_or_raise(form_for(params_class, non_blank))
     negated = {name.removeprefix("no_"): not value for name, value in cleaned.items() if name.startswith("no_")}
-    return build_params(declaration, cleaned | negated, user)
+    return build_params(params_class, cleaned | negated, user)

@@ -1,4 +1,4 @@
-"""Counts that triggers keep in a small table, so that they are right after any write and cost a page nothing."""
+"""A tally is a small table of row counts. Triggers update it, so it is right after any write and cheap to read."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,16 +13,16 @@ def total(tallies: QuerySet) -> int:
 
 
 def totals(tallies: QuerySet, *names: str) -> dict[Any, int]:
-    """By the value of one column, or by a tuple of several. What has no rows is left out."""
+    """Return the counts by one column's value, or by a tuple of several columns' values. Zero counts are omitted."""
     summed = tallies.values_list(*names).annotate(Sum("count"))
     return {row[0] if len(names) == 1 else row[:-1]: int(row[-1]) for row in summed if row[-1]}
 
 
 @dataclass(frozen=True)
 class Triggers:
-    """For a migration. `keys` gives each column of `tally` as SQL over the `{row}` of `source`, and is never null.
+    """This builds a tally's triggers in a migration. `keys` maps each column of `tally` to non-null SQL over `{row}`.
 
-    SQLite loses a table's triggers when a migration rebuilds it, so such a migration must `drop` and `create` them.
+    `{row}` is a row of `source`. SQLite loses triggers when a migration rebuilds a table: `drop` and `create` them.
     """
 
     source: str
@@ -70,21 +70,21 @@ class Triggers:
         def trigger(event: str, body: str, when: str = "") -> str:
             return f"CREATE TRIGGER {self.tally}_{event} AFTER {event} ON {self.source} {when} BEGIN {body} END"
 
-        has_moved = f"WHEN ({self._values('OLD')}) != ({self._values('NEW')})"
+        key_changed = f"WHEN ({self._values('OLD')}) != ({self._values('NEW')})"
         return [
             f"CREATE UNIQUE INDEX {self.tally}_key ON {self.tally} ({self._names})",
             trigger("INSERT", add("NEW", 1)),
-            trigger("UPDATE", add("OLD", -1) + add("NEW", 1), has_moved),
+            trigger("UPDATE", add("OLD", -1) + add("NEW", 1), key_changed),
             trigger("DELETE", add("OLD", -1)),
         ]
 
     def _for_postgresql(self) -> list[str]:
-        """A writer that finds a count locked starts another row for it, so that none waits or deadlocks here."""
+        """Return the trigger SQL. A writer that finds a count locked adds another row, so none waits or deadlocks."""
         statements = [f"CREATE INDEX {self.tally}_key ON {self.tally} ({self._names})"]
         changed = ", ".join(f"change.{name}" for name in self.keys)
         for event, signs in (("INSERT", {"NEW": 1}), ("UPDATE", {"OLD": -1, "NEW": 1}), ("DELETE", {"OLD": -1})):
             name = f"{self.tally}_{event}"
-            changes = self._summed(" UNION ALL ".join(self._rows(f"{age}_rows", sign) for age, sign in signs.items()))
+            changes = self._summed(" UNION ALL ".join(self._rows(f"{side}_rows", sign) for side, sign in signs.items()))
             statements += [
                 f"""CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql AS $$
                 DECLARE change record;
@@ -101,7 +101,7 @@ class Triggers:
                     RETURN NULL;
                 END $$""",
                 f"""CREATE TRIGGER {name} AFTER {event} ON {self.source}
-                REFERENCING {" ".join(f"{age} TABLE AS {age}_rows" for age in signs)}
+                REFERENCING {" ".join(f"{side} TABLE AS {side}_rows" for side in signs)}
                 FOR EACH STATEMENT EXECUTE FUNCTION {name}()""",
             ]
         return statements

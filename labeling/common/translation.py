@@ -1,4 +1,4 @@
-"""Phrases in the reader's language, and in the database, where they must not be fixed to the writer's."""
+"""This module translates messages when they are shown, and stores them in the database untranslated."""
 
 import json
 from typing import Any
@@ -16,7 +16,7 @@ def translate(text: str) -> str:
 
 
 def flash(request: HttpRequest, template: str, /, **values: object) -> None:
-    """Say on the next page what was done."""
+    """Show a translated success message on the next page."""
     messages.success(request, translate(Message(template, **values)))
 
 

@@ -1,1 +1,1 @@
-"""Queries, dictionary entries and the loads that bring them in."""
+"""This app stores queries, dictionary entries, pattern rules and the loads that bring them in."""

@@ -1,4 +1,4 @@
-"""How many queries and entries a project has, from the tallies."""
+"""These functions count a project's queries and entries, mostly from the tallies."""
 
 from collections.abc import Iterable
 
@@ -13,15 +13,15 @@ from weaksup.splits import KEY_RANGE
 
 
 def _visible(tallies: QuerySet, project: Project) -> QuerySet:
-    """As `LoadedRows.visible`."""
+    """Filter tallies as `LoadedRowQuerySet.visible` filters rows."""
     hidden = hidden_loads(project)
-    still_stands = Q(replaced_by_id=0) | Q(replaced_by_id__in=hidden)
-    return tallies.filter(still_stands, project_id=project.pk).exclude(load_id__in=hidden)
+    not_replaced = Q(replaced_by_id=0) | Q(replaced_by_id__in=hidden)
+    return tallies.filter(not_replaced, project_id=project.pk).exclude(load_id__in=hidden)
 
 
 def splits(project: Project) -> dict[str, int]:
-    counted = totals(_visible(QueryTally.objects.all(), project), "split")
-    return {split: counted.get(split, 0) for split in Split.values}
+    by_split = totals(_visible(QueryTally.objects.all(), project), "split")
+    return {split: by_split.get(split, 0) for split in Split.values}
 
 
 def entries(project: Project, type_id: int | None = None) -> int:
@@ -34,19 +34,19 @@ def entries_not_held_out(project: Project, *, not_corrected_with: Iterable[str])
     return total(tallies.exclude(corrected_with__in=not_corrected_with))
 
 
-# Rows that stand for all the others. Keys are hashes, so the lowest are a random draw.
+# Estimates read this many rows. Keys are hashes, so the rows with the lowest keys are a random sample.
 PROBED = 500
 
 
 def mean_entry_length(project: Project) -> float:
-    drawn = DictionaryEntry.objects.filter(project=project).order_by("key")[:PROBED]
-    return float(drawn.aggregate(mean=Avg(Length("text"), default=0))["mean"])
+    sampled = DictionaryEntry.objects.filter(project=project).order_by("key")[:PROBED]
+    return float(sampled.aggregate(mean=Avg(Length("text"), default=0))["mean"])
 
 
 def has_any(project: Project, raw: QuerySet[Query], *, among: int) -> bool | None:
-    """Whether `raw`, a part of `among` raw queries, has a row. None if that is not known, but it has hardly any."""
+    """Return whether `raw`, a subset of `among` raw queries, has a row, or None if sampling finds none."""
     if among <= 2 * PROBED:
         return raw.exists()
     newest = Query.objects.filter(project=project, split=Split.RAW).order_by("-pk")[:PROBED]
-    drawn = Query.objects.filter(project=project, key__lt=KEY_RANGE // among * PROBED)
-    return any(raw.filter(id_in(some.values_list("pk", flat=True))).exists() for some in (newest, drawn)) or None
+    sampled = Query.objects.filter(project=project, key__lt=KEY_RANGE // among * PROBED)
+    return any(raw.filter(id_in(rows.values_list("pk", flat=True))).exists() for rows in (newest, sampled)) or None

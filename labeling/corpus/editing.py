@@ -1,4 +1,4 @@
-"""A person's changes to single queries and entries. An edited row leaves its load, so no undo takes it away."""
+"""These functions edit single queries, entries and rules. An edited row leaves its load, so an undo keeps it."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -17,25 +17,25 @@ from weaksup.spans import MAX_FREQUENCY, Span, checked_spans, checked_text
 
 
 def add_query(project: Project, text: str) -> Query:
-    """The project's query with this text; a new one starts raw."""
+    """Return the project's query with this text, creating it as a raw query if there is none."""
     fields = text_fields(checked_text(text))
     with edit_transaction(project):
-        known = Query.objects.visible(project).filter(key=fields["key"], text=text).first()
-        return known or Query.objects.create(project=project, split=Split.RAW, **fields)
+        existing = Query.objects.visible(project).filter(key=fields["key"], text=text).first()
+        return existing or Query.objects.create(project=project, split=Split.RAW, **fields)
 
 
 def label_query(query: Query, *, spans: Iterable[Span], split: str) -> None:
-    """What a person labels is gold, in the split that they choose."""
+    """Save the spans as gold, in the given split."""
     with edit_transaction(query.project):
         stored = ProjectTypes(query.project).to_stored(checked_spans(query.text, spans))
         if query.split not in (split, Split.RAW):
             query.project.discards.create(text=query.text, split=query.split)
-        _change(query, spans=stored, split=split)
+        _update_row(query, spans=stored, split=split)
 
 
 def delete_row(row: Query | DictionaryEntry) -> None:
     with edit_transaction(row.project):
-        _forget_earlier_states(row)
+        _delete_replaced_rows(row)
         type(row).objects.filter(pk=row.pk).delete()
         if isinstance(row, DictionaryEntry):
             row.project.discards.create(text=row.text, type_id=row.type_id)
@@ -50,21 +50,21 @@ def save_entry(
     """Change an entry or, given none, add one."""
     fields = text_fields(checked_text(text).strip())
     with edit_transaction(project):
-        twins = selectors.entries(project).filter(key=fields["key"], text=fields["text"], type=type)
-        if (twins.exclude(pk=entry.pk) if entry else twins).exists():
+        duplicates = selectors.entries(project).filter(key=fields["key"], text=fields["text"], type=type)
+        if (duplicates.exclude(pk=entry.pk) if entry else duplicates).exists():
             raise WeaksupError("The dictionary already has {text} as {type}.", text=quoted(text), type=type)
         project.dictionary_changed()
         if entry is None:
             return DictionaryEntry.objects.create(project=project, type=type, frequency=frequency, **fields)
         if (entry.text, entry.type_id) != (fields["text"], type.pk):
             project.discards.create(text=entry.text, type_id=entry.type_id)
-        _change(entry, type=type, frequency=frequency, **fields)
+        _update_row(entry, type=type, frequency=frequency, **fields)
         return DictionaryEntry.objects.get(pk=entry.pk)
 
 
 @transaction.atomic
 def save_rule(project: Project, rule: PatternRule | None, *, pattern: str, type: EntityType) -> None:
-    Rule(pattern, type.name)  # refuses a faulty pattern
+    Rule(pattern, type.name)  # raises if the pattern is invalid
     PatternRule(pk=rule.pk if rule else None, project=project, pattern=pattern, type=type).save()
     project.dictionary_changed()
 
@@ -76,7 +76,7 @@ def delete_rule(rule: PatternRule) -> None:
 
 
 def retype_all(absorbed: EntityType, survivor: EntityType, types: ProjectTypes) -> None:
-    """Call this in an `edit_transaction`, with `types` that know of the merge. Rows that a load hides change too."""
+    """Move all rows, even hidden ones, to `survivor`. Call it in an `edit_transaction`, with the merged `types`."""
     project = survivor.project
     gold = Query.objects.filter(project=project).exclude(split=Split.RAW).only("spans")
     changed = [row for row in gold.iterator() if any(type_id == absorbed.pk for _, _, type_id in row.spans)]
@@ -84,27 +84,27 @@ def retype_all(absorbed: EntityType, survivor: EntityType, types: ProjectTypes) 
         row.spans = types.canonical(row.spans)
     Query.objects.bulk_update(changed, ["spans"], batch_size=500)
     entries = selectors.entries(project).order_by()
-    twins = entries.filter(type=survivor, key=OuterRef("key"), text=OuterRef("text"))
-    for double in entries.filter(Exists(twins), type=absorbed):
-        kept = entries.filter(type=survivor, key=double.key, text=double.text)[0]
-        frequency = min(kept.frequency + double.frequency, MAX_FREQUENCY)
-        _change(kept, frequency=frequency, attributes=double.attributes | kept.attributes)
-        _forget_earlier_states(double)
-        double.delete()
+    duplicates = entries.filter(type=survivor, key=OuterRef("key"), text=OuterRef("text"))
+    for duplicate in entries.filter(Exists(duplicates), type=absorbed):
+        kept = entries.filter(type=survivor, key=duplicate.key, text=duplicate.text)[0]
+        frequency = min(kept.frequency + duplicate.frequency, MAX_FREQUENCY)
+        _update_row(kept, frequency=frequency, attributes=duplicate.attributes | kept.attributes)
+        _delete_replaced_rows(duplicate)
+        duplicate.delete()
     DictionaryEntry.objects.filter(type=absorbed).update(type=survivor)
     project.discards.filter(type=absorbed).update(type=survivor)
     project.rules.filter(type=absorbed).update(type=survivor)
     project.dictionary_changed()
 
 
-def _change(row: Query | DictionaryEntry, **fields: Any) -> None:
-    _forget_earlier_states(row)
+def _update_row(row: Query | DictionaryEntry, **fields: Any) -> None:
+    _delete_replaced_rows(row)
     if not type(row).objects.visible(row.project).filter(pk=row.pk).update(load=None, replaced_by=None, **fields):
         raise WeaksupError("Someone has just changed or deleted this. Reload the page.")
 
 
-def _forget_earlier_states(row: Query | DictionaryEntry) -> None:
-    """Undoing a load would otherwise bring back what this row replaced."""
+def _delete_replaced_rows(row: Query | DictionaryEntry) -> None:
+    """Delete the rows that this one replaced, which undoing a load would otherwise bring back."""
     same = {"split": row.split} if isinstance(row, Query) else {"type": row.type_id}
     earlier = type(row).objects.filter(project=row.project, key=row.key, text=row.text, **same)
     earlier.filter(replaced_by__state="visible").exclude(pk=row.pk).delete()

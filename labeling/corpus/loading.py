@@ -1,4 +1,4 @@
-"""Staging a file's rows against the ones that a project already has."""
+"""These functions merge a file's rows with a project's existing rows, and stage the result in a load."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -27,8 +27,8 @@ from weaksup.spans import MAX_FREQUENCY, checked_label
 from weaksup.splits import split_of
 
 Row = dict[str, Any]
-# Given a text's fields, what the file says of it, and the project's rows with that text:
-# the rows to add, and the ids of those that they replace.
+# A merge function takes a text's fields, the file's rows for that text, and the project's rows for it.
+# It returns the rows to add, and the ids of those that they replace.
 MergeFunction = Callable[[Row, list[list[Any]], Sequence[Row]], tuple[list[Row], list[int]]]
 
 NEW, UPDATED, SEEN_AGAIN, REMOVED = Message("new"), Message("updated"), Message("seen again"), Message("removed")
@@ -46,11 +46,11 @@ class LoadSummary:
 
     @property
     def message(self) -> Message:
-        counted = [Message("{counts}.", counts=_counts(self.outcomes))] if self.outcomes.total() else []
+        counted = [Message("{counts}.", counts=_format_counts(self.outcomes))] if self.outcomes.total() else []
         return join_sentences(counted + self.notes)
 
 
-def _counts(counted: Mapping[Message, int]) -> Message:
+def _format_counts(counted: Mapping[Message, int]) -> Message:
     return join_with_commas(
         Message("{count:,} {things}", count=count, things=name) for name, count in counted.items() if count
     )
@@ -59,18 +59,18 @@ def _counts(counted: Mapping[Message, int]) -> Message:
 def stage_entries(
     run: Run, load: Load, contents: ParsedFile, *, rename: Mapping[str, str], replace: bool, of_one_type: bool
 ) -> LoadSummary:
-    """A known entry takes the file's frequency and attributes where the file gives them, or, to `replace`, always."""
+    """Stage entries. An existing one takes the frequency and attributes that the file gives; with `replace`, always."""
     ids, summary = _type_ids(load, contents, rename)
     discarded = set(load.project.discards.values_list("text", "type"))
 
     def merge(fields: Row, file_rows: list[list[Any]], known: Sequence[Row]) -> tuple[list[Row], list[int]]:
-        given: dict[int, tuple[int, dict[str, Any]]] = {}
+        by_type: dict[int, tuple[int, dict[str, Any]]] = {}
         for label, frequency, attributes in file_rows:
-            highest, earlier = given.get(ids[label], (0, {}))
-            given[ids[label]] = max(highest, frequency), earlier | attributes
-        summary.outcomes[REPEATED] += len(file_rows) - len(given)
+            highest, earlier = by_type.get(ids[label], (0, {}))
+            by_type[ids[label]] = max(highest, frequency), earlier | attributes
+        summary.outcomes[REPEATED] += len(file_rows) - len(by_type)
         rows, replaced = [], []
-        for type_id, (frequency, attributes) in given.items():
+        for type_id, (frequency, attributes) in by_type.items():
             row = fields | {"type_id": type_id, "frequency": frequency, "attributes": attributes, "corrected_with": ""}
             if old := next((old for old in known if old["type_id"] == type_id), None):
                 row["corrected_with"] = old["corrected_with"]
@@ -88,7 +88,7 @@ def stage_entries(
             rows.append(row)
         return rows, replaced
 
-    _stage(run, load, contents, selectors.entries(load.project), merge)
+    _stage_rows(run, load, contents, selectors.entries(load.project), merge)
     if replace:
         # One type's list says nothing of the other types.
         entries = selectors.entries(load.project)
@@ -99,12 +99,12 @@ def stage_entries(
 
 
 def _remove_absent(run: Run, load: Load, contents: ParsedFile, ids: Mapping[str, int], entries: QuerySet) -> int:
-    """The entries that came from files and are not in this one. What people added or edited stays."""
+    """Remove the loaded entries that this file lacks, and return how many. Entries that users added or edited stay."""
     loaded = entries.filter(replaced_by=None).exclude(load=None).values_list("pk", "text", "type")
     run.stage(Message("Removing entries that the file lacks"))
     last = removed = 0
     while batch := list(loaded.filter(pk__gt=last)[:BATCH_ROWS]):
-        absent = [pk for pk, text, type_id in batch if all(ids[row[0]] != type_id for row in contents.about(text))]
+        absent = [pk for pk, text, type_id in batch if all(ids[row[0]] != type_id for row in contents.rows_for(text))]
         with transaction.atomic():
             run.update_or_stop()
             removed += DictionaryEntry.objects.filter(pk__in=absent).update(replaced_by=load)
@@ -113,19 +113,19 @@ def _remove_absent(run: Run, load: Load, contents: ParsedFile, ids: Mapping[str,
 
 
 def stage_gold(run: Run, load: Load, contents: ParsedFile, *, rename: Mapping[str, str]) -> LoadSummary:
-    """The file's labels replace those that an earlier file gave the same text."""
+    """Stage labelled queries. The file's labels replace those that an earlier file gave the same text."""
     ids, summary = _type_ids(load, contents, rename)
     gold_count = max(contents.texts, selectors.queries(load.project, *GOLD_SPLITS).count())
-    placed, disputed = Counter[str](), 0
+    split_counts, conflicts = Counter[str](), 0
     is_unsplit, discarded = load.kind == LoadKind.GOLD, set(load.project.discards.values_list("text", "split"))
 
     def merge(fields: Row, file_rows: list[list[Any]], known: Sequence[Row]) -> tuple[list[Row], list[int]]:
-        nonlocal disputed
-        usual = known[0]["split"] if known else split_of(fields["key"], gold_count=gold_count)
+        nonlocal conflicts
+        default_split = known[0]["split"] if known else split_of(fields["key"], gold_count=gold_count)
         labellings: dict[tuple[str, str], Row] = {}
-        for spans, frequency, stated in file_rows:
+        for spans, frequency, file_split in file_rows:
             stored = [[start, end, ids[label]] for start, end, label in spans]
-            split = (stated or usual) if is_unsplit else load.kind
+            split = (file_split or default_split) if is_unsplit else load.kind
             row = labellings.setdefault(
                 (split, str(stored)), fields | {"split": split, "spans": stored, "frequency": 0}
             )
@@ -133,8 +133,8 @@ def stage_gold(run: Run, load: Load, contents: ParsedFile, *, rename: Mapping[st
         rows = list(labellings.values())
         if len(file_rows) > 1:
             summary.outcomes[REPEATED] += len(file_rows) - len(rows)
-            disputed += len({spans for _, spans in labellings}) > 1
-        if not any(stated for *_, stated in file_rows):
+            conflicts += len({spans for _, spans in labellings}) > 1
+        if not any(file_split for *_, file_split in file_rows):
             known = [old for old in known if old["split"] == rows[0]["split"]]
         if known:
             is_newer = _replaces(rows, known, ("spans", "frequency", "split"), summary)
@@ -143,23 +143,23 @@ def stage_gold(run: Run, load: Load, contents: ParsedFile, *, rename: Mapping[st
             summary.outcomes[KEPT] += len(rows)
             return [], []
         for row in rows:
-            placed[row["split"]] += 1
+            split_counts[row["split"]] += 1
         return rows, []
 
-    _stage(run, load, contents, selectors.queries(load.project, *splits_of(load.kind)), merge)
-    summary.outcomes[NEW] = placed.total()
-    if is_unsplit and placed:
-        counts = _counts({Message(split.value): placed[split] for split in GOLD_SPLITS})
+    _stage_rows(run, load, contents, selectors.queries(load.project, *splits_of(load.kind)), merge)
+    summary.outcomes[NEW] = split_counts.total()
+    if is_unsplit and split_counts:
+        counts = _format_counts({Message(split.value): split_counts[split] for split in GOLD_SPLITS})
         summary.notes.append(Message("Split into {counts}.", counts=counts))
-    if disputed:
+    if conflicts:
         summary.notes.append(
-            Message("Texts that the file labels in more than one way, all kept: {count:,}.", count=disputed)
+            Message("Texts that the file labels in more than one way, all kept: {count:,}.", count=conflicts)
         )
     return summary
 
 
 def stage_queries(run: Run, load: Load, contents: ParsedFile) -> LoadSummary:
-    """Repeated queries add up to a frequency, within a file and across files, but no file counts twice."""
+    """Stage raw queries. Repeats add up to a frequency, within a file and across files, but no file counts twice."""
     load.checksum = contents.checksum()
     if earlier := load.project.loads.filter(state=Load.State.VISIBLE, checksum=load.checksum).first():
         return LoadSummary(
@@ -178,12 +178,12 @@ def stage_queries(run: Run, load: Load, contents: ParsedFile) -> LoadSummary:
         frequency = min(sum(row[1] for row in file_rows) + sum(old["frequency"] for old in known), MAX_FREQUENCY)
         return [fields | {"split": raw, "frequency": frequency}], [old["id"] for old in known]
 
-    _stage(run, load, contents, selectors.queries(load.project, Split.RAW), merge)
+    _stage_rows(run, load, contents, selectors.queries(load.project, Split.RAW), merge)
     return summary
 
 
 def _type_ids(load: Load, contents: ParsedFile, rename: Mapping[str, str]) -> tuple[dict[str, int], LoadSummary]:
-    """For each of the file's labels. One that is a type's former name means that type."""
+    """Map each of the file's labels to a type id, creating new types. A type's former name maps to that type."""
     former = ProjectTypes(load.project).former_names
     names = {label: checked_label(rename[label]) if label in rename else label for label in contents.labels}
     names = {label: former.get(name, name) for label, name in names.items()}
@@ -205,8 +205,8 @@ def _type_ids(load: Load, contents: ParsedFile, rename: Mapping[str, str]) -> tu
 
 
 def _replaces(rows: Sequence[Row], known: Sequence[Row], compared: Sequence[str], summary: LoadSummary) -> bool:
-    def values(some: Sequence[Row]) -> list[list[Any]]:
-        return [[row[name] for name in compared] for row in some]
+    def values(group: Sequence[Row]) -> list[list[Any]]:
+        return [[row[name] for name in compared] for row in group]
 
     is_edited = any(old["load_id"] is None for old in known)
     outcome = ALREADY_THERE if values(rows) == values(known) else KEPT if is_edited else UPDATED
@@ -215,7 +215,7 @@ def _replaces(rows: Sequence[Row], known: Sequence[Row], compared: Sequence[str]
 
 
 def known_rows(existing: QuerySet, incoming: Sequence[Row]) -> dict[str, list[Row]]:
-    """By text, oldest first."""
+    """Return the existing rows that match the incoming ones, grouped by text, oldest first."""
     known: dict[str, list[Row]] = {}
     matching = existing.filter(key__in=[fields["key"] for fields in incoming]).order_by().values()
     for old in sorted(matching, key=lambda old: old["id"]):
@@ -223,13 +223,13 @@ def known_rows(existing: QuerySet, incoming: Sequence[Row]) -> dict[str, list[Ro
     return known
 
 
-def _stage(run: Run, load: Load, contents: ParsedFile, existing: QuerySet, merge: MergeFunction) -> None:
-    is_first = not existing.exists()
+def _stage_rows(run: Run, load: Load, contents: ParsedFile, existing: QuerySet, merge: MergeFunction) -> None:
+    is_empty = not existing.exists()
     done = 0
     for batch in batched(contents.grouped(), 2 * BATCH_ROWS):
         run.progress(Message("Storing rows"), done, contents.texts, Message("texts"))
         incoming = [text_fields(text) for text, _ in batch]
-        known = {} if is_first else known_rows(existing, incoming)
+        known = {} if is_empty else known_rows(existing, incoming)
         merged = [
             merge(fields, file_rows, known.get(text, ()))
             for fields, (text, file_rows) in zip(incoming, batch, strict=True)

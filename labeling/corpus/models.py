@@ -20,7 +20,7 @@ class Split(models.TextChoices):
 
 
 class LoadKind(models.TextChoices):
-    """What a file holds."""
+    """A load's kind says what its file holds."""
 
     GOLD = "gold", _("Labelled queries, split for you")
     TRAIN = "train", _("Labelled queries for training")
@@ -39,9 +39,9 @@ def splits_of(kind: str) -> tuple[str, ...]:
 
 
 class Load(models.Model):
-    """A file's rows. A load never changes a row: it adds rows, and marks the ones that they replace.
+    """A load holds one file's rows. It never changes a row: it adds rows, and marks the ones that they replace.
 
-    So its state alone decides which rows are seen, and one small update shows it or undoes it.
+    So its state alone decides which rows are visible, and one small update publishes or undoes it.
     """
 
     class State(models.TextChoices):
@@ -75,20 +75,20 @@ class Load(models.Model):
 
     @property
     def family(self) -> str:
-        """Loads of one family can replace each other's rows."""
+        """Return the load's family. Loads of one family can replace each other's rows."""
         return LoadKind.GOLD if self.kind in GOLD_KINDS else self.kind
 
 
 def hidden_loads(project: Project) -> RawSQL:
-    """Their ids. In SQL, since Django takes a millisecond to nest a query, and a page asks many times."""
+    """Select the ids of hidden loads. It is raw SQL, as Django takes 1 ms to nest a query and a page needs many."""
     return RawSQL("SELECT id FROM corpus_load WHERE project_id = %s AND state != 'visible'", [project.pk])
 
 
-class LoadedRows(models.QuerySet):
+class LoadedRowQuerySet(models.QuerySet):
     def visible(self, project: Project) -> Self:
         hidden = hidden_loads(project)
-        still_stands = models.Q(replaced_by=None) | models.Q(replaced_by__in=hidden)
-        return self.filter(still_stands, project=project).exclude(load__in=hidden)
+        not_replaced = models.Q(replaced_by=None) | models.Q(replaced_by__in=hidden)
+        return self.filter(not_replaced, project=project).exclude(load__in=hidden)
 
 
 class LoadedRow(models.Model):
@@ -102,7 +102,7 @@ class LoadedRow(models.Model):
     )
     replaced_by = models.ForeignKey(Load, models.CASCADE, null=True, related_name="+", db_index=False)
 
-    objects = LoadedRows.as_manager()
+    objects = LoadedRowQuerySet.as_manager()
 
     class Meta:
         abstract = True
@@ -123,12 +123,12 @@ def text_fields(text: str) -> dict:
 
 
 class DrawOrder(models.Func):
-    """A query's place in the blind draw, lowest first: some digits of its key, which are as good as random, divided
+    """This orders queries for the blind draw, lowest first: some pseudo-random digits of a query's key, divided
     by its frequency. So each is as likely to be drawn as it is frequent (sequential Poisson sampling, Ohlsson 1998).
     """
 
-    # The key's last digits choose the split and who labels it, and its first ones the unseen slice. The numbers
-    # are spelled out since SQLite matches no parameter with an index.
+    # The key's last digits choose the split and who labels it, and its first ones the held-out entries. The numbers
+    # are literals because SQLite cannot match an expression with parameters to an index.
     template = "((%(expressions)s))"
     arg_joiner = " / 600000 & 1073741823) * 1.0 / ("
     output_field = models.FloatField()
@@ -166,12 +166,12 @@ class DictionaryEntry(LoadedRow):
 
     @property
     def attribute_pairs(self) -> list[tuple[str, object]]:
-        """For templates, where an attribute named "items" would hide the method."""
+        """Return the attributes as pairs, since in a template an attribute named "items" would hide `dict.items`."""
         return list(self.attributes.items())
 
 
 class LoadedTally(models.Model):
-    """How many rows have these values, 0 standing for none. Triggers keep it: see `labeling.common.tallies`."""
+    """A tally counts the rows with these values, where 0 means null. See `labeling.common.tallies` for its triggers."""
 
     project_id = models.BigIntegerField()
     load_id = models.BigIntegerField()
@@ -193,7 +193,7 @@ class EntryTally(LoadedTally):
 
 
 class PatternRule(models.Model):
-    """Applied in the order of their ids, after everything else."""
+    """Pattern rules apply in the order of their ids, after all other tagging."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="rules")
     pattern = models.TextField()
@@ -207,7 +207,7 @@ class PatternRule(models.Model):
 
 
 class DocumentField(models.Model):
-    """A field of the documents that queries search, and the type of the names in it."""
+    """This maps a field of the searched documents to the type of the names in it."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="document_fields", db_index=False)
     name = models.TextField()
@@ -219,7 +219,7 @@ class DocumentField(models.Model):
 
 
 class Discard(models.Model):
-    """An entry, or a split's gold query, that a person deleted or changed into another. No file brings it back."""
+    """A discard records an entry or gold query that a user deleted or changed, so that no later load brings it back."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="discards")
     text = models.TextField()
@@ -228,7 +228,7 @@ class Discard(models.Model):
 
 
 class Upload(models.Model):
-    """A file that waits, with its preview, for a person to load or discard it."""
+    """An upload is a file that waits, with its preview, for a user to load or discard it."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="uploads")
     kind = models.CharField(max_length=10, choices=LoadKind)

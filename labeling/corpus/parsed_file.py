@@ -1,4 +1,4 @@
-"""A file's rows, checked and grouped by text before any is stored. They wait on disk, so memory stays flat."""
+"""This module checks a file's rows and groups them by text, in a temporary database so that memory stays flat."""
 
 import sqlite3
 from collections import Counter
@@ -17,7 +17,7 @@ from weaksup.formats.readers import ENTRIES, GOLD, QUERIES, Readers
 from weaksup.spans import Entry, Record
 from weaksup.splits import folded_key
 
-FIRST_ROWS = 8
+PREVIEW_ROWS = 8
 
 _encode, _decode = msgspec.json.Encoder().encode, msgspec.json.Decoder().decode
 
@@ -28,26 +28,26 @@ def readers_for(kind: str) -> Readers[Any]:
 
 @dataclass
 class ParsedFile:
-    """What a row says of its text is [type, frequency, attributes] for an entry, else [spans, frequency, split]."""
+    """A parsed row is [type, frequency, attributes] for an entry, and [spans, frequency, split] for a query."""
 
-    _waiting: sqlite3.Connection
+    _db: sqlite3.Connection
     rows: int = 0
     texts: int = 0
     labels: Counter[str] = field(default_factory=Counter)
     first: list[Record | Entry] = field(default_factory=list)
 
     def grouped(self) -> Iterator[tuple[str, list[list[Any]]]]:
-        """Each text, in the file's order, with all that the file says of it."""
+        """Yield each text, in the file's order, with all its rows."""
         query = "SELECT text, group_concat(facts) FROM rows GROUP BY text ORDER BY min(rowid)"
         if self.rows == self.texts:
             query = "SELECT text, facts FROM rows ORDER BY rowid"
-        return ((text, _decode(f"[{facts}]")) for text, facts in self._waiting.execute(query))
+        return ((text, _decode(f"[{facts}]")) for text, facts in self._db.execute(query))
 
-    def about(self, text: str) -> list[list[Any]]:
-        return [_decode(facts) for [facts] in self._waiting.execute("SELECT facts FROM rows WHERE text = ?", [text])]
+    def rows_for(self, text: str) -> list[list[Any]]:
+        return [_decode(facts) for [facts] in self._db.execute("SELECT facts FROM rows WHERE text = ?", [text])]
 
     def checksum(self) -> str:
-        """Of the texts and their frequencies, in whatever order and however they are split over rows or files."""
+        """Hash the texts and their frequencies, regardless of their order and how they are split over rows or files."""
         total = sum(folded_key(text) * sum(row[1] for row in rows) for text, rows in self.grouped())
         return f"{total:x}"
 
@@ -64,19 +64,19 @@ class ParsedFile:
                 limit=MAX_TYPES,
                 name=quoted(min(self.labels)),
             )
-        self._waiting.executemany("INSERT INTO rows VALUES (?, ?)", rows)
+        self._db.executemany("INSERT INTO rows VALUES (?, ?)", rows)
         self.rows += len(rows)
-        self.first = self.first or items[:FIRST_ROWS]
+        self.first = self.first or items[:PREVIEW_ROWS]
 
 
 @contextmanager
 def parse_file(items: Iterable[Record | Entry], on_progress: Callable[[int], None]) -> Iterator[ParsedFile]:
-    with closing(sqlite3.connect("")) as waiting:  # with no name, a file that SQLite deletes itself
-        waiting.executescript("PRAGMA journal_mode=OFF; PRAGMA cache_size=-16000; CREATE TABLE rows (text, facts)")
-        contents = ParsedFile(waiting)
+    with closing(sqlite3.connect("")) as db:  # an empty name makes a temporary file that SQLite deletes
+        db.executescript("PRAGMA journal_mode=OFF; PRAGMA cache_size=-16000; CREATE TABLE rows (text, facts)")
+        contents = ParsedFile(db)
         for batch in batched(items):
             contents._add(batch)
             on_progress(contents.rows)
-        waiting.execute("CREATE INDEX by_text ON rows (text)")
-        [contents.texts] = waiting.execute("SELECT count(DISTINCT text) FROM rows").fetchone()
+        db.execute("CREATE INDEX by_text ON rows (text)")
+        [contents.texts] = db.execute("SELECT count(DISTINCT text) FROM rows").fetchone()
         yield contents

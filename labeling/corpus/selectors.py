@@ -1,4 +1,4 @@
-"""The corpus as the library's records and entries."""
+"""These functions query the corpus, and convert its rows to the library's records and entries."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
@@ -16,7 +16,7 @@ from weaksup.splits import UNSEEN_KEY_LIMIT
 
 
 class EntryRow(NamedTuple):
-    """For jobs that go through millions, where model instances would cost more than the work."""
+    """This is a light entry for jobs that read millions, where model instances would cost more than the work."""
 
     pk: int
     text: str
@@ -38,22 +38,22 @@ def entries(project: Project) -> QuerySet[DictionaryEntry]:
 
 
 def entries_not_held_out(project: Project) -> QuerySet[DictionaryEntry]:
-    """All but the unseen slice. Put as a negation, or SQLite would walk the key index for 19 rows in 20."""
+    """Return the entries that are not held out. With `filter`, SQLite would walk the key index for 19 rows in 20."""
     return entries(project).exclude(key__lt=UNSEEN_KEY_LIMIT)
 
 
 def evaluation_keys(project: Project) -> QuerySet:
-    """Of the dev and test queries, which no training data may equal."""
+    """Return the keys of the dev and test queries, which no training data may equal."""
     return queries(project, Split.DEV, Split.TEST).order_by().values_list("key", flat=True)
 
 
 def unlabelled_queries(project: Project) -> QuerySet[Query]:
-    """The raw queries that equal no gold query, whatever its split."""
+    """Return the raw queries that equal no gold query in any split."""
     return queries(project, Split.RAW).exclude(key__in=queries(project, *GOLD_SPLITS).order_by().values("key"))
 
 
 def dictionary(project: Project, label_of: Callable[[int], str] = str) -> Dictionary:
-    """Today's entries and rules, ready to match, with the label that each type id is to have."""
+    """Build a matcher from the current entries and rules. `label_of` gives the label for each type id."""
     rows = entries(project).values_list("text", "type_id", "frequency").iterator()
     label_of = cache(label_of)
     rules = [Rule(rule.pattern, label_of(rule.type_id)) for rule in project.rules.all()]
@@ -61,7 +61,7 @@ def dictionary(project: Project, label_of: Callable[[int], str] = str) -> Dictio
 
 
 def field_types(types: ProjectTypes) -> dict[str, str]:
-    """From each of the documents' fields that has a type to that type's name."""
+    """Return the type name of each document field that has a type."""
     return {name: types.name(pk) for name, pk in types.project.document_fields.values_list("name", "type") if pk}
 
 
@@ -78,7 +78,7 @@ def as_entries(rows: QuerySet[DictionaryEntry], types: ProjectTypes) -> Iterator
 
 
 def by_text(rows: Iterable[Row]) -> dict[int, list[Row]]:
-    """Entries grouped by key: a text with all its types and spellings, the most frequent first."""
+    """Group entries by key, so that a group is one text with all its types and spellings, the most frequent first."""
     groups: dict[int, list[Row]] = {}
     for row in sorted(rows, key=lambda row: (-row.frequency, row.pk)):
         groups.setdefault(row.key, []).append(row)

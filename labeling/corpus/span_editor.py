@@ -1,4 +1,4 @@
-"""The server's side of the span editor."""
+"""This module is the server's side of the span editor."""
 
 import json
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from weaksup.tokens import tokenize
 
 
 class SpansField(forms.CharField):
-    """What the span editor sends: [start, end, type id] in code points. The text itself never makes the trip."""
+    """This field parses the editor's [start, end, type id] lists, in code points. The editor never sends the text."""
 
     def clean(self, value: Any) -> StoredSpans:
         try:
@@ -25,7 +25,7 @@ class SpansField(forms.CharField):
 def editor_state(
     text: str, types: ProjectTypes, spans: StoredSpans, options: Sequence[StoredSpans] = ()
 ) -> dict[str, Any]:
-    """What static/js/editor.js starts from."""
+    """Return the initial state for static/js/editor.js."""
     tokens = tokenize(text, [span for stored in (spans, *options) for span in types.from_stored(stored)])
     return {
         "text": text,

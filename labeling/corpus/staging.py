@@ -1,4 +1,4 @@
-"""A load's life: staged in short writes, shown at once, and undone."""
+"""A load is staged in short writes, published in one update, and can be undone."""
 
 import time
 from collections.abc import Iterator
@@ -15,10 +15,10 @@ from weaksup.messages import Message
 
 @contextmanager
 def staging(run: Run, *, kind: str, file_name: str) -> Iterator[Load]:
-    """A load that nobody sees yet. It is thrown away unless the block publishes it."""
+    """Yield a new, hidden load. It is discarded unless the block publishes it."""
     project = run.project
     while True:
-        _discard_abandoned(project, own_job=run.job.pk)
+        _discard_abandoned(project, current_job_id=run.job.pk)
         with project.locked():
             if not project.loads.filter(state=Load.State.STAGING).exists():
                 load = project.loads.create(job=run.job, kind=kind, file_name=file_name, created_by=run.job.created_by)
@@ -41,25 +41,25 @@ def publish(load: Load, summary: str) -> None:
         new_types.update(staged=False)
         load.state, load.summary = Load.State.VISIBLE, summary
         load.save()
-        _note_change(load)
+        _bump_dictionary_revision(load)
 
 
 def hide(load: Load) -> None:
-    """Undo a load. Its rows are gone from sight at once; `clear_rows` then frees them."""
+    """Undo a load. Its rows are hidden at once; `clear_rows` deletes them later."""
     with edit_transaction(load.project):
         if load not in undoable(load.project):
             raise WeaksupError("{load} cannot be undone: only the latest load of each kind can.", load=load)
         Load.objects.filter(pk=load.pk).update(state=Load.State.UNDONE)
-        _note_change(load)
+        _bump_dictionary_revision(load)
 
 
-def _note_change(load: Load) -> None:
+def _bump_dictionary_revision(load: Load) -> None:
     if load.kind == LoadKind.DICTIONARY:
         load.project.dictionary_changed()
 
 
 def undoable(project: Project) -> list[Load]:
-    """The latest of each family, since a later load may rest on an earlier one's rows."""
+    """Return the latest load of each family. Only those can be undone, as a later load may build on an earlier one."""
     return list({load.family: load for load in project.loads.filter(state=Load.State.VISIBLE).order_by("pk")}.values())
 
 
@@ -73,7 +73,7 @@ def clear_rows(load: Load) -> None:
 
 @contextmanager
 def edit_transaction(project: Project) -> Iterator[None]:
-    """The transaction for a person's change to the corpus, which a load under way would overwrite."""
+    """Open a transaction for a user's edit. Raise if a load is running, since it would overwrite the edit."""
     _discard_abandoned(project)
     with project.locked():
         if project.loads.filter(state=Load.State.STAGING).exists():
@@ -81,9 +81,9 @@ def edit_transaction(project: Project) -> Iterator[None]:
         yield
 
 
-def _discard_abandoned(project: Project, *, own_job: int | None = None) -> None:
+def _discard_abandoned(project: Project, *, current_job_id: int | None = None) -> None:
     for load in project.loads.filter(state=Load.State.STAGING).select_related("job"):
-        if load.job is None or load.job.state != JobState.RUNNING or load.job.pk == own_job:
+        if load.job is None or load.job.state != JobState.RUNNING or load.job.pk == current_job_id:
             _discard(load)
 
 

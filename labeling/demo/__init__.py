@@ -1,1 +1,1 @@
-"""`weaksup demo`: two sample projects on model-labelled data."""
+"""This app provides `weaksup demo`, which serves two sample projects on model-labelled data."""

@@ -1,4 +1,4 @@
-"""The demo's projects: loaded at once, with their first jobs queued."""
+"""This module creates the demo's projects, loads their data and queues their first jobs."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -27,21 +27,21 @@ PROJECTS = {
 FILES = {LoadKind.GOLD: "gold.jsonl", LoadKind.DICTIONARY: "dictionary.tsv", LoadKind.QUERIES: "queries.txt"}
 
 
-def set_up(*, encoder: str | None = None) -> None:
-    """Safe to repeat: it only does what an earlier start left undone."""
+def create_demo_projects(*, encoder: str | None = None) -> None:
+    """Create the demo's projects and jobs. A repeated call does only what an earlier one left undone."""
     previous: Job | None = None
-    for name, (folder, usual) in PROJECTS.items():
-        project = Project.objects.filter(name=name).first() or _loaded(name, DATA / folder)
+    for name, (folder, default_encoder) in PROJECTS.items():
+        project = Project.objects.filter(name=name).first() or _create_and_load(name, DATA / folder)
         if project.versions.exists() or project.jobs.filter(state__in=UNFINISHED).exists():
             continue
-        training = training_job(project, TrainParams(encoder=encoder or usual.name))
+        training = training_job(project, TrainParams(encoder=encoder or default_encoder.name))
         previous = dispatch.start(replace(training, after=previous))
         for spec in (correction_job(project, CorrectParams()), labelling_job(project, LabelParams())):
             previous = dispatch.start(replace(spec, after=previous))
 
 
 @transaction.atomic
-def _loaded(name: str, folder: Path) -> Project:
+def _create_and_load(name: str, folder: Path) -> Project:
     project = create_project(name)
     for kind, file in FILES.items():
         with in_foreground(load_job(project, local_input(str(folder / file)), LoadParams(kind=kind))) as run:

@@ -1,1 +1,1 @@
-"""Jobs, workers and their dashboard. Other apps register their kinds of job here by name."""
+"""This app provides jobs, workers and the Jobs page. Other apps register their kinds of job here by name."""

@@ -1,4 +1,4 @@
-"""Splitting a big job into chunks that any number of workers share."""
+"""This module splits a big job into chunks that any number of workers share."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -15,17 +15,17 @@ from labeling.jobs.models import Chunk, Job, live_workers
 from labeling.jobs.run import SECONDS_BETWEEN_REPORTS, Run
 from weaksup.threads import map_with_prefetch
 
-Given = TypeVar("Given")
+Fetched = TypeVar("Fetched")
 Result = TypeVar("Result")
 
-# A chunk takes seconds. Held for longer than this, its worker is presumed dead.
+# A chunk takes seconds, so a worker that holds one for longer than this is presumed dead.
 CLAIM_LIFETIME = timedelta(minutes=2)
-# Calls for help are repeated, since a busy worker may prefetch one and sit on it.
-SECONDS_BETWEEN_CALLS = 5
+# The job is sent to idle workers repeatedly, since a busy worker may prefetch its message and hold it.
+SECONDS_BETWEEN_SENDS = 5
 
 
 def split(run: Run, ids: Iterable[int], *, size: int) -> None:
-    """Make the job's chunks, unless an earlier attempt did."""
+    """Create the job's chunks, or release their claims if an earlier attempt created them."""
     job = run.job
     if not job.chunks.update(claimed_at=None):
         chunks = [Chunk(job=job, ids=batch, size=len(batch)) for batch in batched(ids, size)]
@@ -34,7 +34,7 @@ def split(run: Run, ids: Iterable[int], *, size: int) -> None:
             Chunk.objects.bulk_create(chunks, batch_size=100)
 
 
-def _call_idle_workers(job: Job, free_chunks: int) -> None:
+def _send_to_idle_workers(job: Job, free_chunks: int) -> None:
     idle = sum(worker.slots - worker.busy for worker in live_workers(job.queue))
     for _ in range(min(idle, free_chunks - 1)):
         dispatch.send(job)
@@ -42,25 +42,25 @@ def _call_idle_workers(job: Job, free_chunks: int) -> None:
 
 def work(
     run: Run,
-    fetch: Callable[[Chunk], Given],
-    compute: Callable[[Given], Result],
-    store: Callable[[Chunk, Given, Result], int],
+    fetch: Callable[[Chunk], Fetched],
+    compute: Callable[[Fetched], Result],
+    store: Callable[[Chunk, Fetched, Result], int],
     *,
     stage: str,
     unit: str,
     leading: bool,
 ) -> None:
-    """Do chunks until none is free. The leading worker calls in others, reports, and waits for the end.
+    """Process chunks until none is free. The leading worker also recruits others, reports progress and awaits the end.
 
     `compute` must not use the database: it runs on another thread, while the chunk before is being stored.
     `store` returns how many rows it made.
     """
     while True:
         fetched = ((chunk, fetch(chunk)) for chunk in claim_chunks(run, stage=stage, unit=unit, leading=leading))
-        for chunk, given, result in map_with_prefetch(lambda pair: (*pair, compute(pair[1])), fetched):
+        for chunk, data, result in map_with_prefetch(lambda pair: (*pair, compute(pair[1])), fetched):
             with run.project.locked():
                 run.update_or_stop()
-                made = store(chunk, given, result)
+                made = store(chunk, data, result)
                 run.job.chunks.filter(pk=chunk.pk, made=None).update(made=made, ids=[])
         if not leading or not run.job.chunks.filter(made=None).exists():
             return
@@ -68,17 +68,17 @@ def work(
 
 
 def claim_chunks(run: Run, *, stage: str, unit: str, leading: bool) -> Iterator[Chunk]:
-    left = run.job.chunks.filter(made=None)
+    unfinished = run.job.chunks.filter(made=None)
     total, _ = totals(run)
-    next_report = next_call = 0.0
+    next_report = next_send = 0.0
     while True:
-        free = left.filter(Q(claimed_at=None) | Q(claimed_at__lt=timezone.now() - CLAIM_LIFETIME))
+        free = unfinished.filter(Q(claimed_at=None) | Q(claimed_at__lt=timezone.now() - CLAIM_LIFETIME))
         if leading and time.monotonic() >= next_report:
-            run.progress(stage, total - left.aggregate(total=Sum("size", default=0))["total"], total, unit)
+            run.progress(stage, total - unfinished.aggregate(total=Sum("size", default=0))["total"], total, unit)
             next_report = time.monotonic() + SECONDS_BETWEEN_REPORTS
-        if leading and not run.job.foreground and time.monotonic() >= next_call:
-            _call_idle_workers(run.job, free.count())
-            next_call = time.monotonic() + SECONDS_BETWEEN_CALLS
+        if leading and not run.job.foreground and time.monotonic() >= next_send:
+            _send_to_idle_workers(run.job, free.count())
+            next_send = time.monotonic() + SECONDS_BETWEEN_SENDS
         chunk = free.order_by("pk").first()
         if chunk is None:
             return
@@ -87,6 +87,6 @@ def claim_chunks(run: Run, *, stage: str, unit: str, leading: bool) -> Iterator[
 
 
 def totals(run: Run) -> tuple[int, int]:
-    """How many ids the job went through, and how many rows it made."""
+    """Return how many ids the job's chunks hold, and how many rows they made."""
     sums = run.job.chunks.aggregate(size=Sum("size", default=0), made=Sum("made", default=0))
     return sums["size"], sums["made"]

@@ -1,4 +1,4 @@
-"""What the product's commands share: a migrated database, one-line errors, and a progress bar."""
+"""These base classes give Weaksup's commands a migrated database, one-line errors, and a progress bar."""
 
 import os
 import shutil
@@ -65,14 +65,14 @@ class WeaksupCommand(BaseCommand):
             yield run
 
     def perform(self, spec: JobSpec) -> str:
-        """Run the job here and now; returns its summary."""
+        """Run the job in this process, and return its summary."""
         with self.running(spec) as run:
             all_kinds()[spec.kind].perform(run)
         return run.job.summary
 
 
 class ProjectCommand(WeaksupCommand):
-    """A command whose first argument names a project that exists."""
+    """This command's first argument names an existing project."""
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("project", metavar="PROJECT")
@@ -81,8 +81,8 @@ class ProjectCommand(WeaksupCommand):
         name = options.pop("project")
         project = find_project(name)
         if project is None:
-            known = ", ".join(Project.objects.values_list("name", flat=True)) or "none"
-            raise WeaksupError(f"There is no project {quoted(name)}; `weaksup load` creates one. Projects: {known}.")
+            names = ", ".join(Project.objects.values_list("name", flat=True)) or "none"
+            raise WeaksupError(f"There is no project {quoted(name)}; `weaksup load` creates one. Projects: {names}.")
         return self.handle_project(project, options)
 
     def handle_project(self, project: Project, options: dict[str, Any]) -> str | None:
@@ -90,7 +90,7 @@ class ProjectCommand(WeaksupCommand):
 
 
 class JobCommand(ProjectCommand):
-    """This runs one kind of job in the foreground. Its help and options come from the kind's parameters."""
+    """This command runs one kind of job in the foreground. Its help and options come from the kind's parameters."""
 
     kind: UserJobKind
 
@@ -119,12 +119,12 @@ def write_file(content: IO[bytes], path: str) -> None:
 
 
 class Error(CommandError):
-    """Django prints an error under its class's name."""
+    """Django prints an error's class name, so this subclass shortens "CommandError" to "Error" on screen."""
 
 
 class _ProgressBar(tqdm):
     def __init__(self) -> None:
-        # In a log file every redraw stays, so there are few.
+        # A log file keeps every redraw, so redraw rarely there.
         interval = 0.1 if sys.stderr.isatty() else 10
         super().__init__(leave=False, bar_format="{desc}", mininterval=interval, miniters=0, delay=0.3)
 

@@ -1,4 +1,4 @@
-"""A job's life outside its own process: start, send, claim, cancel, retry, and the sweep for lost ones.
+"""These functions manage a job from outside its process: they start, send, claim, cancel, retry and requeue it.
 
 Every change of state is a conditional update, so racing processes agree on one winner.
 """
@@ -22,12 +22,12 @@ from labeling.jobs.run import Run
 from weaksup.errors import WeaksupError
 from weaksup.messages import Message
 
-JOB_SILENCE = timedelta(seconds=30)
+JOB_TIMEOUT = timedelta(seconds=30)
 RESEND_AFTER = timedelta(seconds=10)
 MAX_SENDS = 10
 MAX_ATTEMPTS = 3
-# Parameters that tell of files which a job made, and which are not its retry's.
-NOTED_BY_THE_JOB = ("left_out", "stored")
+# A job adds these parameters to record the files that it made. A retry must not inherit them.
+OUTPUT_PARAMS = ("left_out", "stored")
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ def create(spec: JobSpec, **fields: Any) -> Job:
 
 
 def busy_error(other: Job | None) -> WeaksupError:
-    """The refusal of something that another job stands in the way of."""
+    """Return the error for an operation that another job blocks."""
     return WeaksupError(
         "“{other}” is already under way. Wait for it, or cancel it on the Jobs page.", other=other and other.title
     )
@@ -72,25 +72,25 @@ def send(job: Job) -> bool:
 
 
 def send_waiting() -> None:
-    for job in _ready().filter(sent_at=None).order_by("pk"):
+    for job in _ready_jobs().filter(sent_at=None).order_by("pk"):
         row = Job.objects.filter(pk=job.pk)
         if row.filter(sent_at=None).update(sent_at=timezone.now(), sends=F("sends") + 1) and not send(job):
             row.update(sent_at=None, sends=F("sends") - 1)
 
 
 def claim(job_id: int) -> str | None:
-    """The new attempt's token, or None if the job is not there for the taking."""
+    """Claim the job and return the new attempt's token, or None if the job is not ready to run."""
     token = secrets.token_hex(16)
-    claimed = _ready().filter(pk=job_id).update(**attempt(token), attempts=F("attempts") + 1)
+    claimed = _ready_jobs().filter(pk=job_id).update(**_running_fields(token), attempts=F("attempts") + 1)
     return token if claimed else None
 
 
-def attempt(token: str) -> dict[str, Any]:
+def _running_fields(token: str) -> dict[str, Any]:
     return {"state": JobState.RUNNING, "token": token, "started_at": timezone.now(), "heartbeat_at": timezone.now()}
 
 
 def requeue(jobs: QuerySet[Job], *, reason: Message) -> None:
-    """Deal with running jobs whose process is gone: queue them again, up to a point."""
+    """Requeue running jobs whose process died. End those that are cancelled, foreground or out of attempts."""
     jobs = jobs.filter(state=JobState.RUNNING)
     end_jobs(jobs.filter(cancel_requested=True), JobState.CANCELLED)
     end_jobs(jobs.filter(foreground=True), JobState.FAILED, Message("The command that ran this job stopped."))
@@ -103,9 +103,9 @@ def requeue(jobs: QuerySet[Job], *, reason: Message) -> None:
 
 
 def requeue_stalled() -> None:
-    silent = Job.objects.filter(state=JobState.RUNNING, heartbeat_at__lt=timezone.now() - JOB_SILENCE)
-    if silent.exists():
-        requeue(silent, reason=Message("Its worker stopped answering"))
+    stalled = Job.objects.filter(state=JobState.RUNNING, heartbeat_at__lt=timezone.now() - JOB_TIMEOUT)
+    if stalled.exists():
+        requeue(stalled, reason=Message("Its worker stopped answering"))
 
 
 def cancel(job: Job) -> None:
@@ -120,17 +120,17 @@ def retry(job: Job, *, by: User) -> Job:
         retryable=False
     ):
         raise WeaksupError("This job cannot be retried, or has been already.")
-    params = {name: value for name, value in job.params.items() if name not in NOTED_BY_THE_JOB}
+    params = {name: value for name, value in job.params.items() if name not in OUTPUT_PARAMS}
     return start(JobSpec(job.project, job.kind, job.title, params), by=by)
 
 
 def sweep() -> None:
-    """Find the jobs whose worker died or whose message was lost. Every worker calls this, every few seconds."""
+    """Recover the jobs whose worker died or whose message was lost. Every worker calls this every few seconds."""
     requeue_stalled()
     for queue in QUEUES:
         # While all its workers are busy or away, a job is just waiting its turn.
         if any(worker.busy < worker.slots for worker in live_workers(queue)):
-            overdue = _ready().filter(queue=queue, sent_at__lt=timezone.now() - RESEND_AFTER)
+            overdue = _ready_jobs().filter(queue=queue, sent_at__lt=timezone.now() - RESEND_AFTER)
             if overdue.exists():
                 advice = Message(
                     "No worker received this job. Check that all processes have the same CELERY_BROKER_URL."
@@ -142,7 +142,7 @@ def sweep() -> None:
         worker.delete()
 
 
-def _ready() -> QuerySet[Job]:
+def _ready_jobs() -> QuerySet[Job]:
     # No join: with one, Django moves all conditions into a subquery, and PostgreSQL would let two claims win.
     unfinished = Job.objects.filter(state__in=UNFINISHED).values("pk")
     return Job.objects.filter(Q(after=None) | ~Q(after__in=unfinished), state=JobState.QUEUED, foreground=False)
@@ -154,13 +154,13 @@ def require_idle(jobs: QuerySet) -> None:
 
 
 @contextmanager
-def in_foreground(spec: JobSpec, watcher: Callable[[Job], None] = lambda job: None) -> Iterator[Run]:
-    """A job that this process runs itself. It shows on the dashboard like any other."""
-    job = create(spec, foreground=True, attempts=1, **attempt(secrets.token_hex(16)))
-    run = Run(job, watcher=watcher)
-    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+def in_foreground(spec: JobSpec, on_progress: Callable[[Job], None] = lambda job: None) -> Iterator[Run]:
+    """Create a job that this process runs itself. It shows on the Jobs page like any other."""
+    job = create(spec, foreground=True, attempts=1, **_running_fields(secrets.token_hex(16)))
+    run = Run(job, on_progress=on_progress)
+    previous_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with run.supervised():
             yield run
     finally:
-        signal.signal(signal.SIGTERM, earlier)
+        signal.signal(signal.SIGTERM, previous_handler)

@@ -1,4 +1,4 @@
-"""The files that a job reads: on this machine for a command, and in the storage for an upload."""
+"""These functions handle a job's input files, which are local paths for a command and stored files for an upload."""
 
 import uuid
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from weaksup.errors import WeaksupError
 from weaksup.formats.input_file import check_size
 from weaksup.spans import UNSTORABLE
 
-# As a job's parameters hold it: the file's "name", and either its "path" or its "upload".
+# A job's parameters hold an input as its "name", and either its "path" or its "upload".
 JobInput = dict[str, str]
 
 
@@ -28,7 +28,7 @@ def local_input(path: str) -> JobInput:
 
 
 def store_upload(project: Project, upload: UploadedFile) -> JobInput:
-    """It is stored under a name of our own."""
+    """Store an upload under a random name."""
     name = upload.name or "upload"
     check_size(name, upload.size or 0)
     return {"name": name, "upload": default_storage.save(f"{project.folder}/uploads/{uuid.uuid4().hex}", upload)}
@@ -36,7 +36,7 @@ def store_upload(project: Project, upload: UploadedFile) -> JobInput:
 
 @contextmanager
 def open_inputs(run: Run, *files: JobInput | None) -> Iterator[list[str]]:
-    """Their paths. Uploads are deleted afterwards, unless the job may do better on a retry."""
+    """Yield the files' local paths. Uploads are deleted afterwards, unless a retry of the job might succeed."""
     uploads = [file["upload"] for file in files if file and "upload" in file]
     try:
         with ExitStack() as copies:
@@ -44,7 +44,7 @@ def open_inputs(run: Run, *files: JobInput | None) -> Iterator[list[str]]:
                 (file.get("path") or copies.enter_context(on_disk(file["upload"]))) if file else "" for file in files
             ]
     except WeaksupError as error:
-        # The same bytes would fail the same way, unless the disk or the network was at fault.
+        # The same bytes would fail the same way, unless the disk or the network caused the error.
         cause = error.__context__
         if uploads and (not isinstance(cause, OSError) or isinstance(cause, BadGzipFile)):
             Job.objects.filter(pk=run.job.pk).update(retryable=False)
@@ -61,7 +61,7 @@ def discard(*files: JobInput | None) -> None:
 
 @contextmanager
 def store_uploads(project: Project, *uploads: UploadedFile | None) -> Iterator[list[JobInput | None]]:
-    """Stores them, and takes them away again if the job is refused."""
+    """Store the uploads, and delete them again if the block raises a `WeaksupError`."""
     files = [store_upload(project, upload) if upload else None for upload in uploads]
     try:
         yield files

@@ -1,4 +1,4 @@
-"""The kinds of job. Each is registered by a module in some app's `tasks` package, and becomes a Celery task."""
+"""This is the registry of job kinds. Each is registered in an app's `tasks` package and becomes a Celery task."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -15,14 +15,14 @@ from labeling.jobs.run import Run
 from labeling.projects.models import Project
 from weaksup.params import Params
 
-# Two queues, so that a load never waits behind a training.
+# There are two queues, so that a load never waits behind a training job.
 Queue = Literal["files", "models"]
 QUEUES: tuple[Queue, ...] = ("files", "models")
 
 
 @dataclass(frozen=True)
 class JobSpec:
-    """A spec is a checked request for a job, which a page queues and a command runs itself."""
+    """A job spec is a validated request for a job. A page queues it; a command runs it in the foreground."""
 
     project: Project
     kind: str
@@ -34,7 +34,7 @@ class JobSpec:
 
 @dataclass(frozen=True)
 class JobKind:
-    """`perform` does the work, and ends by calling `Run.finish`.
+    """A job kind names its queue and its `perform` function, which does the work and ends by calling `Run.finish`.
 
     A project has at most one unfinished job in each `lane`. `assist` is what further workers do with the job's chunks.
     """

@@ -12,7 +12,7 @@ from labeling.common.translation import MessageField
 from labeling.projects.models import Project
 
 HEARTBEAT = timedelta(seconds=2)
-WORKER_SILENCE = timedelta(seconds=8)
+WORKER_TIMEOUT = timedelta(seconds=8)
 
 
 class JobState(models.TextChoices):
@@ -27,7 +27,7 @@ UNFINISHED = (JobState.QUEUED, JobState.RUNNING)
 
 
 class Job(models.Model):
-    """The truth about a job. A broker message carries only its id."""
+    """This row holds all of a job's state. A broker message carries only its id."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="jobs")
     kind = models.CharField(max_length=40)
@@ -96,7 +96,7 @@ class Job(models.Model):
 
 
 class Chunk(models.Model):
-    """A part of a big job, which any worker can take and which is safe to repeat."""
+    """A chunk is a part of a big job. Any worker can take it, and it is safe to repeat."""
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="chunks")
     ids = models.JSONField()
@@ -105,7 +105,7 @@ class Chunk(models.Model):
     made = models.PositiveIntegerField(null=True, help_text="How many rows it made; empty until it is done.")
 
     class Meta:
-        # So that progress is summed, and a free chunk found, without reading any list of ids.
+        # This index sums progress and finds a free chunk without reading any list of ids.
         indexes = [models.Index(fields=["job", "made", "id", "claimed_at", "size"], name="chunk_progress")]
 
 
@@ -124,7 +124,7 @@ class Worker(models.Model):
 
     @property
     def is_alive(self) -> bool:
-        return timezone.now() - self.seen_at < WORKER_SILENCE
+        return timezone.now() - self.seen_at < WORKER_TIMEOUT
 
 
 def live_workers(queue: str) -> list[Worker]:

@@ -1,4 +1,4 @@
-"""One attempt at a job, as seen from the process that does the work."""
+"""A `Run` is one attempt at a job, as seen from the process that does the work."""
 
 import errno
 import logging
@@ -32,13 +32,13 @@ class Stopped(Exception):
 
 
 class Run:
-    def __init__(self, job: Job, *, watcher: Callable[[Job], None] = lambda job: None) -> None:
+    def __init__(self, job: Job, *, on_progress: Callable[[Job], None] = lambda job: None) -> None:
         self.job = job
         self.project = job.project
         self.params = job.params
-        self._watcher = watcher
+        self._on_progress = on_progress
         self._reported_at = 0.0
-        self._counting_since = (time.monotonic(), 0)
+        self._rate_baseline = (time.monotonic(), 0)
 
     @property
     def _row(self) -> QuerySet[Job]:
@@ -46,22 +46,22 @@ class Run:
 
     @property
     def folder(self) -> Path:
-        """For drafts and checkpoints, on this machine. It outlives an attempt that is killed, but not the job."""
+        """Return a local folder for temporary files and checkpoints. It outlives a killed attempt, but not the job."""
         return Path(settings.WEAKSUP_HOME, "work", str(self.job.pk))
 
     def stage(self, name: str) -> None:
-        """Begin a stretch of work whose length is not known."""
+        """Begin a stage whose length is not known."""
         self.progress(name, 0, 0, "")
 
     def progress(self, stage: str, done: int, total: int, unit: str, *, loss: float | None = None) -> None:
-        """Report how far the work is. This is also where a cancelled job stops."""
+        """Report progress. Raise `Stopped` if the job has been cancelled."""
         job, now = self.job, time.monotonic()
         is_new_stage = stage != job.stage
         if unit != job.unit or done < job.done:
-            self._counting_since = (now, done)
-        since, done_then = self._counting_since
+            self._rate_baseline = (now, done)
+        since, done_before = self._rate_baseline
         job.stage, job.done, job.total, job.unit = stage, done, total, unit
-        job.rate = (done - done_then) / (now - since) if done > done_then else 0
+        job.rate = (done - done_before) / (now - since) if done > done_before else 0
         if loss is not None:
             job.losses.append(round(loss, 4))
         if is_new_stage:
@@ -69,10 +69,10 @@ class Run:
         if is_new_stage or done == total or now - self._reported_at > SECONDS_BETWEEN_REPORTS:
             self._reported_at = now
             self.update_or_stop(stage=stage, done=done, total=total, unit=unit, rate=job.rate, losses=job.losses)
-            self._watcher(job)
+            self._on_progress(job)
 
     def update_or_stop(self, **fields: Any) -> None:
-        """Stop unless this attempt still owns the job. Inside a transaction, that holds until the commit."""
+        """Update the job, or raise `Stopped` if this attempt lost it. In a transaction, it stays ours until commit."""
         if not self._row.filter(cancel_requested=False).update(heartbeat_at=timezone.now(), **fields):
             raise Stopped
 
@@ -80,9 +80,9 @@ class Run:
         self._row.update(log=Concat(F("log"), Value(f"{timezone.now():%H:%M:%S}  {line}\n")))
 
     def finish(self, summary: str, *page: str | int) -> None:
-        """Call this in the transaction that stores the result, so that neither can exist without the other.
+        """Mark the job as done. Call this in the transaction that stores the result, so that both happen or neither.
 
-        `page` is where to go on: the name of one of the project's routes, and its further arguments.
+        `page` locates the result: the name of one of the project's URLs, and its further arguments.
         """
         if not end_jobs(self._row.filter(cancel_requested=False), JobState.DONE, summary, result_page=page):
             raise Stopped
@@ -90,9 +90,9 @@ class Run:
 
     @contextmanager
     def supervised(self) -> Iterator[None]:
-        """Keep the heartbeat going, record how the work ended, and pass its error on."""
+        """Send heartbeats while the block runs, record how it ended, and re-raise its error."""
         ended = threading.Event()
-        threading.Thread(target=self._beat, args=[ended], daemon=True).start()
+        threading.Thread(target=self._heartbeat_loop, args=[ended], daemon=True).start()
         try:
             yield
         except (Stopped, KeyboardInterrupt):
@@ -102,7 +102,7 @@ class Run:
             end_jobs(self._row, JobState.FAILED, error.message)
             raise
         except Exception as error:
-            if isinstance(error, OperationalError | InterfaceError) and not self.job.foreground and _is_cut_off():
+            if isinstance(error, OperationalError | InterfaceError) and not self.job.foreground and _is_disconnected():
                 raise  # the worker queues the job again
             shutil.rmtree(self.folder, ignore_errors=True)  # first, as the database may need the room
             self.log(traceback.format_exc())
@@ -113,10 +113,10 @@ class Run:
             raise WeaksupError("{summary} (the job's log on the Jobs page has the details)", summary=summary) from error
         finally:
             ended.set()
-            self._tidy()
+            self._remove_finished_folders()
 
-    def _tidy(self) -> None:
-        """Also after the jobs that ended with no attempt of theirs left to do it."""
+    def _remove_finished_folders(self) -> None:
+        """Delete the work folders of all finished jobs, including those that ended with no process left to clean up."""
         with suppress(DatabaseError, InterfaceError):
             folders = list(self.folder.parent.glob("*"))
             unfinished = set(map(str, Job.objects.filter(state__in=UNFINISHED).values_list("pk", flat=True)))
@@ -124,7 +124,7 @@ class Run:
                 if folder.name not in unfinished:
                     shutil.rmtree(folder, ignore_errors=True)
 
-    def _beat(self, ended: threading.Event) -> None:
+    def _heartbeat_loop(self, ended: threading.Event) -> None:
         while not ended.wait(HEARTBEAT.total_seconds()):
             try:
                 self._row.update(heartbeat_at=timezone.now())
@@ -134,5 +134,5 @@ class Run:
         connection.close()
 
 
-def _is_cut_off() -> bool:
+def _is_disconnected() -> bool:
     return connection.connection is None or not connection.is_usable()

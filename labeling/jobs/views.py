@@ -24,16 +24,16 @@ def worker_health() -> dict[str, Any]:
 @project_view(Role.ANNOTATOR)
 def jobs(request: Request, project: Project) -> HttpResponse:
     dispatch.requeue_stalled()
-    listed = project.jobs.select_related("created_by").defer("log", "losses")
-    shown = [*listed.filter(state__in=UNFINISHED), *listed.exclude(state__in=UNFINISHED)[:JOBS_SHOWN]]
-    return render(request, "jobs/list.html", {"jobs": shown, **worker_health()})
+    all_jobs = project.jobs.select_related("created_by").defer("log", "losses")
+    rows = [*all_jobs.filter(state__in=UNFINISHED), *all_jobs.exclude(state__in=UNFINISHED)[:JOBS_SHOWN]]
+    return render(request, "jobs/list.html", {"jobs": rows, **worker_health()})
 
 
 @project_view(Role.ANNOTATOR)
 def job(request: Request, project: Project, job_id: int) -> HttpResponse:
     dispatch.requeue_stalled()
-    found = get_object_or_404(project.jobs, pk=job_id)
-    return render(request, "jobs/detail.html", {"job": found, "loss_curve": curve(found.losses), **worker_health()})
+    row = get_object_or_404(project.jobs, pk=job_id)
+    return render(request, "jobs/detail.html", {"job": row, "loss_curve": curve(row.losses), **worker_health()})
 
 
 def start_posted(request: Request, kind: UserJobKind) -> Job:
@@ -62,5 +62,5 @@ def cancel(request: Request, project: Project, job_id: int) -> HttpResponse:
 @require_POST
 @project_view(Role.MANAGER)
 def retry(request: Request, project: Project, job_id: int) -> HttpResponse:
-    again = dispatch.retry(get_object_or_404(project.jobs, pk=job_id), by=request.user)
-    return redirect("job", project.pk, again.pk)
+    new_job = dispatch.retry(get_object_or_404(project.jobs, pk=job_id), by=request.user)
+    return redirect("job", project.pk, new_job.pk)

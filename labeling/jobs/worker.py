@@ -1,4 +1,4 @@
-"""The Celery side. A task claims its job and runs it in a child process.
+"""This module defines the Celery tasks. A task claims its job and runs it in a child process.
 
 So a worker never loads torch, a job gives its memory back when it ends, and one that hangs can be stopped.
 """
@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 _stopping = threading.Event()
 
 
-def take_job(job_id: int) -> None:
+def claim_and_run(job_id: int) -> None:
     try:
         if token := dispatch.claim(job_id):
             logger.info("Job %s starts.", job_id)
@@ -50,22 +50,22 @@ def take_job(job_id: int) -> None:
 
 
 def _run_child(job_id: int, token: str, *options: str) -> int:
-    """Wait for the child's exit status. Kill it if it does not stop by itself once it is unwanted."""
-    wanted = Job.objects.filter(pk=job_id, token=token, cancel_requested=False)
+    """Run the job in a child and return its exit status. Kill it if it outlives a cancellation or a takeover."""
+    active_job = Job.objects.filter(pk=job_id, token=token, cancel_requested=False)
     child = subprocess.Popen([*PYTHON, "labeling", "run_job", str(job_id), token, *options], stdin=subprocess.DEVNULL)
-    wanted_at = time.monotonic()
+    last_active_at = time.monotonic()
     while True:
         try:
             return child.wait(timeout=1)
         except subprocess.TimeoutExpired:
-            if _is_wanted(wanted):
-                wanted_at = time.monotonic()
-            elif time.monotonic() - wanted_at > SECONDS_TO_STOP:
+            if _should_continue(active_job):
+                last_active_at = time.monotonic()
+            elif time.monotonic() - last_active_at > SECONDS_TO_STOP:
                 child.kill()
 
 
-def _is_wanted(job: QuerySet[Job]) -> bool:
-    """While the database is away, nobody can say otherwise."""
+def _should_continue(job: QuerySet[Job]) -> bool:
+    """Return whether the attempt should go on. Assume so while the database is unreachable."""
     try:
         return job.exists()
     except (DatabaseError, InterfaceError):
@@ -74,39 +74,39 @@ def _is_wanted(job: QuerySet[Job]) -> bool:
 
 
 for _name in all_kinds():
-    app.task(name=_name)(take_job)
+    app.task(name=_name)(claim_and_run)
 
 
-def _name_of(node: str) -> str:
-    """Celery's default name is the same for all the workers of one machine."""
+def _worker_name(node: str) -> str:
+    """Return a unique worker name, since Celery's default is the same for all the workers of one machine."""
     return f"{os.getpid()}{node.removeprefix('celery')}" if node.startswith("celery@") else node
 
 
 @signals.worker_ready.connect
-def _start(sender: Any, **_: Any) -> None:
+def _on_worker_ready(sender: Any, **_: Any) -> None:
     queues = [queue.name for queue in sender.task_consumer.queues]
     threading.Thread(
-        target=_beat, args=[_name_of(sender.hostname), queues, sender.controller.concurrency], daemon=True
+        target=_heartbeat_loop, args=[_worker_name(sender.hostname), queues, sender.controller.concurrency], daemon=True
     ).start()
     if "files" in queues:
-        threading.Thread(target=_do_chores, daemon=True).start()
+        threading.Thread(target=_run_startup_tasks, daemon=True).start()
 
 
-def _do_chores() -> None:
+def _run_startup_tasks() -> None:
     try:
-        for chore in startup_tasks:
-            chore()
+        for task in startup_tasks:
+            task()
     finally:
         connection.close()
 
 
 @signals.worker_shutdown.connect
-def _sign_off(sender: Any, **_: Any) -> None:
+def _on_worker_shutdown(sender: Any, **_: Any) -> None:
     _stopping.set()
-    Worker.objects.filter(name=_name_of(sender.hostname)).delete()
+    Worker.objects.filter(name=_worker_name(sender.hostname)).delete()
 
 
-def _beat(name: str, queues: list[str], slots: int) -> None:
+def _heartbeat_loop(name: str, queues: list[str], slots: int) -> None:
     while not _stopping.is_set():
         try:
             close_old_connections()

@@ -1,1 +1,1 @@
-"""Projects, entity types, members and the one access check."""
+"""This app provides projects, entity types, members and the access check."""

@@ -1,4 +1,4 @@
-"""The one access check."""
+"""This module holds the access check that every project page and API route goes through."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ View = Callable[..., HttpResponseBase]
 
 @dataclass(frozen=True)
 class ProjectAccess:
-    """A person at work in a project."""
+    """This holds a user's role in a project, for the length of one request."""
 
     project: Project
     user: User
@@ -37,7 +37,7 @@ class ProjectAccess:
 
 
 class Request(HttpRequest):
-    """A signed-in request, as `project_view` hands it on."""
+    """This is the type of a signed-in request after `project_view` has checked it."""
 
     user: User
     access: ProjectAccess
@@ -45,7 +45,7 @@ class Request(HttpRequest):
 
 
 def role_of(project: Project, user: User) -> Role | None:
-    """Administrators manage every project."""
+    """Return the user's role in the project, or None. Administrators manage every project."""
     if not user.is_active:
         return None
     if user.is_superuser:
@@ -63,7 +63,7 @@ def may_create_projects(user: User) -> bool:
 
 
 def _get_access(project_id: int, user: User) -> ProjectAccess:
-    """As `role_of`, but in one query, since every request asks."""
+    """Fetch the project and the user's role in one query, since every request needs both. Outsiders get 404."""
     if user.is_superuser:
         return ProjectAccess(get_object_or_404(Project, pk=project_id), user, Role.MANAGER)
     membership = get_object_or_404(
@@ -72,26 +72,26 @@ def _get_access(project_id: int, user: User) -> ProjectAccess:
     return ProjectAccess(membership.project, user, Role(membership.role))
 
 
-def require_role(request: Request, project_id: int, needs: Role) -> None:
-    """Gives the request its seat. To an outsider, the project does not exist."""
+def require_role(request: Request, project_id: int, min_role: Role) -> None:
+    """Set `request.access`, and require at least `min_role`. To an outsider, the project does not exist."""
     request.access = _get_access(project_id, request.user)
     request.types = request.access.types
-    if request.access.role < needs:
+    if request.access.role < min_role:
         raise PermissionDenied(
-            translate(Message("This needs the role {role}. Ask one of the project's managers.", role=needs.label))
+            translate(Message("This needs the role {role}. Ask one of the project's managers.", role=min_role.label))
         )
 
 
-def project_view(needs: Role) -> Callable[[View], View]:
-    """Calls the view with its project."""
+def project_view(min_role: Role) -> Callable[[View], View]:
+    """Decorate a view to require at least `min_role`, and to receive the project instead of its id."""
 
     def decorate(view: View) -> View:
         @wraps(view)
-        def checked(request: Request, project_id: int, **arguments: Any) -> HttpResponseBase:
-            require_role(request, project_id, needs)
-            return view(request, request.access.project, **arguments)
+        def wrapper(request: Request, project_id: int, **kwargs: Any) -> HttpResponseBase:
+            require_role(request, project_id, min_role)
+            return view(request, request.access.project, **kwargs)
 
-        return checked
+        return wrapper
 
     return decorate
 

@@ -18,5 +18,5 @@ class ProjectAdmin(admin.ModelAdmin):
     actions = None
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        """Its Settings page does that, and frees its files."""
+        """Forbid deletion here. The project's Settings page deletes it together with its files."""
         return False

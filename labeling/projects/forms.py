@@ -1,5 +1,3 @@
-"""This app's forms, and the form handling that all apps share."""
-
 from django import forms
 from django.utils.translation import gettext_lazy as _
 

@@ -1,4 +1,4 @@
-"""One-time links: they create the first account, bring colleagues in and reset passwords."""
+"""One-time links create the first account, invite colleagues and reset passwords."""
 
 import hashlib
 import secrets
@@ -20,7 +20,7 @@ LIFETIME = timedelta(days=7)
 
 
 def first_account_path() -> str | None:
-    """A fresh link while there is no account at all."""
+    """Return the path of a new link that creates the first account, or None if an account exists."""
     if User.objects.exists():
         return None
     AccessLink.objects.filter(purpose=Purpose.FIRST_ACCOUNT).delete()
@@ -41,7 +41,7 @@ def reset_path(user: User, *, by: User) -> str:
 
 
 def may_reset(manager: User, user: User) -> bool:
-    """Whoever holds a reset link can take the account, so it must open nothing new to them."""
+    """Return whether `manager` may reset the password. A reset takes over the account, so it must grant nothing new."""
     if manager.is_superuser:
         return manager.is_active
     roles = {role_of(membership.project, manager) for membership in user.memberships.all()}
@@ -49,7 +49,7 @@ def may_reset(manager: User, user: User) -> bool:
 
 
 def find(token: str) -> AccessLink | None:
-    """The link, if it is unused and whoever made it could still make it today."""
+    """Return the link if it is unused, unexpired, and its creator still has the right to issue it."""
     link = AccessLink.objects.filter(token_hash=_hash(token), expires_at__gt=timezone.now()).first()
     if link is None:
         return None

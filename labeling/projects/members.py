@@ -1,4 +1,4 @@
-"""Creating and naming projects, and changing who belongs to them."""
+"""These functions create and rename projects, and change their members."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,20 +12,20 @@ from weaksup.spans import UNSTORABLE
 
 
 def create_project(name: str, *, manager: User | None = None) -> Project:
-    with _naming(name) as checked:
-        project = Project.objects.create(name=checked)
+    with _unique_name(name) as clean_name:
+        project = Project.objects.create(name=clean_name)
         if manager:
             project.memberships.create(user=manager, role=Role.MANAGER)
     return project
 
 
 def rename_project(project: Project, name: str) -> None:
-    with _naming(name) as checked:
-        Project.objects.filter(pk=project.pk).update(name=checked)
+    with _unique_name(name) as clean_name:
+        Project.objects.filter(pk=project.pk).update(name=clean_name)
 
 
 @contextmanager
-def _naming(name: str) -> Iterator[str]:
+def _unique_name(name: str) -> Iterator[str]:
     name = name.strip()
     if not 1 <= len(name) <= 100 or UNSTORABLE.search(name):
         raise WeaksupError("A project's name must be 1 to 100 characters of text.")
@@ -37,7 +37,7 @@ def _naming(name: str) -> Iterator[str]:
 
 
 def change_role(membership: Membership, role: Role | None) -> None:
-    """With no role, the member leaves the project; their decisions stay."""
+    """Change a member's role. With None, the member leaves the project, and their decisions stay."""
     project = membership.project
     with project.locked():
         managers = list(project.memberships.filter(role=Role.MANAGER))

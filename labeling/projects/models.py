@@ -51,7 +51,7 @@ class Project(models.Model):
 
     @property
     def folder(self) -> str:
-        """Where the project's files are, in Django's storage."""
+        """Return the name of the project's folder in Django's storage."""
         return f"projects/{self.pk}"
 
     @property
@@ -59,7 +59,7 @@ class Project(models.Model):
         return self.types.filter(staged=False, merged_into=None)
 
     def dictionary_changed(self) -> None:
-        """Outdates the automata and the scores that were made from its entries and rules."""
+        """Bump the revision, which invalidates the matchers and scores that were built from the entries and rules."""
         Project.objects.filter(pk=self.pk).update(dictionary_revision=models.F("dictionary_revision") + 1)
 
     def current_dictionary_revision(self) -> int:
@@ -67,7 +67,7 @@ class Project(models.Model):
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """A transaction that runs alone among this project's others. SQLite's are alone anyway."""
+        """Open a transaction that holds this project's row lock. SQLite runs one write transaction at a time anyway."""
         with transaction.atomic():
             Project.objects.select_for_update(no_key=True).get(pk=self.pk)
             yield
@@ -115,7 +115,7 @@ class Membership(models.Model):
 
 
 class AccessLink(models.Model):
-    """A link that works once. Only its token's hash is kept."""
+    """An access link works once. Only its token's hash is stored."""
 
     class Purpose(models.TextChoices):
         FIRST_ACCOUNT = "first"

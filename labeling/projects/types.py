@@ -1,4 +1,4 @@
-"""Entity types, and spans as they are stored: [start, end, type id], so that renaming a type loses nothing."""
+"""This module manages entity types. Spans are stored as [start, end, type id], so renaming a type loses nothing."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,14 +15,14 @@ StoredSpans = Sequence[Sequence[int]]
 
 
 class ProjectTypes:
-    """A project's types as they stand when first asked for."""
+    """This caches a project's types on first use, and converts spans between type ids and names."""
 
     def __init__(self, project: Project) -> None:
         self.project = project
 
     @cached_property
     def by_id(self) -> dict[int, EntityType]:
-        """The id of a type that was merged away stands for the one that took it in."""
+        """Map each id to its type. The id of a merged type maps to the type that it was merged into."""
         rows = {row.pk: row for row in self.project.types.all()}
         return {pk: rows[row.merged_into_id or pk] for pk, row in rows.items()}
 
@@ -35,9 +35,9 @@ class ProjectTypes:
 
     @cached_property
     def former_names(self) -> dict[str, str]:
-        """Of the types that were renamed or merged away, with the names that they have now."""
-        gone = self.project.types.exclude(merged_into=None).exclude(name__in=self.ids)
-        return {name: self.name(pk) for pk, name in gone.values_list("pk", "name")}
+        """Map the old names of renamed and merged types to their current names."""
+        merged = self.project.types.exclude(merged_into=None).exclude(name__in=self.ids)
+        return {name: self.name(pk) for pk, name in merged.values_list("pk", "name")}
 
     def ids_including_merged(self, type_id: int) -> list[int]:
         return [pk for pk, row in self.by_id.items() if row.pk == type_id] or [type_id]
@@ -57,7 +57,7 @@ class ProjectTypes:
             raise WeaksupError("One of these types has been deleted. Reload the page.") from None
 
     def canonical(self, stored: StoredSpans) -> list[list[int]]:
-        """With no id of a merged type, so that equal spans compare equal."""
+        """Replace the ids of merged types, so that equal spans compare equal."""
         return self.to_stored(self.from_stored(stored))
 
     def to_stored(self, spans: Iterable[Span]) -> list[list[int]]:
@@ -65,17 +65,17 @@ class ProjectTypes:
 
 
 def near_duplicates(names: Sequence[str], new: Iterable[str]) -> dict[str, str]:
-    """Each new name that differs from an earlier one only in case, width or punctuation, with that one."""
+    """Map each new name to an earlier name that differs from it only in case, width or punctuation, if any."""
 
-    def plain(name: str) -> str:
+    def normalize(name: str) -> str:
         return re.sub("[-_ ]", "", fold(name))
 
-    first_spelling = {plain(name): name for name in reversed(names)}
-    return {name: first_spelling[plain(name)] for name in new if first_spelling[plain(name)] != name}
+    first_spelling = {normalize(name): name for name in reversed(names)}
+    return {name: first_spelling[normalize(name)] for name in new if first_spelling[normalize(name)] != name}
 
 
 def create_types(project: Project, names: Iterable[str], *, staged: bool = False) -> list[EntityType]:
-    """Create those that the project lacks, each in the least used colour."""
+    """Create the types that the project lacks, each in the least used colour."""
     with project.locked():
         existing = dict(project.types.filter(merged_into=None).values_list("name", "colour"))
         new = sorted({checked_label(name) for name in names} - existing.keys())

@@ -34,11 +34,11 @@ Table = type[models.Model]
 
 
 def _tables(apps: Apps) -> list[Table]:
-    """Triggers count the tallies again, workers announce themselves, and no backup has format 1's search index."""
-    own = [model for model in apps.get_models() if model._meta.app_label in _APPS]
+    """Return the models to back up. Tallies and workers are rebuilt, and no backup has format 1's search index."""
+    app_models = [model for model in apps.get_models() if model._meta.app_label in _APPS]
     return [
         apps.get_model("auth", "User"),
-        *(model for model in own if not model.__name__.endswith(("Tally", "Slice", "Worker"))),
+        *(model for model in app_models if not model.__name__.endswith(("Tally", "Slice", "Worker"))),
     ]
 
 
@@ -47,13 +47,13 @@ def _columns(model: Table) -> list[str]:
 
 
 def back_up(file: IO[bytes]) -> dict[str, int]:
-    """Of one moment, without holding up any writer. Returns each table's rows."""
+    """Write a consistent snapshot without blocking any writer, and return each table's row count."""
     loader = MigrationExecutor(connection).loader
     counts = {}
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         with _snapshot():
             folders = [project.folder for project in Project.objects.all()]
-            # First, since a job deletes its upload as it ends.
+            # Uploads come first, since a job deletes its upload as it ends.
             _write_files(archive, [f"{folder}/uploads" for folder in folders])
             for model in _tables(loader.project_state().apps):
                 counts[model._meta.label] = _write_table(archive, model)
@@ -62,7 +62,7 @@ def back_up(file: IO[bytes]) -> dict[str, int]:
         _write_files(archive, folders)
         if lost := [folder for folder, name in needed.items() if f"files/{folder}/{name}" not in archive.NameToInfo]:
             raise WeaksupError("The model in {folder} is missing, or was deleted during the backup.", folder=lost[0])
-        archive.writestr(CONTENTS_FILE, json.dumps({"format": FORMAT, "migrations": _own(loader.graph.leaf_nodes())}))
+        archive.writestr(CONTENTS_FILE, json.dumps({"format": FORMAT, "migrations": _ours(loader.graph.leaf_nodes())}))
     return counts
 
 
@@ -77,8 +77,8 @@ def _write_files(archive: zipfile.ZipFile, folders: Iterable[str]) -> None:
                 shutil.copyfileobj(stored, member)
 
 
-def _own(migrations: Iterable[Sequence[str]]) -> list[Any]:
-    """Those of Django and other libraries follow their installed versions."""
+def _ours(migrations: Iterable[Sequence[str]]) -> list[Any]:
+    """Keep only Weaksup's migrations. Those of Django and other libraries follow their installed versions."""
     return sorted(tuple(migration) for migration in migrations if migration[0] in _APPS)
 
 
@@ -90,7 +90,7 @@ def _snapshot() -> Iterator[None]:
             yield
         return
     with connection.cursor() as cursor:
-        cursor.execute("BEGIN DEFERRED")  # Django's would take the write lock
+        cursor.execute("BEGIN DEFERRED")  # `atomic` would take the write lock
         try:
             yield
         finally:
@@ -112,18 +112,18 @@ def _write_table(archive: zipfile.ZipFile, model: Table) -> int:
 
 
 def restore(path: str) -> None:
-    """Into an empty database, which is first given the backup's own schema and afterwards migrated."""
-    with _opened(path) as archive:
+    """Restore a backup into an empty database, which first gets the backup's schema and is migrated afterwards."""
+    with _open_backup(path) as archive:
         contents = json.loads(archive.read(CONTENTS_FILE))
         executor = MigrationExecutor(connection)
-        graph, targets = executor.loader.graph, _own(contents["migrations"])
+        graph, targets = executor.loader.graph, _ours(contents["migrations"])
         if contents["format"] > FORMAT or not set(targets) <= graph.nodes.keys():
             raise WeaksupError("{folder} was written by a newer Weaksup; upgrade to open it.", folder=path)
         if Project.objects.exists() or User.objects.exists():
             raise WeaksupError("This database is in use. Restore into a new WEAKSUP_HOME or an empty DATABASE_URL.")
         if archive.testzip():  # before any stored file is replaced
             raise zipfile.BadZipFile
-        if targets != _own(graph.leaf_nodes()):
+        if targets != _ours(graph.leaf_nodes()):
             executor.migrate([(app, None) for app in _APPS])
             MigrationExecutor(connection).migrate(targets)
         tables = _tables(executor.loader.project_state([*targets, *graph.leaf_nodes("auth")]).apps)
@@ -140,7 +140,7 @@ def restore(path: str) -> None:
 
 
 @contextmanager
-def _opened(path: str) -> Iterator[zipfile.ZipFile]:
+def _open_backup(path: str) -> Iterator[zipfile.ZipFile]:
     try:
         with zipfile.ZipFile(path) as archive:
             if CONTENTS_FILE not in archive.namelist():
@@ -158,7 +158,7 @@ def _restore_files(archive: zipfile.ZipFile) -> None:
         if name != member and not member.endswith("/"):
             if ".." in PurePosixPath(name).parts or not name.startswith("projects/"):
                 raise zipfile.BadZipFile
-            default_storage.delete(name)  # an earlier attempt's
+            default_storage.delete(name)  # an earlier attempt may have left it
             with archive.open(member) as content:
                 default_storage.save(name, File(content))
 
@@ -168,19 +168,19 @@ def _restore_table(archive: zipfile.ZipFile, model: Table) -> None:
     with archive.open(f"tables/{model._meta.db_table}.jsonl") as member:
         rows = map(msgspec.json.decode, member)
         columns = next(rows)
-        adapters = [(at, adapt) for at, name in enumerate(columns) if (adapt := _adapter(fields[name]))]
+        adapters = [(index, adapt) for index, name in enumerate(columns) if (adapt := _adapter(fields[name]))]
         for batch in batched(rows):
             for row in batch:
-                for at, adapt in adapters:
-                    row[at] = None if row[at] is None else adapt(row[at])
+                for index, adapt in adapters:
+                    row[index] = None if row[index] is None else adapt(row[index])
             insert_values(model, columns, batch)
 
 
 def _adapter(field: models.Field) -> Callable[[Any], Any] | None:
-    """For the kinds of column that the two databases, or JSON, hold differently."""
+    """Return a converter for a type of column that SQLite, PostgreSQL and JSON represent differently, else None."""
     if isinstance(field, models.DateTimeField):
         return lambda text: connection.ops.adapt_datetimefield_value(_in_utc(datetime.fromisoformat(text)))
-    if isinstance(field, models.JSONField):  # SQLite gives a bare number as one
+    if isinstance(field, models.JSONField):  # SQLite returns a bare JSON number as a number, not as text
         return str
     return (
         bool if isinstance(field, models.BooleanField) else b64decode if isinstance(field, models.BinaryField) else None

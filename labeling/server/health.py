@@ -1,4 +1,4 @@
-"""For probes, which come with no session and often name no host that we know. So this is a middleware."""
+"""This middleware answers health probes. They cannot be views, as probes have no session and often an unknown Host."""
 
 import logging
 from collections.abc import Callable
@@ -23,10 +23,10 @@ def probes(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[...,
 
 
 def _readiness() -> HttpResponse:
-    """People can review with no worker, so workers are only reported. A listing fails if the bucket is missing."""
-    parts = {"database": _passes(is_migrated), "files": _passes(lambda: not any(files.names_under("probe")))}
-    workers = {queue: len(live_workers(queue)) for queue in QUEUES} if parts["database"] else None
-    return JsonResponse({**parts, "workers": workers}, status=200 if all(parts.values()) else 503)
+    """Check the database, and list files to detect a missing bucket. Workers are only counted: review needs none."""
+    checks = {"database": _passes(is_migrated), "files": _passes(lambda: not any(files.names_under("probe")))}
+    workers = {queue: len(live_workers(queue)) for queue in QUEUES} if checks["database"] else None
+    return JsonResponse({**checks, "workers": workers}, status=200 if all(checks.values()) else 503)
 
 
 def _passes(check: Callable[[], bool]) -> bool:

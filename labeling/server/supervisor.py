@@ -1,4 +1,4 @@
-"""Keeps child processes running, and stops them all on Ctrl+C."""
+"""The supervisor keeps child processes running, and stops them all on Ctrl+C."""
 
 import logging
 import os
@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Service:
-    """`arguments` are those of `weaksup run_service`; `descriptors` are open files that the child inherits."""
+    """A service is a child process that runs `weaksup run_service` with `arguments`, and inherits `descriptors`."""
 
     arguments: Sequence[str]
     descriptors: Sequence[int] = ()
@@ -34,9 +34,9 @@ class Supervisor:
         self._stopping = threading.Event()
 
     def run(self) -> None:
-        """Returns once a signal has asked for it and every child is gone."""
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, lambda *_: self._stopping.set())
+        """Run the services until a signal asks to stop, and return once every child has exited."""
+        for signum in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(signum, lambda *_: self._stopping.set())
         try:
             for name in self._services:
                 self._start(name)
@@ -56,7 +56,7 @@ class Supervisor:
             env=self._environment,
             pass_fds=service.descriptors,
             stdin=subprocess.PIPE,  # for `die_with_supervisor`
-            start_new_session=True,  # a group of its own, which holds the jobs that it starts
+            start_new_session=True,  # its own process group, which includes the jobs that it starts
         )
 
     def _stop(self) -> None:
@@ -70,13 +70,13 @@ class Supervisor:
             child.wait()
 
 
-def _signal_group(child: subprocess.Popen[bytes], number: int) -> None:
+def _signal_group(child: subprocess.Popen[bytes], signum: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
-        os.killpg(child.pid, number)
+        os.killpg(child.pid, signum)
 
 
 def die_with_supervisor() -> None:
-    """In a child: even a supervisor that is killed outright closes our standard input."""
+    """Kill this child's process group when its standard input closes, as it does even if the supervisor is killed."""
 
     def watch() -> None:
         os.read(0, 1)

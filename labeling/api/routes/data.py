@@ -1,4 +1,4 @@
-"""Loading, listing and exporting a project's queries and dictionary."""
+"""These routes load, list and export a project's queries and dictionary."""
 
 import json
 from datetime import datetime
@@ -68,16 +68,16 @@ class EntryOut(Schema):
 
 @router.post("/loads", response=responses(JobOut, 202), auth=MANAGER)
 def load(request: Request, project_id: Path[int], given: Form[LoadIn], file: File[UploadedFile]) -> Any:
-    """The job's summary says what came of it."""
-    if strange := request.POST.keys() - LoadIn.model_fields.keys():
-        raise WeaksupError("There is no option {name}.", name=quoted(min(strange)))
+    """Start a job that loads the file. The job's summary gives the result."""
+    if unknown := request.POST.keys() - LoadIn.model_fields.keys():
+        raise WeaksupError("There is no option {name}.", name=quoted(min(unknown)))
     project, params = request.access.project, params_from(LoadParams, given, request.user)
     return started(request, load_job(project, store_upload(project, file), params))
 
 
 @router.get("/loads", response=responses(Page[LoadOut]), auth=MANAGER)
-def list_loads(request: Request, project_id: Path[int], at: Query[Cursor]) -> Any:
-    return paginate(request.access.project.loads.exclude(state=Load.State.STAGING), at)
+def list_loads(request: Request, project_id: Path[int], paging: Query[Cursor]) -> Any:
+    return paginate(request.access.project.loads.exclude(state=Load.State.STAGING), paging)
 
 
 @router.post("/loads/{int:load_id}/undo", response=responses(None, 204), auth=MANAGER)
@@ -87,25 +87,25 @@ def undo_load(request: Request, project_id: Path[int], load_id: int) -> Any:
 
 
 @router.get("/queries", response=responses(Page[QueryOut]))
-def list_queries(request: Request, project_id: Path[int], at: Query[Cursor], split: Split | None = None) -> Any:
-    def shown(row: StoredQuery) -> dict[str, Any]:
+def list_queries(request: Request, project_id: Path[int], paging: Query[Cursor], split: Split | None = None) -> Any:
+    def serialize(row: StoredQuery) -> dict[str, Any]:
         return vars(row) | {"spans": spans_out(request.types.from_stored(row.spans))}
 
-    splits = MergedScan([Q(split=name) for name in ([split] if split else Split.values)])
-    return paginate(StoredQuery.objects.visible(request.access.project), at, shown, splits)
+    scan = MergedScan([Q(split=name) for name in ([split] if split else Split.values)])
+    return paginate(StoredQuery.objects.visible(request.access.project), paging, serialize, scan)
 
 
 @router.get("/entries", response=responses(Page[EntryOut]))
-def list_entries(request: Request, project_id: Path[int], at: Query[Cursor]) -> Any:
+def list_entries(request: Request, project_id: Path[int], paging: Query[Cursor]) -> Any:
     rows = selectors.entries(request.access.project)
-    return paginate(rows, at, lambda row: vars(row) | {"type": request.types.name(row.type_id)})
+    return paginate(rows, paging, lambda row: vars(row) | {"type": request.types.name(row.type_id)})
 
 
 @router.get("/export", response=responses(None), auth=MANAGER, openapi_extra=file_response("application/octet-stream"))
 def export(
     request: Request, project_id: Path[int], kind: LoadKind | Literal["samples", "candidates"], format: Name = "jsonl"
 ) -> Any:
-    """The header `Weaksup-Notes` has a JSON list of what the format could not hold."""
+    """Export data as a file. The `Weaksup-Notes` header has a JSON list of what the format could not hold."""
     report, name = FileReport(), kind + exporting.writer_for(kind, format).suffix
     file = exporting.export_file(request.access.project, kind, format, report)
     headers = {"Weaksup-Notes": json.dumps(report.notes)}

@@ -1,4 +1,4 @@
-"""Starting the loop's jobs, and following any job."""
+"""These routes start, list, cancel and retry jobs."""
 
 from typing import Any
 
@@ -38,43 +38,43 @@ for _kind in user_kinds().values():
 
 @router.post("/compare", response=responses(list[JobOut], 202), auth=MANAGER)
 def compare(request: Request, project_id: Path[int], given: CompareIn) -> Any:
-    """Start a job for each tagger. Each makes a model, which does not take over."""
+    """Start a job for each tagger. Each makes a model version, which is not activated."""
     specs = comparison_jobs(request.access.project, params_from(CompareParams, given, request.user))
     return Status(202, start_comparison(specs, by=request.user))
 
 
-def _job(request: Request, job_id: int) -> Job:
+def _get_job(request: Request, job_id: int) -> Job:
     dispatch.requeue_stalled()
     return get_object_or_404(request.access.project.jobs, pk=job_id)
 
 
 @router.get("/jobs", response=responses(Page[JobOut]))
-def list_jobs(request: Request, project_id: Path[int], at: Query[Cursor]) -> Any:
-    return paginate(request.access.project.jobs.defer("log", "losses"), at)
+def list_jobs(request: Request, project_id: Path[int], paging: Query[Cursor]) -> Any:
+    return paginate(request.access.project.jobs.defer("log", "losses"), paging)
 
 
 @router.get("/jobs/{int:job_id}", response=responses(JobOut))
 def get_job(request: Request, project_id: Path[int], job_id: int) -> Any:
-    """Ask again until its state is done, failed or cancelled."""
-    return _job(request, job_id)
+    """Return the job. Poll until its state is done, failed or cancelled."""
+    return _get_job(request, job_id)
 
 
 @router.post("/jobs/{int:job_id}/cancel", response=responses(JobOut), auth=MANAGER)
 def cancel_job(request: Request, project_id: Path[int], job_id: int) -> Any:
-    dispatch.cancel(_job(request, job_id))
-    return _job(request, job_id)
+    dispatch.cancel(_get_job(request, job_id))
+    return _get_job(request, job_id)
 
 
 @router.post("/jobs/{int:job_id}/retry", response=responses(JobOut, 202), auth=MANAGER)
 def retry_job(request: Request, project_id: Path[int], job_id: int) -> Any:
-    return Status(202, dispatch.retry(_job(request, job_id), by=request.user))
+    return Status(202, dispatch.retry(_get_job(request, job_id), by=request.user))
 
 
 @router.get(
     "/jobs/{int:job_id}/left-out", response=responses(None), auth=MANAGER, openapi_extra=file_response("text/csv")
 )
 def left_out(request: Request, project_id: Path[int], job_id: int) -> Any:
-    """The bad rows that a load with `skip_bad` left out."""
-    if report := open_bad_rows(_job(request, job_id)):
-        return FileResponse(report, as_attachment=True, filename="left-out.csv")
+    """Download the bad rows that a load with `skip_bad` left out."""
+    if bad_rows := open_bad_rows(_get_job(request, job_id)):
+        return FileResponse(bad_rows, as_attachment=True, filename="left-out.csv")
     raise Http404

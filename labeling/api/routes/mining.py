@@ -1,4 +1,4 @@
-"""Mining, its candidates, and the map from documents' fields to types."""
+"""These routes start mining, decide on its candidates, and map document fields to types."""
 
 from typing import Any, Literal
 
@@ -57,7 +57,7 @@ def mine(
     file: File[UploadedFile | Absent] = None,
     documents: File[UploadedFile | Absent] = None,
 ) -> Any:
-    """With no file, the project's raw queries."""
+    """Start a mining job. With no file, it mines the project's raw queries."""
     project, params = request.access.project, params_from(MineParams, given, request.user)
     with store_uploads(project, file, documents) as inputs:
         return started(request, mining_job(project, params, *inputs))
@@ -65,12 +65,12 @@ def mine(
 
 @router.get("/candidates", response=responses(Page[CandidateOut]))
 def list_candidates(
-    request: Request, project_id: Path[int], at: Query[Cursor], state: CandidateState = CandidateState.PENDING
+    request: Request, project_id: Path[int], paging: Query[Cursor], state: CandidateState = CandidateState.PENDING
 ) -> Any:
-    """Those that wait come best first. The cursor counts rows, so start again after deciding on some."""
-    rows = list(candidates.listed(request.access.project, state)[at.cursor : at.cursor + at.limit + 1])
-    items = [vars(row) | {"type": row.type_id and request.types.name(row.type_id)} for row in rows[: at.limit]]
-    return {"items": items, "next": at.cursor + at.limit if len(rows) > at.limit else None}
+    """List candidates, pending ones best first. The cursor is an offset, so start again after deciding on some."""
+    rows = list(candidates.listed(request.access.project, state)[paging.cursor : paging.cursor + paging.limit + 1])
+    items = [vars(row) | {"type": row.type_id and request.types.name(row.type_id)} for row in rows[: paging.limit]]
+    return {"items": items, "next": paging.cursor + paging.limit if len(rows) > paging.limit else None}
 
 
 @router.post("/candidates/decisions", response=responses(Changed), auth=REVIEWER)
@@ -92,7 +92,7 @@ def get_fields(request: Request, project_id: Path[int]) -> Any:
 
 @router.patch("/fields", response=responses(FieldTypes), auth=MANAGER)
 def set_fields(request: Request, project_id: Path[int], given: FieldTypes) -> Any:
-    """Fields that are not named keep their types."""
-    chosen = {name: request.types.id_of(label) if label else None for name, label in given.fields.items()}
-    map_fields(request.access.project, chosen)
+    """Set the types of the given fields. Other fields keep theirs."""
+    type_ids = {name: request.types.id_of(label) if label else None for name, label in given.fields.items()}
+    map_fields(request.access.project, type_ids)
     return get_fields(request, project_id)

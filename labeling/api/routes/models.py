@@ -1,4 +1,4 @@
-"""Model versions, their scores, and predictions."""
+"""These routes manage model versions, and return their scores and predictions."""
 
 from datetime import datetime
 from typing import Any
@@ -95,22 +95,22 @@ class PredictOut(Schema):
 
 
 @router.get("/models", response=responses(Page[ModelOut]))
-def list_models(request: Request, project_id: Path[int], at: Query[Cursor]) -> Any:
-    return paginate(request.access.project.versions.all(), at)
+def list_models(request: Request, project_id: Path[int], paging: Query[Cursor]) -> Any:
+    return paginate(request.access.project.versions.all(), paging)
 
 
 @router.get("/models/{int:number}", response=responses(ModelDetail))
 def get_model(request: Request, project_id: Path[int], number: int) -> Any:
-    for report in version_summaries(request.access.project):
-        if report.version.number == number:
-            scores = {subject: with_type_names(some, request.types) for subject, some in report.scores.items()}
-            return vars(report) | {"scores": scores}
+    for summary in version_summaries(request.access.project):
+        if summary.version.number == number:
+            scores = {subject: with_type_names(score, request.types) for subject, score in summary.scores.items()}
+            return vars(summary) | {"scores": scores}
     raise Http404
 
 
 @router.post("/models/{int:number}/evaluate", response=responses(JobOut, 202), auth=MANAGER)
 def evaluate(request: Request, project_id: Path[int], number: int) -> Any:
-    """When the job is done, the model has scores on today's data."""
+    """Start a job that scores the model on the current data."""
     project = request.access.project
     return started(request, evaluation_job(project, [get_object_or_404(project.versions, number=number)]))
 
@@ -123,7 +123,7 @@ def activate(request: Request, project_id: Path[int], number: int) -> Any:
 
 @router.put("/models/{int:number}/pin", response=responses(None, 204), auth=MANAGER)
 def pin(request: Request, project_id: Path[int], number: int) -> Any:
-    """It serves, whichever version is active."""
+    """Serve this version, whichever version is active."""
     versions.pin(request.access.project, get_object_or_404(request.access.project.versions, number=number))
     return Status(204, None)
 
@@ -142,31 +142,31 @@ def unpin(request: Request, project_id: Path[int], number: int) -> Any:
     openapi_extra=file_response("application/zip"),
 )
 def download(request: Request, project_id: Path[int], number: int) -> Any:
-    """A zip that `weaksup.load` opens."""
+    """Download the version as a zip that `weaksup.load` opens."""
     version = get_object_or_404(request.access.project.versions, number=number)
     return FileResponse(version_zip(version), as_attachment=True, filename=f"model-{version}.zip")
 
 
 @router.post("/predict", response=responses(PredictOut))
 def predict(request: Request, project_id: Path[int], given: PredictIn) -> Any:
-    project = request.access.project
+    project, type_name = request.access.project, request.types.name
     version = None if given.matching == "plain" else versions.get_version(project, given.model)
-    found = client.predict(request.types, version, given.texts, matching=given.matching)
+    results = client.predict(request.types, version, given.texts, matching=given.matching)
     predictions: list[dict[str, Any]] = [
         {
             "text": text,
             "spans": [
-                {"start": start, "end": end, "label": request.types.name(type_id), "source": source, "confidence": sure}
-                for start, end, type_id, source, sure in findings
+                {"start": start, "end": end, "label": type_name(type_id), "source": source, "confidence": confidence}
+                for start, end, type_id, source, confidence in spans
             ],
         }
-        for text, findings in zip(given.texts, found, strict=True)
+        for text, spans in zip(given.texts, results, strict=True)
     ]
-    if types := selectors.field_types(request.types):
-        for prediction, text, findings in zip(predictions, given.texts, found, strict=True):
+    if field_types := selectors.field_types(request.types):
+        for prediction, text, spans in zip(predictions, given.texts, results, strict=True):
             prediction["query"] = structured_query(
-                text, request.types.from_stored([one[:3] for one in findings]), types
+                text, request.types.from_stored([span[:3] for span in spans]), field_types
             )
-    # Checking the answer against its schema would take longer than finding it.
+    # Skip ninja's validation of the response, which would take longer than the prediction.
     body = msgspec.json.encode({"model": version and version.number, "predictions": predictions})
     return HttpResponse(body, content_type="application/json")

@@ -26,13 +26,13 @@ class ProjectDetail(ProjectOut):
 
 
 @router.get("/projects", response=responses(Page[ProjectOut]))
-def list_projects(request: Request, at: Query[Cursor]) -> Any:
-    return paginate(projects_of(request.user), at)
+def list_projects(request: Request, paging: Query[Cursor]) -> Any:
+    return paginate(projects_of(request.user), paging)
 
 
 @router.post("/projects", response=responses(ProjectOut, 201))
 def add_project(request: Request, given: ProjectIn) -> Any:
-    """For whoever manages some project already."""
+    """Create a project. Only an administrator, or a user who already manages a project, may do so."""
     if not may_create_projects(request.user):
         raise PermissionDenied("Only managers can create projects.")
     return Status(201, create_project(given.name, manager=request.user))
@@ -41,4 +41,4 @@ def add_project(request: Request, given: ProjectIn) -> Any:
 @router.get("/projects/{int:project_id}", response=responses(ProjectDetail))
 def get_project(request: Request, project_id: int) -> Any:
     access = request.access
-    return vars(access.project) | {"role": access.role.name.lower(), "types": [known.name for known in access.types]}
+    return vars(access.project) | {"role": access.role.name.lower(), "types": [row.name for row in access.types]}

@@ -1,4 +1,4 @@
-"""Samples, and deciding on them one by one and in bulk."""
+"""These routes list samples and record decisions on them, singly or in bulk."""
 
 import math
 from datetime import datetime
@@ -78,18 +78,17 @@ class ApprovalOut(Schema):
     undone_at: datetime | None
 
 
-def _shown(request: Request, sample: Sample) -> dict[str, Any]:
-    readings = {
+def _serialize(request: Request, sample: Sample) -> dict[str, Any]:
+    fields: dict[str, Any] = {
         name: spans_out(request.types.from_stored(getattr(sample, name)))
         for name in ("spans", "prediction", "proposal")
     }
     ratio = None if sample.log_ratio is None else math.exp(sample.log_ratio)
-    return (
-        vars(sample) | readings | {"bulk": bool(sample.bulk_id), "ratio": ratio, "decision": sample.current_decision_id}
-    )
+    fields |= {"bulk": bool(sample.bulk_id), "ratio": ratio, "decision": sample.current_decision_id}
+    return vars(sample) | fields
 
 
-def _sample(request: Request, sample_id: int) -> Sample:
+def _get_sample(request: Request, sample_id: int) -> Sample:
     return get_object_or_404(request.access.project.samples, pk=sample_id)
 
 
@@ -97,56 +96,55 @@ def _sample(request: Request, sample_id: int) -> Sample:
 def list_samples(
     request: Request,
     project_id: Path[int],
-    at: Query[Cursor],
+    paging: Query[Cursor],
     state: SampleState | None = None,
     origin: Origin | None = None,
 ) -> Any:
     filters = {name: value for name, value in (("state", state), ("origin", origin)) if value}
-    project, merge = request.access.project, None
+    project, scan = request.access.project, None
     if filters:
-        kinds = totals(samples.tallies(project).filter(**filters), "state", "origin")
-        merge = MergedScan([Q(state=kind[0], origin=kind[1]) for kind in kinds])
-    return paginate(project.samples.all(), at, lambda sample: _shown(request, sample), merge)
+        groups = totals(samples.tallies(project).filter(**filters), "state", "origin")
+        scan = MergedScan([Q(state=group[0], origin=group[1]) for group in groups])
+    return paginate(project.samples.all(), paging, lambda sample: _serialize(request, sample), scan)
 
 
 @router.post("/samples/next", response=responses(list[SampleOut]))
 def next_samples(request: Request, project_id: Path[int], given: NextIn) -> Any:
-    """The best that nobody else holds, which are then yours for ten minutes. Those that you hold come first."""
-    dealt, _ = queue.lease_samples(request.access, queue.get_queue(request.access, given.queue), want=given.count)
-    return [_shown(request, sample) for sample in dealt]
+    """Lease the best samples that nobody else holds, for ten minutes. Those that you already hold come first."""
+    leased, _ = queue.lease_samples(request.access, queue.get_queue(request.access, given.queue), want=given.count)
+    return [_serialize(request, sample) for sample in leased]
 
 
 @router.get("/samples/{int:sample_id}", response=responses(SampleDetail))
 def get_sample(request: Request, project_id: Path[int], sample_id: int) -> Any:
-    sample = _sample(request, sample_id)
+    sample = _get_sample(request, sample_id)
     events = [
         vars(event)
         | {"by": event.by and str(event.by), "spans": event.spans and spans_out(request.types.from_stored(event.spans))}
         for event in history(request.access, sample)
     ]
-    return _shown(request, sample) | {"history": events}
+    return _serialize(request, sample) | {"history": events}
 
 
 @router.post("/samples/{int:sample_id}/decisions", response=responses(SampleOut))
 def decide(request: Request, project_id: Path[int], sample_id: int, given: DecisionIn) -> Any:
-    drawn = request.types.from_stored(_sample(request, sample_id).spans)
+    new_spans = request.types.from_stored(_get_sample(request, sample_id).spans)
     if given.spans is not None:
-        drawn = tuple(spans.Span(**dict(span)) for span in given.spans)
-    decisions.decide(
-        request.access, sample_id, decisions.DecisionInput(given.action, drawn, given.seen, given.token, given.comment)
-    )
-    return _shown(request, _sample(request, sample_id))
+        new_spans = tuple(spans.Span(**dict(span)) for span in given.spans)
+    decision = decisions.DecisionInput(given.action, new_spans, given.seen, given.token, given.comment)
+    decisions.decide(request.access, sample_id, decision)
+    return _serialize(request, _get_sample(request, sample_id))
 
 
 @router.post("/samples/{int:sample_id}/undo", response=responses(SampleOut))
 def undo_decision(request: Request, project_id: Path[int], sample_id: int, given: UndoIn) -> Any:
-    decisions.undo(request.access, _sample(request, sample_id).pk, given.token)
-    return _shown(request, _sample(request, sample_id))
+    decisions.undo(request.access, _get_sample(request, sample_id).pk, given.token)
+    return _serialize(request, _get_sample(request, sample_id))
 
 
 @router.post("/samples/{int:sample_id}/skip", response=responses(None, 204))
 def skip(request: Request, project_id: Path[int], sample_id: int) -> Any:
-    queue.skip(request.access, _sample(request, sample_id).pk)
+    queue.skip(request.access, _get_sample(request, sample_id).pk)
     return Status(204, None)
 
 
@@ -156,8 +154,8 @@ def approve_in_bulk(request: Request, project_id: Path[int], given: ApprovalIn) 
 
 
 @router.get("/approvals", response=responses(Page[ApprovalOut]))
-def list_approvals(request: Request, project_id: Path[int], at: Query[Cursor]) -> Any:
-    return paginate(request.access.project.bulk_approvals.all(), at)
+def list_approvals(request: Request, project_id: Path[int], paging: Query[Cursor]) -> Any:
+    return paginate(request.access.project.bulk_approvals.all(), paging)
 
 
 @router.post("/approvals/{int:approval_id}/undo", response=responses(None, 204), auth=REVIEWER)

@@ -1,4 +1,4 @@
-"""How spans, types and figures are drawn. Built in, so templates need no `load`."""
+"""These tags and filters format messages, numbers and times. They are built in, so templates need no `load`."""
 
 import math
 from collections.abc import Iterable
@@ -20,13 +20,13 @@ register = template.Library()
 
 @register.simple_tag
 def interpolate(template: str, **values: Any) -> SafeString:
-    """A translated sentence with its `{name}`s filled in. The values are escaped; the sentence may hold markup."""
+    """Fill in the `{name}`s of a translated sentence. The values are escaped; the sentence may hold markup."""
     return format_html(str(template), **values)
 
 
 @register.filter
 def translated(text: Any) -> str:
-    """A phrase, or one that was stored in JSON, in the reader's language."""
+    """Translate a `Message`, or one that was stored as JSON, into the user's language."""
     return translation.translate(message_from_json(text))
 
 
@@ -47,7 +47,7 @@ def percent(share: Any) -> str:
 
 @register.simple_tag
 def score_change(share: Any, earlier: Any) -> SafeString | str:
-    """The difference in points, signed and coloured."""
+    """Render the difference between two scores in percentage points, signed and coloured."""
     if not isinstance(share, int | float) or not isinstance(earlier, int | float):
         return ""
     difference = round(100 * (share - earlier), 1)
@@ -65,7 +65,7 @@ def ratio(log_ratio: float | None) -> str:
 
 @register.filter
 def axis_label(value: float) -> str:
-    """As short as can be, for an axis."""
+    """Format a number as briefly as possible, for a chart's axis."""
     return f"{value:.0e}".replace("e-0", "e-") if 0 < value < 0.001 else f"{value:g}".replace("0.", ".")
 
 
@@ -82,10 +82,10 @@ def duration(length: timedelta | float) -> str:
 @register.filter
 def ago(moment: datetime) -> SafeString:
     age = timezone.now() - moment
-    lately = _("just now") if age.seconds < 10 else _("{duration} ago").format(duration=duration(age))
-    words = f"{moment:%Y-%m-%d}" if age.days else lately
+    relative = _("just now") if age.seconds < 10 else _("{duration} ago").format(duration=duration(age))
+    label = f"{moment:%Y-%m-%d}" if age.days else relative
     return format_html(
-        '<time datetime="{}" title="{}">{}</time>', moment.isoformat(), f"{moment:%Y-%m-%d %H:%M} UTC", words
+        '<time datetime="{}" title="{}">{}</time>', moment.isoformat(), f"{moment:%Y-%m-%d %H:%M} UTC", label
     )
 
 

@@ -1,4 +1,4 @@
-"""The queries page and the dictionary page."""
+"""These views render the Queries page and the Dictionary page."""
 
 from django.db.models import Q
 from django.http import HttpResponse
@@ -18,11 +18,11 @@ from weaksup.tokens import fold
 def queries(request: Request, project: Project) -> HttpResponse:
     split = request.GET.get("split", "")
     split = split if split in Split.values else ""
-    sought, sizes = _sought(request), counts.splits(project)
+    search, sizes = _search_text(request), counts.splits(project)
     rows = Query.objects.visible(project)
     scan = MergedScan([Q(split=name) for name in ([split] if split else GOLD_SPLITS)])
     context = {
-        "page": paginate(request, rows.filter(folded__contains=sought) if sought else rows, scan),
+        "page": paginate(request, rows.filter(folded__contains=search) if search else rows, scan),
         "split": split,
         "splits": [(name, sizes[name]) for name in Split],
         "gold_count": sum(sizes[name] for name in GOLD_SPLITS),
@@ -32,20 +32,20 @@ def queries(request: Request, project: Project) -> HttpResponse:
 
 @project_view(Role.ANNOTATOR)
 def dictionary(request: Request, project: Project) -> HttpResponse:
-    sought, type_id = _sought(request), int_param(request, "type")
+    search, type_id = _search_text(request), int_param(request, "type")
     rows = selectors.entries(project).filter(type=type_id) if type_id else selectors.entries(project)
-    if sought:
-        rows = rows.filter(folded__contains=sought)
+    if search:
+        rows = rows.filter(folded__contains=search)
     page = paginate(request, rows)
     if page.rows and not (page.previous or page.next):
         count = len(page.rows)
-    elif sought:
+    elif search:
         count = rows.order_by()[:COUNT_LIMIT].count() if page.rows else 0
     else:
         count = counts.entries(project, type_id)
-    context = {"page": page, "type_id": type_id, "count": count, "has_more": bool(sought) and count == COUNT_LIMIT}
+    context = {"page": page, "type_id": type_id, "count": count, "has_more": bool(search) and count == COUNT_LIMIT}
     return render(request, "corpus/dictionary.html", context | {"unseen_key_limit": UNSEEN_KEY_LIMIT})
 
 
-def _sought(request: Request) -> str:
+def _search_text(request: Request) -> str:
     return fold(UNSTORABLE.sub("", request.GET.get("q", "")))

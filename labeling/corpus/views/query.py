@@ -1,4 +1,4 @@
-"""Adding, labelling and deleting one query."""
+"""These views add, label and delete one query."""
 
 from django import forms
 from django.http import HttpResponse
@@ -33,20 +33,20 @@ def add(request: Request, project: Project) -> HttpResponse:
 
 @project_view(Role.REVIEWER)
 def query(request: Request, project: Project, query_id: int) -> HttpResponse:
-    found = get_object_or_404(Query.objects.visible(project), pk=query_id)
-    listing = f"{reverse('queries', args=[project.pk])}?split={found.split}"
+    row = get_object_or_404(Query.objects.visible(project), pk=query_id)
+    list_url = f"{reverse('queries', args=[project.pk])}?split={row.split}"
     if request.method != "POST":
-        state = editor_state(found.text, request.types, found.spans)
-        context = {"query": found, "state": state, "splits": GOLD_SPLITS, "listing": listing}
+        state = editor_state(row.text, request.types, row.spans)
+        context = {"query": row, "state": state, "splits": GOLD_SPLITS, "listing": list_url}
         return render(request, "corpus/query.html", context)
     if "delete" in request.POST:
-        editing.delete_row(found)
+        editing.delete_row(row)
         flash(request, "Deleted the query.")
-        return redirect(listing)
+        return redirect(list_url)
     values = clean_or_raise(LabelForm(request.POST))
-    editing.label_query(found, spans=request.types.from_stored(values["spans"]), split=values["split"])
+    editing.label_query(row, spans=request.types.from_stored(values["spans"]), split=values["split"])
     flash(request, "Saved as gold in {split}.", split=Split(values["split"]).label)
     if "stay" in request.POST:
         return redirect_back(request)
-    following = found.split == Split.RAW and selectors.queries(project, Split.RAW).filter(pk__gt=found.pk).first()
-    return redirect("query", project.pk, following.pk) if following else redirect(listing)
+    next_row = row.split == Split.RAW and selectors.queries(project, Split.RAW).filter(pk__gt=row.pk).first()
+    return redirect("query", project.pk, next_row.pk) if next_row else redirect(list_url)

@@ -1,4 +1,4 @@
-"""Pattern rules, with a preview of what one would match."""
+"""These views edit pattern rules, and preview what a rule would match."""
 
 from django import forms
 from django.http import HttpResponse

@@ -1,4 +1,4 @@
-"""Template tags that draw spans and types. They are built in, so templates need no `load`."""
+"""These template tags render spans and types. They are built in, so templates need no `load`."""
 
 from collections.abc import Iterable, Sequence
 from itertools import chain, repeat
@@ -15,7 +15,7 @@ from labeling.projects.types import ProjectTypes, StoredSpans
 
 register = template.Library()
 
-# As printed, and as static/js/keys.js names them.
+# Each shortcut has its printed label, and its name in static/js/keys.js.
 TYPE_KEYS = [
     *((digit, digit) for digit in "1234567890"),
     *((f"⇧{key.upper()}", f"Shift+{key}") for key in "1234567890" + ascii_lowercase),
@@ -24,7 +24,7 @@ TYPE_KEYS = [
 
 @register.simple_tag(takes_context=True)
 def highlight(context: Context, text: str, spans: StoredSpans, grey: StoredSpans = ()) -> SafeString:
-    """The text with its spans drawn, each with its type's name beside its colour."""
+    """Render the text with each span highlighted in its type's colour and labelled with its type's name."""
     types: ProjectTypes = context["types"]
     parts = []
     position = 0
@@ -33,8 +33,8 @@ def highlight(context: Context, text: str, spans: StoredSpans, grey: StoredSpans
         colour = "plain" if [start, end, type_id] in grey else entity_type.colour
         parts.append((text[position:start], colour, text[start:end], entity_type.name))
         position = end
-    drawn = format_html_join("", '{}<mark class="span {}">{}<span class="span-type">{}</span></mark>', parts)
-    return format_html('<span class="text">{}{}</span>', drawn, text[position:])
+    marked = format_html_join("", '{}<mark class="span {}">{}<span class="span-type">{}</span></mark>', parts)
+    return format_html('<span class="text">{}{}</span>', marked, text[position:])
 
 
 @register.simple_tag(takes_context=True)

@@ -17,5 +17,5 @@ def projects(request: Request) -> HttpResponse:
             raise PermissionDenied(translate(Message("Only managers can create projects.")))
         project = create_project(clean_or_raise(ProjectForm(request.POST))["name"], manager=request.user)
         return redirect("overview", project.pk)
-    listed = projects_of(request.user).prefetch_related("types")
-    return render(request, "projects/list.html", {"projects": listed, "may_create": may_create})
+    rows = projects_of(request.user).prefetch_related("types")
+    return render(request, "projects/list.html", {"projects": rows, "may_create": may_create})

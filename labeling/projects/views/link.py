@@ -11,20 +11,20 @@ from labeling.projects import links
 
 @login_not_required
 def link(request: HttpRequest, token: str) -> HttpResponse:
-    found = links.find(token)
-    if found is None:
+    access_link = links.find(token)
+    if access_link is None:
         return render(request, "projects/link_spent.html", status=410)
     visitor = request.user
-    posted = request.POST if request.method == "POST" else None
+    data = request.POST if request.method == "POST" else None
     form: SetPasswordForm | UserCreationForm | None = None
-    if found.user:
-        form = SetPasswordForm(found.user, posted)
+    if access_link.user:
+        form = SetPasswordForm(access_link.user, data)
     elif not isinstance(visitor, User):
-        form = UserCreationForm(posted)
-    if posted is None or (form and not form.is_valid()):
-        return render(request, "projects/link.html", {"link": found, "form": form})
+        form = UserCreationForm(data)
+    if data is None or (form and not form.is_valid()):
+        return render(request, "projects/link.html", {"link": access_link, "form": form})
     if form:
-        login(request, links.redeem(found, form.save), settings.AUTHENTICATION_BACKENDS[-1])
+        login(request, links.redeem(access_link, form.save), settings.AUTHENTICATION_BACKENDS[-1])
     elif isinstance(visitor, User):
-        links.redeem(found, lambda: visitor)
-    return redirect("overview", found.project.pk) if found.project else redirect("projects")
+        links.redeem(access_link, lambda: visitor)
+    return redirect("overview", access_link.project.pk) if access_link.project else redirect("projects")

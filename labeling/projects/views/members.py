@@ -17,7 +17,7 @@ from weaksup.messages import Message
 
 @project_view(Role.MANAGER)
 def members(request: Request, project: Project) -> HttpResponse:
-    return _page(request, project)
+    return _render_members(request, project)
 
 
 @require_POST
@@ -25,7 +25,7 @@ def members(request: Request, project: Project) -> HttpResponse:
 def invite(request: Request, project: Project) -> HttpResponse:
     role = clean_or_raise(RoleForm(request.POST))["role"]
     path = links.invitation_path(project, role=role, by=request.user)
-    return _page(
+    return _render_members(
         request, project, path, Message("Send this to one colleague, who gets the role {role}.", role=role.label)
     )
 
@@ -34,7 +34,7 @@ def invite(request: Request, project: Project) -> HttpResponse:
 @project_view(Role.MANAGER)
 def reset_password(request: Request, project: Project, membership_id: int) -> HttpResponse:
     user = get_object_or_404(project.memberships, pk=membership_id).user
-    return _page(
+    return _render_members(
         request,
         project,
         links.reset_path(user, by=request.user),
@@ -55,7 +55,7 @@ def change_member(request: Request, project: Project, membership_id: int) -> Htt
     return redirect("members", project.pk) if role_of(project, request.user) == Role.MANAGER else redirect("projects")
 
 
-def _page(request: Request, project: Project, link_path: str = "", advice: str = "") -> HttpResponse:
+def _render_members(request: Request, project: Project, link_path: str = "", advice: str = "") -> HttpResponse:
     site = settings.WEAKSUP_URL or request.build_absolute_uri("/").rstrip("/")
     context = {
         "memberships": project.memberships.select_related("user").order_by("user__username"),

@@ -2,7 +2,7 @@ from django.core.management.commands import makemessages
 
 
 class Command(makemessages.Command):
-    help = "Collect the interface's texts for translation, the library's phrases among them."
+    help = "Collect the interface's texts for translation, the library's messages among them."
     xgettext_options = [
         *makemessages.Command.xgettext_options,
         *("--keyword=Message", "--keyword=WeaksupError", "--keyword=flash:2", "--keyword=note"),

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from labeling.demo.projects import set_up
+from labeling.demo.projects import create_demo_projects
 from labeling.server.management.commands import serve
 
 
@@ -13,4 +13,4 @@ class Command(serve.Command):
         parser.add_argument("--encoder", metavar="NAME", help="instead of the encoders from Hugging Face")
 
     def prepare(self, options: dict[str, Any]) -> None:
-        set_up(encoder=options["encoder"])
+        create_demo_projects(encoder=options["encoder"])

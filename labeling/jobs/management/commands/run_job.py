@@ -24,7 +24,7 @@ class Command(BaseCommand):
         if job is None:
             return
         kind, run = all_kinds()[job.kind], Run(job)
-        # The job's row says how it ended; the exit status matters only when it could not.
+        # The job's row records how it ended. The exit status matters only if the row could not be written.
         with suppress(Stopped, WeaksupError):
             if not options["assist"]:
                 with run.supervised():

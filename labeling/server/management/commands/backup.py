@@ -17,13 +17,13 @@ class Command(WeaksupCommand):
 
     def handle(self, *args: Any, path: str, **options: Any) -> str:
         try:
-            # An earlier backup of that name stays until this one is whole.
-            with NamedTemporaryFile(dir=Path(path).parent, prefix=".backup-") as draft:
-                counts = back_up(draft)
-                draft.flush()
-                os.fsync(draft.fileno())
-                os.replace(draft.name, path)
-                Path(draft.name).touch()  # for the clean-up to find
+            # An earlier backup of that name stays until this one is complete.
+            with NamedTemporaryFile(dir=Path(path).parent, prefix=".backup-") as temp_file:
+                counts = back_up(temp_file)
+                temp_file.flush()
+                os.fsync(temp_file.fileno())
+                os.replace(temp_file.name, path)
+                Path(temp_file.name).touch()  # NamedTemporaryFile expects to delete it
         except OSError as error:
             raise WeaksupError(f"{path} cannot be written: {error.strerror}.") from None
         return f"Backed up {sum(counts.values()):,} rows, with their files, to {path}."

@@ -9,7 +9,7 @@ from django.core.management import BaseCommand
 from labeling.server.supervisor import die_with_supervisor
 from weaksup.formats.input_file import MAX_FILE_BYTES
 
-SLOTS = {"files": 2, "models": 1}
+CONCURRENCY = {"files": 2, "models": 1}
 
 
 class Command(BaseCommand):
@@ -23,7 +23,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, service: str, source: str, **options: Any) -> None:
         die_with_supervisor()
         if service == "worker":
-            _work(source)
+            _run_worker(source)
         elif service == "web":
             from labeling.wsgi import application as web
 
@@ -38,7 +38,7 @@ class Command(BaseCommand):
             )
 
 
-def _work(queue: str) -> None:
+def _run_worker(queue: str) -> None:
     from celery.exceptions import SecurityWarning
 
     from labeling.celery import app
@@ -47,7 +47,7 @@ def _work(queue: str) -> None:
     warnings.filterwarnings("ignore", category=SecurityWarning)
     app.worker_main(
         [
-            *("--quiet", "worker", "--pool=threads", f"--concurrency={SLOTS[queue]}"),
+            *("--quiet", "worker", "--pool=threads", f"--concurrency={CONCURRENCY[queue]}"),
             *(f"--queues={queue}", f"--hostname={queue}@%h"),
             *("--without-gossip", "--without-mingle", "--without-heartbeat"),
         ]

@@ -22,18 +22,18 @@ class Command(WeaksupCommand):
         parser.add_argument("--port", type=int, default=8000, help="default: %(default)s; 0 takes any free port")
 
     def prepare(self, options: dict[str, Any]) -> None:
-        """Runs once the port is ours, before anything is served."""
+        """Do a subclass's setup, after the port is bound and before anything is served."""
 
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         try:
             with FileLock(settings.WEAKSUP_HOME / "serve.lock", timeout=0), _listen(host, port) as web:
                 _reset_embedded_broker()
                 self.prepare(options)
-                self._serve(web, _site(web))
+                self._serve(web, _site_url(web))
         except Timeout:
             raise WeaksupError(f"A server is already running on the data in {settings.WEAKSUP_HOME}.") from None
 
-    def _serve(self, web: socket.socket, site: str) -> None:
+    def _serve(self, web: socket.socket, site_url: str) -> None:
         with _listen("127.0.0.1", 0) as predictor:
             services = {
                 "web server": Service(["web", str(web.fileno())], [web.fileno()]),
@@ -41,16 +41,16 @@ class Command(WeaksupCommand):
                 **{f"{queue} worker": Service(["worker", queue]) for queue in QUEUES},
             }
             environment = {"WEAKSUP_PREDICTOR_URL": f"http://127.0.0.1:{predictor.getsockname()[1]}"}
-            if not _is_everywhere(web):
-                environment["WEAKSUP_URL"] = site
+            if not _listens_on_all_interfaces(web):
+                environment["WEAKSUP_URL"] = site_url
             elif not settings.WEAKSUP_URL:
                 self.stderr.write("Other machines are refused until WEAKSUP_URL is the address that they use.")
-            first = first_account_path()
+            setup_path = first_account_path()
             self.stdout.write(f"Weaksup keeps its data in {settings.WEAKSUP_HOME}. Ctrl+C stops it.\n\n")
             self.stdout.write(
-                f"  Create the first account (this link works once):\n  {site}{first}\n\n"
-                if first
-                else f"  Sign in at {site}/\n\n"
+                f"  Create the first account (this link works once):\n  {site_url}{setup_path}\n\n"
+                if setup_path
+                else f"  Sign in at {site_url}/\n\n"
             )
             self.stdout.flush()
             Supervisor(services, environment).run()
@@ -58,7 +58,7 @@ class Command(WeaksupCommand):
 
 
 def _listen(host: str, port: int) -> socket.socket:
-    """Bound here and inherited, so that a busy port is reported at once and a restart drops no connection."""
+    """Bind a socket for a child to inherit, so a busy port is reported at once and a restart drops no connection."""
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:
@@ -68,21 +68,21 @@ def _listen(host: str, port: int) -> socket.socket:
         ) from None
 
 
-def _is_everywhere(listener: socket.socket) -> bool:
+def _listens_on_all_interfaces(listener: socket.socket) -> bool:
     return ipaddress.ip_address(listener.getsockname()[0]).is_unspecified
 
 
-def _site(listener: socket.socket) -> str:
+def _site_url(listener: socket.socket) -> str:
     address, port = listener.getsockname()[:2]
     if settings.WEAKSUP_URL:
         return str(settings.WEAKSUP_URL)
-    if _is_everywhere(listener):
+    if _listens_on_all_interfaces(listener):
         return f"http://localhost:{port}"
     return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
 
 
 def _reset_embedded_broker() -> None:
-    """Its file only ever grows, and the Job rows say what to send again."""
+    """Delete the broker's file, which only ever grows. Queued jobs are sent again from their rows."""
     if settings.EMBEDDED_BROKER:
         from labeling.celery import app
 
