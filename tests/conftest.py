@@ -11,6 +11,15 @@ settings.register_profile("repeatable", derandomize=True, deadline=None, databas
 settings.load_profile("repeatable")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: takes minutes, and is left to `make test-all`")
+
+
+def pytest_collection_modifyitems(items):
+    """The long tests go first, so that the short ones are left to even out the workers' shares."""
+    items.sort(key=lambda item: item.path.parent.name != "processes")
+
+
 @pytest.fixture(scope="session")
 def encoder(tmp_path_factory):
     return toy.build_encoder(tmp_path_factory.mktemp("tiny-encoder"))

@@ -25,10 +25,14 @@ def chromium():
 
 @pytest.fixture
 def visit(chromium, live_server, project, member):
-    """Opens a page of the project as a new member. A script, policy or server error fails the test."""
+    """Opens a page of the project as a new member. A script, policy or server error fails the test.
+
+    `routes` has a handler for each URL pattern to intercept. Do not add or remove one later: Chromium tells a loaded
+    page of the change in its own time, and a request that comes first slips past.
+    """
     contexts, faults = [], []
 
-    def open_page(path, role=Role.ANNOTATOR, **options):
+    def open_page(path, role=Role.ANNOTATOR, routes=None, **options):
         client = member(role)
         context = chromium.new_context(base_url=f"{live_server.url}/projects/{project.pk}/", **options)
         contexts.append(context)
@@ -38,13 +42,10 @@ def visit(chromium, live_server, project, member):
         page.client = client
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("response", lambda response: _is_server_error(response) and faults.append(response.url))
-        page.on(
-            "console",
-            lambda predicted_type: (
-                "Content Security Policy" in predicted_type.text and faults.append(predicted_type.text)
-            ),
-        )
+        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         page.on("dialog", lambda dialog: dialog.accept())
+        for pattern, handler in (routes or {}).items():
+            page.route(pattern, handler)
         page.goto(path)
         return page
 

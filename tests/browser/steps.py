@@ -12,7 +12,19 @@ def keys(page, names):
 
 
 def click(page, name):
+    """If it leads to another page, that one shows before its scripts have run, so this waits for them."""
     page.get_by_role("button", name=name).first.click()
+    page.wait_for_load_state()
+
+
+def follow(page, name, **options):
+    page.get_by_role("link", name=name, **options).first.click()
+    page.wait_for_load_state()
+
+
+def until(page, condition):
+    """Route handlers run only during a call to Playwright, so this keeps making one."""
+    wait_until(lambda: page.evaluate("true") and condition(), pause=0.02)
 
 
 def token(page, text):
@@ -25,7 +37,7 @@ def showing(page, text):
 
 def settle(page):
     """Until the desk has nothing left to send."""
-    wait_until(lambda: page.evaluate("localStorage.length === 0"))
+    wait_until(lambda: page.evaluate("localStorage.length === 0"), pause=0.02)
 
 
 def stored(page, sample):

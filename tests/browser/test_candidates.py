@@ -5,16 +5,20 @@ from labeling.corpus import selectors
 from labeling.mining import candidates
 from labeling.projects.models import Role
 from labeling.projects.types import create_types
-from tests.browser.steps import keys
+from tests.browser.steps import follow, keys
 from weaksup.mining import Candidate
 
 pytestmark = pytest.mark.browser
 
 
 @pytest.fixture
-def page(project, visit):
+def mined(project):
     dish, _ = create_types(project, ["dish", "place"])
     candidates.store(project, [Candidate(f"name {at}", str(dish.pk), 1 - at / 100, 2) for at in range(35)], "text", "")
+
+
+@pytest.fixture
+def page(mined, visit):
     return visit("candidates/", Role.REVIEWER)
 
 
@@ -40,8 +44,8 @@ def test_one_key_accepts_retypes_or_rejects_a_phrase_or_a_page(project, page):
     assert project.candidates.filter(state="rejected").count() == 8
 
 
-def test_a_decision_that_is_not_stored_is_taken_back_with_a_word(project, page):
-    page.route("**/decide/", lambda route: route.abort())
+def test_a_decision_that_is_not_stored_is_taken_back_with_a_word(mined, visit):
+    page = visit("candidates/", Role.REVIEWER, routes={"**/decide/": lambda route: route.abort()})
     keys(page, "2")
     expect(page.locator("#refusal")).to_contain_text("not saved")
     expect(page.locator(".selected")).to_contain_text("name 0 dish", use_inner_text=True)
@@ -52,5 +56,5 @@ def test_the_next_page_skips_only_what_was_left_undecided(page):
     with page.expect_response("**/decide/"):
         keys(page, "a")
     expect(page.locator(".tabs a")).to_have_text(["Waiting 34", "Accepted 1", "Rejected 0"])
-    page.get_by_role("link", name="Next").click()
+    follow(page, "Next")
     first_is(page, "name 10")

@@ -8,7 +8,7 @@ from labeling.corpus import selectors
 from labeling.projects.models import Project, Role
 from labeling.projects.types import ProjectTypes, create_types
 from tests import toy
-from tests.browser.steps import click, keys, settle, showing, stored
+from tests.browser.steps import click, follow, keys, settle, showing, stored, until
 from tests.labeling.review_client import add_sample, decide, now
 
 pytestmark = pytest.mark.browser
@@ -45,22 +45,26 @@ def states(page, samples):
 
 
 def test_the_next_sample_shows_before_the_server_answers_and_each_decision_is_one_request(samples, visit):
-    page, held = visit("review/"), []
-    page.route("**/act/*", lambda route: held.append(route))
+    requests = []
+
+    def hold_the_first(route):
+        requests.append(route)
+        if len(requests) > 1:
+            route.continue_()
+
+    page = visit("review/", routes={"**/act/*": hold_the_first})
     keys(page, "a")
+    until(page, lambda: requests)
     showing(page, "bravo")
     keys(page, "a")
     showing(page, "charlie")
-    assert len(held) == 1
-    requests = []
-    page.on("request", lambda request: requests.append(request))
-    held[0].continue_()
-    page.unroute("**/act/*")
+    assert len(requests) == 1
+    requests[0].continue_()
     for word in WORDS[2:6]:
         showing(page, word)
         keys(page, "a")
     assert states(page, samples[:7]) == ["approved"] * 6 + ["pending"]
-    assert len(requests) == 5
+    assert len(requests) == 6
 
 
 def test_every_decision_has_a_key_and_undo_goes_back_across_samples_and_reloads(samples, visit):
@@ -104,25 +108,37 @@ def test_decisions_made_offline_are_shown_as_unsaved_outlive_a_reload_and_arrive
 
 
 def test_a_decision_whose_answer_is_lost_is_stored_once(samples, visit):
-    page = visit("review/")
-    page.route("**/act/*", lambda route: (route.fetch(), route.abort()), times=1)
+    requests = []
+
+    def lose_the_first_answer(route):
+        requests.append(route)
+        if len(requests) > 1:
+            route.continue_()
+        else:
+            route.fetch()
+            route.abort()
+
+    page = visit("review/", routes={"**/act/*": lose_the_first_answer})
     keys(page, "a")
     assert (states(page, samples[:1]), samples[0].decisions.count()) == (["approved"], 1)
+    assert len(requests) == 2
 
 
 def test_a_decision_that_the_server_cannot_digest_holds_up_no_other(samples, visit):
-    page = visit("review/")
+    indigestible = {samples[0].pk}
 
     def fail_one(route):
-        is_first = f"sample={samples[0].pk}&" in route.request.post_data
-        route.fulfill(status=500, headers={"X-Made-Up": "yes"}) if is_first else route.continue_()
+        fails = int(route.request.post_data_json["sample"]) in indigestible
+        route.fulfill(status=500, headers={"X-Made-Up": "yes"}) if fails else route.continue_()
 
-    page.route("**/act/*", fail_one)
+    page = visit("review/", routes={"**/act/*": fail_one})
     for word in WORDS[:6]:
         showing(page, word)
         keys(page, "a")
+    until(page, lambda: page.evaluate("localStorage.length === 1"))
     expect(page.locator("#unsaved span")).to_have_text("1")
-    page.unroute("**/act/*")
+    assert [now(sample).state for sample in samples[:6]] == ["pending"] + ["approved"] * 5
+    indigestible.clear()
     assert states(page, samples[:6]) == ["approved"] * 6
 
 
@@ -169,7 +185,7 @@ def test_a_reviewer_settles_a_dispute_with_two_keys(samples, visit, member):
     for label in ("place", "dish"):
         decide(member(Role.ANNOTATOR), samples[0], spans=[(0, 2, label)])
     page = visit("review/", Role.REVIEWER)
-    page.get_by_role("link", name="Disputed").click()
+    follow(page, "Disputed")
     expect(page.locator("[data-option]")).to_have_count(2)
     keys(page, "ArrowDown a")
     assert stored(page, samples[0]) == toy.record("[al|dish]fa")

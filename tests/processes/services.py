@@ -12,6 +12,8 @@ from contextlib import contextmanager
 import boto3
 import pytest
 
+_ports_given = set()
+
 
 def program(*names, search=()):
     path = os.pathsep.join([*search, os.environ["PATH"]])
@@ -29,8 +31,13 @@ def wait_until(condition, seconds=90, pause=0.2):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Never the same one twice: the system offers a port again for as long as nothing listens on it."""
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            port = listener.getsockname()[1]
+        if port not in _ports_given:
+            _ports_given.add(port)
+            return port
 
 
 def is_listening(port):

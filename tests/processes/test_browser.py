@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests import toy
+from tests.browser import steps
 from tests.processes.installation import PASSWORD, Site
 from tests.processes.services import program
 
@@ -38,10 +39,11 @@ def page(site):
 
 def press(page, name):
     page.get_by_role("button", name=name).click()
+    page.wait_for_load_state()
 
 
 def follow(page, name):
-    page.get_by_role("link", name=name, exact=True).first.click()
+    steps.follow(page, name, exact=True)
 
 
 def upload(page, kind, path):
@@ -80,8 +82,8 @@ def test_the_loop_in_the_browser(page, site, encoder):
     skipped = page.locator(".canvas").text_content()
     page.keyboard.press("s")
     expect(page.locator(".canvas")).not_to_have_text(skipped)
-    with page.expect_response(lambda response: "action=reject" in (response.request.post_data or "")):
-        press(page, "Reject")
+    press(page, "Reject")
+    steps.settle(page)
     expect(decided).to_have_text(["Rejected", "Skipped", "Edited", "Approved"])
 
     follow(page, "Samples")

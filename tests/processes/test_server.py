@@ -26,7 +26,7 @@ def test_the_whole_loop_on_real_workers(site, encoder):
         visitor.post("/projects/1/correct/", strategy="closest")
         visitor.wait_for(JOBS, "v1 read")
         visitor.post("/projects/1/samples/bulk/", min_ratio=0)
-        visitor.post("/projects/1/finetune/", recipe="replay")
+        visitor.post("/projects/1/jobs/start/finetune/", recipe="replay")
         visitor.wait_for(JOBS, "Made v2")
         assert ">merchant<" in visitor.post("/projects/1/models/playground/", text=toy.MISREAD[0], version=2)
         children = site.descendants()
@@ -69,6 +69,7 @@ def test_predictions_follow_activations_and_edits_and_none_is_dropped(tmp_path, 
 
 
 @pytest.mark.services
+@pytest.mark.slow
 def test_the_database_tests_pass_on_postgresql_too():
     with services.postgresql() as database:
         environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
