@@ -1,1 +1,1 @@
-"""A project's overview."""
+"""This app shows a project's overview."""

@@ -1,4 +1,4 @@
-"""Where a project stands in the loop, and what to do next."""
+"""This module works out a project's progress and suggests the next step."""
 
 from dataclasses import dataclass
 
@@ -36,25 +36,23 @@ class ProjectStatus:
 
     @property
     def latest(self) -> VersionSummary | None:
-        return next(
-            (
-                r
-                for r in reversed(self.versions)
-                if r.is_active or not (r.version.is_student or r.version.is_comparison)
-            ),
-            None,
-        )
+        for row in reversed(self.versions):
+            if row.is_active or not (row.version.is_student or row.version.is_comparison):
+                return row
+        return None
 
     @property
     def seed(self) -> VersionSummary | None:
-        """The active version's seed model."""
-        return next((r for r in self.versions if self.active and r.version == self.active.version.seed_model), None)
+        """Return the active version's seed model."""
+        return next(
+            (row for row in self.versions if self.active and row.version == self.active.version.seed_model), None
+        )
 
     @property
     def tuned(self) -> VersionSummary | None:
-        """The latest fine-tune of that seed model."""
-        tuned = (r for r in reversed(self.versions) if not r.version.is_student)
-        return next((r for r in tuned if self.seed and r.version.parent == self.seed.version), None)
+        """Return the latest fine-tune of the active version's seed model."""
+        tuned = (row for row in reversed(self.versions) if not row.version.is_student)
+        return next((row for row in tuned if self.seed and row.version.parent == self.seed.version), None)
 
     @property
     def sample_count(self) -> int:
@@ -86,9 +84,9 @@ class ProjectStatus:
             return "dictionary"
         if self.latest is None:
             return "train"
-        learned = self.latest.version.trained_on
+        trained = self.latest.version.trained_on
         new_approvals = (
-            self.training_counts.approved + self.training_counts.gold - learned.get("approved", 0) - learned["gold"]
+            self.training_counts.approved + self.training_counts.gold - trained.get("approved", 0) - trained["gold"]
         )
         if "finetune" in self.jobs or new_approvals >= (ENOUGH_APPROVALS if self.samples["pending"] else 1):
             return "finetune"
@@ -98,19 +96,19 @@ class ProjectStatus:
 
 
 def project_status(project: Project) -> ProjectStatus:
-    listed = version_summaries(project)
-    active = next((report for report in listed if report.is_active), None)
+    summaries = version_summaries(project)
+    active = next((summary for summary in summaries if summary.is_active), None)
     jobs = project.jobs.defer("log", "losses")
     last_ended = jobs.exclude(state__in=UNFINISHED).order_by("-finished_at").first()
     splits = counts.splits(project)
-    due = label.due(active.version) if active else None
+    unlabelled = label.due(active.version) if active else None
     return ProjectStatus(
         splits=splits,
         entries=counts.entries(project),
-        versions=listed,
+        versions=summaries,
         active=active,
         unread_entries=correct.unread_count(active.version) if active else 0,
-        has_unread_queries=due is not None and has_any(project, due, among=splits[Split.RAW]),
+        has_unread_queries=unlabelled is not None and has_any(project, unlabelled, among=splits[Split.RAW]),
         samples=state_counts(project),
         training_counts=training_counts(project),
         jobs={job.kind: job for job in jobs.filter(state__in=UNFINISHED)},
@@ -119,7 +117,7 @@ def project_status(project: Project) -> ProjectStatus:
 
 
 def _first_failure(job: Job | None) -> Job | None:
-    """Of a chain of failed jobs, the one that has the cause."""
+    """Return the job that failed first in a chain of failed jobs."""
     if job is None or job.state != JobState.FAILED:
         return None
     return (job.after and job.after.project_id == job.project_id and _first_failure(job.after)) or job

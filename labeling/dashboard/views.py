@@ -15,7 +15,7 @@ from weaksup.training.recipes import RECIPES
 @project_view(Role.ANNOTATOR)
 def overview(request: Request, project: Project) -> HttpResponse:
     dispatch.requeue_stalled()
-    now = project_status(project)
-    context = {"now": now, "chart": f1_chart(now.versions), "recipes": RECIPES, "form": form_for(FinetuneParams)}
-    may = now.possible if request.access.role == Role.MANAGER else {}
-    return render(request, "dashboard/overview.html", context | worker_health() | {"may": may})
+    status = project_status(project)
+    context = {"now": status, "chart": f1_chart(status.versions), "recipes": RECIPES, "form": form_for(FinetuneParams)}
+    allowed = status.possible if request.access.role == Role.MANAGER else {}
+    return render(request, "dashboard/overview.html", context | worker_health() | {"may": allowed})

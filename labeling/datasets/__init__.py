@@ -1,1 +1,1 @@
-"""Uploading, loading and exporting files, and the edits that reach several apps."""
+"""This app uploads, loads and exports files, and holds the edits that affect several apps."""

@@ -1,4 +1,4 @@
-"""Changes to entries, with what they mean for samples."""
+"""This module changes dictionary entries and updates the samples that depend on them."""
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -29,7 +29,7 @@ def delete_entry(entry: DictionaryEntry) -> None:
 
 
 def reopen(project: Project, keys: list[int] | QuerySet, *, keep_decided: bool = False) -> None:
-    """The dictionary now says something else of these texts: retire their samples, and have them corrected again."""
+    """Retire the samples of texts whose entries changed, and mark those entries to be corrected again."""
     samples = project.samples.filter(origin=Origin.ENTRY, key__in=keys)
     retire(samples.filter(UNDECIDED) if keep_decided else samples)
     DictionaryEntry.objects.filter(project=project, key__in=keys).exclude(corrected_with="").update(corrected_with="")
@@ -38,7 +38,7 @@ def reopen(project: Project, keys: list[int] | QuerySet, *, keep_decided: bool =
 def fix_entry(
     access: ProjectAccess, sample: Sample, entry: DictionaryEntry, *, text: str, type: EntityType | None
 ) -> None:
-    """From the review desk; with no type, delete it. A sample of that very entry is thereby settled."""
+    """Edit an entry from the Review page, or delete it if `type` is None. This retires the entry's own sample."""
     if type and (text.strip(), type.pk) == (entry.text, entry.type_id):
         raise WeaksupError("Change the entry's text or type, or delete it.")
     with access.project.locked():

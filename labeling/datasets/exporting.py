@@ -1,4 +1,4 @@
-"""A project's data as a file."""
+"""This module exports a project's data as a file."""
 
 from collections.abc import Iterable, Iterator
 from tempfile import TemporaryFile
@@ -28,7 +28,7 @@ def writer_for(kind: str, format: str) -> Writer:
 
 
 def export_chunks(project: Project, kind: str, format: str, report: FileReport) -> Iterator[bytes]:
-    """`report` is told what the format could not hold."""
+    """Return the export in chunks of bytes. Whatever the format cannot hold is noted in `report`."""
     writer = writer_for(kind, format)
     if (kind, format) == (SAMPLES, "jsonl"):
         chunks: Iterable[Any] = write_objects(samples.as_objects(project))
@@ -47,7 +47,7 @@ def _items(project: Project, kind: str, format: str) -> Iterator[Any]:
         return selectors.as_records(
             selectors.queries(project, *splits_of(kind)), types, with_split=kind == LoadKind.GOLD
         )
-    # These formats have no place for a state, and only Label Studio's has one for a labelling that awaits review.
+    # These formats cannot store a state, and only Label Studio's can store a labelling that awaits review.
     rows = samples.current(project)
     rows = (
         rows.exclude(state=SampleState.REJECTED)
@@ -61,7 +61,7 @@ def _items(project: Project, kind: str, format: str) -> Iterator[Any]:
 
 
 def export_file(project: Project, kind: str, format: str, report: FileReport) -> IO[bytes]:
-    """The whole export in a temporary file, so that a refusal halfway delivers nothing. The caller closes it."""
+    """Write the export to a temporary file, so that an error halfway delivers nothing. The caller closes it."""
     file = TemporaryFile()  # noqa: SIM115
     file.writelines(export_chunks(project, kind, format, report))
     file.seek(0)

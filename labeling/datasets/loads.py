@@ -1,4 +1,4 @@
-"""Undoing a load, with what that means for samples and types."""
+"""This module undoes a load and updates the samples and types that depend on it."""
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -23,7 +23,7 @@ def undo_load(load: Load) -> None:
 
 
 def _reopen_after_undo(load: Load) -> None:
-    """A person's decision goes only with the entry that it was about, not with another type of the same text."""
+    """Retire the affected samples. A decided one goes only if its own entry does, not another of the same text."""
     project, keys = load.project, keys_changed_by(load)
     reopen(project, keys, keep_decided=True)
     samples = project.samples.filter(origin=Origin.ENTRY, key__in=keys)
@@ -32,8 +32,8 @@ def _reopen_after_undo(load: Load) -> None:
 
 
 def keys_changed_by(load: Load) -> QuerySet:
-    """Of the entries that the load brought or removed, rather than gave a new frequency or attribute."""
+    """Return the keys of the entries that the load added or removed, not those with a new frequency or attribute."""
     same = DictionaryEntry.objects.filter(project=load.project, key=OuterRef("key"), type=OuterRef("type"))
-    brought = Q(~Exists(same.filter(replaced_by=load)), load=load)
+    added = Q(~Exists(same.filter(replaced_by=load)), load=load)
     removed = Q(~Exists(same.filter(load=load)), replaced_by=load)
-    return DictionaryEntry.objects.filter(brought | removed).values("key")
+    return DictionaryEntry.objects.filter(added | removed).values("key")

@@ -1,4 +1,4 @@
-"""Merging and deleting types, which gold, entries, samples and models all refer to."""
+"""This module merges and deletes types, which gold, entries, samples and models all refer to."""
 
 from collections.abc import Iterable
 
@@ -15,7 +15,7 @@ from weaksup.errors import WeaksupError
 
 
 def merge_types(absorbed: EntityType, survivor: EntityType) -> None:
-    """Samples, decisions and models keep the absorbed type's id, which from now on means the survivor."""
+    """Merge two types. Samples, decisions and models keep the absorbed id, which now resolves to the survivor."""
     project = survivor.project
     with staging.edit_transaction(project):
         if project.live_types.filter(pk__in=[absorbed.pk, survivor.pk]).count() != 2:
@@ -24,16 +24,15 @@ def merge_types(absorbed: EntityType, survivor: EntityType) -> None:
             raise WeaksupError("A job is using the types. Merge them when it is done.")
         project.types.filter(Q(pk=absorbed.pk) | Q(merged_into=absorbed)).update(merged_into=survivor)
         editing.retype_all(absorbed, survivor, ProjectTypes(project))
-        confused = Q(predicted_type=absorbed.pk, target_type=survivor.pk) | Q(
-            predicted_type=survivor.pk, target_type=absorbed.pk
-        )
+        confused = Q(predicted_type=absorbed.pk, target_type=survivor.pk)
+        confused |= Q(predicted_type=survivor.pk, target_type=absorbed.pk)
         retire(project.samples.filter(UNDECIDED, confused))  # the model now agrees with these entries
         project.samples.filter(predicted_type=absorbed.pk).update(predicted_type=survivor.pk)
         project.samples.filter(target_type=absorbed.pk).update(target_type=survivor.pk)
 
 
 def _is_busy(project: Project) -> bool:
-    """Such a job may be about to store any type."""
+    """Return whether a model job is running, as it may be about to store any type."""
     return project.jobs.filter(queue="models", state=JobState.RUNNING).exists()
 
 
@@ -54,11 +53,11 @@ def drop_unused_types(project: Project, type_ids: Iterable[int]) -> int:
         unused = set().union(*families.values())
         unused -= set(DictionaryEntry.objects.filter(type__in=unused).values_list("type", flat=True).distinct())
         unused -= set(project.rules.values_list("type", flat=True))
-        unused -= {type_id for known in project.versions.values_list("type_ids", flat=True) for type_id in known}
+        unused -= {type_id for ids in project.versions.values_list("type_ids", flat=True) for type_id in ids}
         for spans in Query.objects.filter(project=project).exclude(split=Split.RAW).values_list("spans", flat=True):
             unused -= {type_id for _, _, type_id in spans}
         if unused:
-            for *readings, rivals in project.samples.values_list("proposal", "decisions__spans", "rivals").iterator():
-                readings += [spans for spans, _ in rivals]
-                unused -= {type_id for spans in readings for _, _, type_id in spans or ()}
+            for *labellings, rivals in project.samples.values_list("proposal", "decisions__spans", "rivals").iterator():
+                labellings += [spans for spans, _ in rivals]
+                unused -= {type_id for spans in labellings for _, _, type_id in spans or ()}
         return project.types.filter(pk__in=[pk for pk, ids in families.items() if ids <= unused]).delete()[0]

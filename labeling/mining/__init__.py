@@ -1,1 +1,1 @@
-"""Mined phrases on their way into the dictionary."""
+"""This app mines phrases and lets people accept them into the dictionary."""

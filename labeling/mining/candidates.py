@@ -1,4 +1,4 @@
-"""Storing what mining found, and people's decisions on it."""
+"""This module stores mined candidates and people's decisions on them."""
 
 from collections.abc import Iterable, Iterator
 
@@ -20,14 +20,14 @@ from weaksup.errors import WeaksupError
 from weaksup.spans import MAX_FREQUENCY, Entry
 from weaksup.splits import text_key
 
-# The attribute by which an entry says where it was mined.
+# The entry attribute that records where it was mined.
 MINED_FROM = "mined from"
 
 
 def waiting(project: Project) -> QuerySet[Candidate]:
-    """Best first, and without those that have reached the dictionary by another way."""
-    is_listed = Exists(selectors.entries(project).filter(key=OuterRef("key")))
-    return project.candidates.filter(~is_listed, state=CandidateState.PENDING, type__isnull=False).order_by(
+    """Return the pending candidates, best first, except those that are already in the dictionary."""
+    is_entry = Exists(selectors.entries(project).filter(key=OuterRef("key")))
+    return project.candidates.filter(~is_entry, state=CandidateState.PENDING, type__isnull=False).order_by(
         "-score", "key"
     )
 
@@ -38,24 +38,24 @@ def listed(project: Project, state: str) -> QuerySet[Candidate]:
     return project.candidates.filter(state=state).order_by("-decided_at", "-score", "key")
 
 
-def barred_texts(project: Project) -> list[str]:
-    """What a person has decided on, or has deleted from the dictionary."""
+def excluded_texts(project: Project) -> list[str]:
+    """Return the texts that a person has decided on or deleted from the dictionary."""
     decided = project.candidates.exclude(state=CandidateState.PENDING).values_list("text", flat=True)
     return [*decided, *project.discards.exclude(type=None).values_list("text", flat=True)]
 
 
-def store(project: Project, found: Iterable[mining.Candidate], origin: CandidateOrigin, source: str) -> int:
-    """In place of what waits from the same source. Of two sources that find one phrase, the surer stands.
+def store(project: Project, mined: Iterable[mining.Candidate], origin: CandidateOrigin, source: str) -> int:
+    """Replace the source's pending candidates. If two sources find one phrase, the higher score wins.
 
     The candidates' types are ids. Call this with the project locked; it returns how many it stored.
     """
     pending = project.candidates.filter(state=CandidateState.PENDING)
     pending.filter(origin=origin, **{} if origin == CandidateOrigin.CLICKS else {"source": source}).delete()
-    barred = set(map(text_key, barred_texts(project)))
+    excluded = set(map(text_key, excluded_texts(project)))
     scores = dict(pending.exclude(type=None).values_list("key", "score"))
     rows: dict[int, dict] = {}
-    for text, type_id, score, frequency, usages in found:
-        if (key := text_key(text)) not in barred and score > scores.get(key, -1):
+    for text, type_id, score, frequency, usages in mined:
+        if (key := text_key(text)) not in excluded and score > scores.get(key, -1):
             row = {"text": text, "key": key, "type_id": int(type_id), "score": score, "usages": usages}
             rows.setdefault(key, row | {"frequency": min(frequency, MAX_FREQUENCY)})
     for keys in batched(list(rows)):
@@ -67,7 +67,7 @@ def store(project: Project, found: Iterable[mining.Candidate], origin: Candidate
 
 
 def accept(project: Project, ids: Iterable[int], *, type_id: int | None = None, by: User | None = None) -> int:
-    """Each becomes an entry, of the given type or else its own. Those that no longer wait are passed over."""
+    """Add the pending ones among the candidates to the dictionary, with `type_id` or else their own type."""
     with edit_transaction(project):
         types = ProjectTypes(project)
         if type_id is not None and type_id not in types.by_id:
@@ -97,23 +97,23 @@ def reject(project: Project, ids: Iterable[int], *, by: User | None = None) -> i
 
 
 def undo(project: Project, ids: Iterable[int]) -> int:
-    """They wait again, and the entries that they became are removed."""
+    """Move the candidates back to pending, and remove the entries that they became."""
     with edit_transaction(project):
         rows = project.candidates.filter(id_in(ids)).exclude(state=CandidateState.PENDING)
         keys = sql_list(rows.filter(state=CandidateState.ACCEPTED).values_list("key", flat=True))
 
-        made = selectors.entries(project).order_by().filter(key__in=keys, load=None, attributes__has_key=MINED_FROM)
-        retire(project.samples.filter(origin=review.Origin.ENTRY, entry__in=made.values("pk")))
-        if made.delete()[0]:
+        added = selectors.entries(project).order_by().filter(key__in=keys, load=None, attributes__has_key=MINED_FROM)
+        retire(project.samples.filter(origin=review.Origin.ENTRY, entry__in=added.values("pk")))
+        if added.delete()[0]:
             project.dictionary_changed()
         return rows.update(state=CandidateState.PENDING, decided_by=None, decided_at=None)
 
 
 def last_decided(project: Project, user: User) -> list[int]:
-    """What the user's latest decision was about."""
-    own = project.candidates.filter(decided_by=user)
+    """Return the ids of the candidates in the user's latest decision."""
+    rows = project.candidates.filter(decided_by=user)
     return list(
-        own.filter(decided_at=own.order_by("-decided_at").values("decided_at")[:1]).values_list("pk", flat=True)
+        rows.filter(decided_at=rows.order_by("-decided_at").values("decided_at")[:1]).values_list("pk", flat=True)
     )
 
 

@@ -17,7 +17,7 @@ class CandidateOrigin(models.TextChoices):
 
 
 class Candidate(models.Model):
-    """A decided one is kept, which is how its phrase never comes back."""
+    """A candidate is a mined phrase. It is kept after a decision, so that the phrase is never proposed again."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="candidates", db_index=False)
     text = models.TextField()
@@ -42,7 +42,7 @@ class Candidate(models.Model):
 
 
 class ClickedPhrase(models.Model):
-    """A phrase of the latest click log, with the features that `weaksup.mining.clicks.ClickPhrase` describes."""
+    """This row is a phrase of the latest click log, with the features of `weaksup.mining.clicks.ClickPhrase`."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="clicked_phrases")
     text = models.TextField()

@@ -1,1 +1,1 @@
-"""All that makes samples: correcting the dictionary and labelling raw queries."""
+"""This app makes samples, by correcting the dictionary and by labelling raw queries."""

@@ -1,4 +1,4 @@
-"""Which model a job that makes samples uses."""
+"""This module chooses the model for a job that makes samples."""
 
 from labeling.jobs.models import UNFINISHED, Job
 from labeling.jobs.run import Run
@@ -8,7 +8,7 @@ from labeling.registry.models import ModelVersion
 
 
 def version_for(run: Run) -> ModelVersion:
-    """The active one, kept with the chunks so that every worker and attempt uses it even if another is activated."""
+    """Return the version that was active when the job was split, so that every worker and retry uses the same one."""
     if not run.job.chunks.exists():
         run.params["version"] = versions.active_version(run.project).number
         run.update_or_stop(params=run.params)
@@ -16,7 +16,7 @@ def version_for(run: Run) -> ModelVersion:
 
 
 def awaited_training(project: Project) -> Job | None:
-    """Return the training whose model a new job must wait for, if there is no model yet. With neither, refuse."""
+    """Return the training job to wait for if there is no model yet. Raise if there is neither."""
     training = project.jobs.filter(kind="train", state__in=UNFINISHED).first()
     if training and not versions.get_deployment(project):
         return training

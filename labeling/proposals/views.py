@@ -11,7 +11,7 @@ from labeling.proposals.tasks.correct import CORRECT, CorrectParams, estimate
 from labeling.registry.versions import active_version
 from weaksup.errors import WeaksupError
 
-# Minutes even for a base-size encoder on a CPU.
+# This many entries take only minutes, even with a base-size encoder on a CPU.
 SUGGESTED_LIMIT = 20_000
 
 

@@ -1,1 +1,1 @@
-"""Model versions, their scores, promotion and error analysis."""
+"""This app holds model versions, their scores, promotion and error analysis."""

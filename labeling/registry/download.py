@@ -1,4 +1,4 @@
-"""A version as one zip, which `weaksup.load` opens with no server and no database."""
+"""This module packs a version into a zip that `weaksup.load` opens with no server and no database."""
 
 import json
 import zipfile
@@ -16,7 +16,7 @@ from weaksup.model_files import DESCRIPTION_FILE, DICTIONARY_FILE, RULES_FILE
 
 
 def version_zip(version: ModelVersion) -> IO[bytes]:
-    """With today's type names, dictionary and rules, and without the training data. The caller closes it."""
+    """Zip the model with the current type names, dictionary and rules, but no training data. The caller closes it."""
     project, folder, file = version.project, folder_of(version), TemporaryFile()  # noqa: SIM115
     types = ProjectTypes(project)
     with zipfile.ZipFile(file, "w") as archive:
@@ -24,17 +24,17 @@ def version_zip(version: ModelVersion) -> IO[bytes]:
             if path.is_file() and path.name not in (MANIFEST_FILE, DESCRIPTION_FILE):
                 archive.write(path, path.relative_to(folder))
         description = json.loads(Path(folder, DESCRIPTION_FILE).read_bytes())
-        _write(archive, DESCRIPTION_FILE, [description | {"labels": version.labels(types)}])
+        _write_jsonl(archive, DESCRIPTION_FILE, [description | {"labels": version.labels(types)}])
         if version.uses_dictionary:
             rows = selectors.entries(project).values_list("text", "type", "frequency").iterator()
             entries = ({"text": text, "type": types.name(pk), "frequency": count} for text, pk, count in rows)
-            _write(archive, DICTIONARY_FILE, entries)
+            _write_jsonl(archive, DICTIONARY_FILE, entries)
             rules = ({"pattern": rule.pattern, "label": types.name(rule.type_id)} for rule in project.rules.all())
-            _write(archive, RULES_FILE, rules)
+            _write_jsonl(archive, RULES_FILE, rules)
     file.seek(0)
     return file
 
 
-def _write(archive: zipfile.ZipFile, name: str, values: Iterable[dict[str, Any]]) -> None:
+def _write_jsonl(archive: zipfile.ZipFile, name: str, values: Iterable[dict[str, Any]]) -> None:
     with archive.open(name, "w", force_zip64=True) as member:
         member.writelines(line.encode() for line in write_objects(values))

@@ -1,4 +1,4 @@
-"""Error analysis, from a version's stored predictions and today's dev labels. Test is never looked at."""
+"""Error analysis compares a version's stored predictions with the current dev labels. It never reads test."""
 
 import json
 from collections import Counter, defaultdict
@@ -17,13 +17,13 @@ from weaksup.metrics import score
 from weaksup.spans import Record
 from weaksup.splits import text_key
 
-SHOWN = 20
+MAX_ROWS = 20
 SURE = 0.9
 
 
 @dataclass(frozen=True)
 class Case:
-    """A dev query, as a version and the one that it is compared with read it."""
+    """A case is a dev query with a version's prediction and, in `earlier`, its baseline's."""
 
     query: Query
     predicted: StoredSpans
@@ -32,19 +32,19 @@ class Case:
     predicted_json: str
 
 
-def cases(version: ModelVersion, other: ModelVersion | None, types: ProjectTypes) -> list[Case]:
-    """Those of today's dev queries that both versions have read."""
-    now, before = _predictions(version, types), _predictions(other, types) if other else {}
+def cases(version: ModelVersion, baseline: ModelVersion | None, types: ProjectTypes) -> list[Case]:
+    """Return a case for each current dev query that both versions have a prediction for."""
+    new, old = _predictions(version, types), _predictions(baseline, types) if baseline else {}
     return [
         Case(
             query,
-            predicted=now[query.text][0],
-            confidence=now[query.text][1],
-            earlier=before[query.text][0] if before else None,
-            predicted_json=json.dumps(now[query.text][0]),
+            predicted=new[query.text][0],
+            confidence=new[query.text][1],
+            earlier=old[query.text][0] if old else None,
+            predicted_json=json.dumps(new[query.text][0]),
         )
         for query in selectors.queries(version.project, Split.DEV)
-        if query.text in now and (not before or query.text in before)
+        if query.text in new and (not old or query.text in old)
     ]
 
 
@@ -57,18 +57,18 @@ def _predictions(version: ModelVersion, types: ProjectTypes) -> dict[str, Any]:
     }
 
 
-def analyse(found: list[Case], types: ProjectTypes) -> dict[str, Any]:
-    gold = [Record(case.query.text, types.from_stored(case.query.spans)) for case in found]
-    predicted = [types.from_stored(case.predicted) for case in found]
-    mentions = {case.query.text[start:end] for case in found for start, end, _ in (*case.query.spans, *case.predicted)}
-    listed = {entry.key for entry in _entries_with(types, {text_key(mention) for mention in mentions})}
-    wrong = [case for case in found if case.predicted != case.query.spans]
-    report = {
+def analyse(rows: list[Case], types: ProjectTypes) -> dict[str, Any]:
+    gold = [Record(case.query.text, types.from_stored(case.query.spans)) for case in rows]
+    predicted = [types.from_stored(case.predicted) for case in rows]
+    mentions = {case.query.text[start:end] for case in rows for start, end, _ in (*case.query.spans, *case.predicted)}
+    entry_keys = {entry.key for entry in _entries_for_keys(types, {text_key(mention) for mention in mentions})}
+    wrong = [case for case in rows if case.predicted != case.query.spans]
+    context = {
         "coverage": [
-            (_("In the dictionary"), analysis.score_where(gold, predicted, lambda text: text_key(text) in listed)),
+            (_("In the dictionary"), analysis.score_where(gold, predicted, lambda text: text_key(text) in entry_keys)),
             (
                 _("Not in the dictionary"),
-                analysis.score_where(gold, predicted, lambda text: text_key(text) not in listed),
+                analysis.score_where(gold, predicted, lambda text: text_key(text) not in entry_keys),
             ),
         ],
         "confusions": [
@@ -78,41 +78,41 @@ def analyse(found: list[Case], types: ProjectTypes) -> dict[str, Any]:
             )[:12]
         ],
         "doubtful_gold": sorted((case for case in wrong if case.confidence >= SURE), key=lambda case: -case.confidence)[
-            :SHOWN
+            :MAX_ROWS
         ],
     }
-    if found[0].earlier is None:
-        return report
-    earlier = [types.from_stored(case.earlier or ()) for case in found]
+    if rows[0].earlier is None:
+        return context
+    earlier = [types.from_stored(case.earlier or ()) for case in rows]
     low, high = analysis.f1_difference_interval(gold, earlier, predicted)
-    return report | {
+    return context | {
         "difference": {"f1": score(gold, predicted).f1 - score(gold, earlier).f1, "low": low, "high": high},
         "is_clear": low > 0 or high < 0,
-        "fixed": [case for case in found if case.earlier != case.query.spans == case.predicted],
+        "fixed": [case for case in rows if case.earlier != case.query.spans == case.predicted],
         "broke": [case for case in wrong if case.earlier == case.query.spans],
     }
 
 
 def doubtful_entries(types: ProjectTypes) -> list[tuple[DictionaryEntry, int, int]]:
-    """Entries whose text people labelled, but never with a type that the dictionary gives it.
+    """Return the entries whose text people labelled, but never with a type that the dictionary gives it.
 
-    Each comes with the type that they chose most, and how often; the most often first.
+    Each comes with the type that they chose most and its count. The highest count is first.
     """
-    labelled: dict[int, Counter[int]] = defaultdict(Counter)
-    # In the order of an index: by id alone, the database would walk the raw queries too.
+    type_counts: dict[int, Counter[int]] = defaultdict(Counter)
+    # This order follows an index. Ordered by id alone, the database would scan the raw queries too.
     gold = selectors.queries(types.project, Split.TRAIN, Split.DEV).order_by("split", "pk")
     for text, spans in gold.values_list("text", "spans"):
         for start, end, type_id in spans:
-            labelled[text_key(text[start:end])][type_id] += 1
+            type_counts[text_key(text[start:end])][type_id] += 1
     doubtful = [
-        (group[0], *labelled[key].most_common(1)[0])
-        for key, group in selectors.by_text(_entries_with(types, set(labelled))).items()
-        if not any(entry.type_id in labelled[key] for entry in group)
+        (group[0], *type_counts[key].most_common(1)[0])
+        for key, group in selectors.by_text(_entries_for_keys(types, set(type_counts))).items()
+        if not any(entry.type_id in type_counts[key] for entry in group)
     ]
-    return sorted(doubtful, key=lambda found: -found[2])[:SHOWN]
+    return sorted(doubtful, key=lambda row: -row[2])[:MAX_ROWS]
 
 
-def _entries_with(types: ProjectTypes, keys: set[int]) -> list[DictionaryEntry]:
+def _entries_for_keys(types: ProjectTypes, keys: set[int]) -> list[DictionaryEntry]:
     return [
-        entry for some in batched(keys) for entry in selectors.entries(types.project).filter(key__in=some).order_by()
+        entry for batch in batched(keys) for entry in selectors.entries(types.project).filter(key__in=batch).order_by()
     ]

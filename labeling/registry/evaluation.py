@@ -1,4 +1,4 @@
-"""Scoring versions on today's dev, test and unseen entries. A score is kept with a hash of the data behind it."""
+"""This module scores versions on dev, test and unseen entries. Each score is stored with a hash of its data."""
 
 import hashlib
 from collections import Counter
@@ -24,12 +24,12 @@ from weaksup.splits import UNSEEN_KEY_LIMIT, text_key
 
 Subject = Evaluation.Subject
 MAX_UNSEEN_ENTRIES = 1_000
-TEXTS_PER_REPORT = 1_000
+TEXTS_PER_BATCH = 1_000
 
 
 @dataclass(frozen=True)
 class EvalSet:
-    """Texts to tag, and how to mark the answers, which are in the names that the types have by then."""
+    """An eval set holds the texts to tag and a function that scores predictions, given the current type names."""
 
     subject: str
     texts: Sequence[str]
@@ -39,41 +39,41 @@ class EvalSet:
     dictionary_revision: int = 0
 
     def uses_dictionary(self, version: ModelVersion) -> bool:
-        """Unseen entries are in the dictionary, so only the bare model can be examined on them."""
+        """Return whether to use the dictionary. It holds the unseen entries, so the bare model is scored on those."""
         return version.uses_dictionary and self.subject != Subject.UNSEEN
 
     def data_state(self, version: ModelVersion) -> str:
-        """A merge of types changes what a version says, even where it changes none of the exam's labels."""
+        """Return the key that scores are stored under. A type merge changes it, even if no gold label changes."""
         merges = [(pk, self.merged[pk]) for pk in version.type_ids if pk in self.merged]
         state = _hash([self.data_hash, ascii(merges)]) if merges else self.data_hash
         return f"{state}:{self.dictionary_revision}" if self.uses_dictionary(version) else state
 
 
 def eval_sets(project: Project) -> dict[str, EvalSet]:
-    """One for each subject that has data."""
-    found = [_gold_set(project, Split.DEV), _unseen_set(project), _gold_set(project, Split.TEST)]
+    """Return an eval set for each subject that has data."""
+    all_sets = [_gold_set(project, Split.DEV), _unseen_set(project), _gold_set(project, Split.TEST)]
     merged = {pk: row.pk for pk, row in ProjectTypes(project).by_id.items() if pk != row.pk}
     revision = project.current_dictionary_revision()
     return {
         eval_set.subject: replace(eval_set, merged=merged, dictionary_revision=revision)
-        for eval_set in found
+        for eval_set in all_sets
         if eval_set.texts
     }
 
 
 def _gold_set(project: Project, split: str) -> EvalSet:
     rows = selectors.queries(project, split)
-    logged = Counter[int]()
+    log_frequency = Counter[int]()
     for key, frequency in (
         selectors.queries(project, Split.RAW)
         .filter(key__in=rows.values("key"))
         .order_by()
         .values_list("key", "frequency")
     ):
-        logged[key] += frequency
-    # Labels seldom come with a frequency; the query log knows it.
+        log_frequency[key] += frequency
+    # Labelled queries seldom come with a frequency, so take it from the query log.
     stored = [
-        (text, spans, max(frequency, logged[key]))
+        (text, spans, max(frequency, log_frequency[key]))
         for text, spans, frequency, key in rows.values_list("text", "spans", "frequency", "key")
     ]
 
@@ -82,8 +82,9 @@ def _gold_set(project: Project, split: str) -> EvalSet:
 
         gold = [Record(text, types.from_stored(spans), frequency) for text, spans, frequency in stored]
         scores = metrics.score(gold, predictions)
-        marks = asdict(replace(scores, by_type={str(types.ids[name]): some for name, some in scores.by_type.items()}))
-        return marks | {"interval": f1_interval(gold, predictions)} if split == Split.DEV else marks
+        by_type_id = {str(types.ids[name]): counts for name, counts in scores.by_type.items()}
+        result = asdict(replace(scores, by_type=by_type_id))
+        return result | {"interval": f1_interval(gold, predictions)} if split == Split.DEV else result
 
     return EvalSet(str(split), [text for text, _, _ in stored], _hash(stored), score)
 
@@ -105,7 +106,7 @@ def _hash(rows: Iterable[Any]) -> str:
 
 
 def evaluate(run: Run, model: LoadedModel, eval_set: EvalSet) -> Evaluation:
-    """The result, not yet saved."""
+    """Score the model on the eval set and return the unsaved evaluation."""
     version, types = model.version, ProjectTypes(run.project)
     subject = Message("unseen entries") if eval_set.subject == Subject.UNSEEN else Message(eval_set.subject)
     stage = Message(
@@ -114,33 +115,33 @@ def evaluate(run: Run, model: LoadedModel, eval_set: EvalSet) -> Evaluation:
     predictions: list[Prediction] = []
     engine = model.engine(types)
     dictionary = model.dictionary() if eval_set.uses_dictionary(version) else None
-    for texts in batched(eval_set.texts, TEXTS_PER_REPORT):
+    for texts in batched(eval_set.texts, TEXTS_PER_BATCH):
         run.progress(stage, len(predictions), len(eval_set.texts), Message("texts"))
         predictions += annotate(engine, texts, dictionary)
     scores = eval_set.score([prediction.spans for prediction in predictions], types)
     if eval_set.subject != Subject.UNSEEN:
-        # Training leaves out dev and test, but only those that it could know of.
-        forebears = version, version.parent, version.baseline if version.is_student else None
-        learned = {key for some in forebears if some for key in versions.labelled_keys(some)}
-        scores["trained_on"] = sum(text_key(text) in learned for text in eval_set.texts)
+        # Training excludes dev and test, but a query may have joined them after it was trained on.
+        lineage = version, version.parent, version.baseline if version.is_student else None
+        trained_keys = {key for member in lineage if member for key in versions.labelled_keys(member)}
+        scores["trained_on"] = sum(text_key(text) in trained_keys for text in eval_set.texts)
     # Test is never browsed, so its predictions are not kept.
-    kept = zip(eval_set.texts, predictions, strict=True) if eval_set.subject == Subject.DEV else ()
-    stored = {text: [types.to_stored(prediction.spans), prediction.confidence] for text, prediction in kept}
+    pairs = zip(eval_set.texts, predictions, strict=True) if eval_set.subject == Subject.DEV else ()
+    stored = {text: [types.to_stored(prediction.spans), prediction.confidence] for text, prediction in pairs}
     return Evaluation(
         subject=eval_set.subject, data_state=eval_set.data_state(version), scores=scores, predictions=stored
     )
 
 
-def current_scores(run: Run, version: ModelVersion, due: Iterable[EvalSet]) -> dict[str, dict[str, Any]]:
-    """The version's scores by subject. Only those that the data has outdated are measured again."""
+def current_scores(run: Run, version: ModelVersion, sets: Iterable[EvalSet]) -> dict[str, dict[str, Any]]:
+    """Return the version's scores by subject, evaluating again only where the data has changed."""
     model = LoadedModel(version)
     scores = {}
-    for eval_set in due:
+    for eval_set in sets:
         identity = {"subject": eval_set.subject, "data_state": eval_set.data_state(version)}
-        known = version.evaluations.filter(**identity).first()
-        if known is None:
+        stored = version.evaluations.filter(**identity).first()
+        if stored is None:
             measured = evaluate(run, model, eval_set)
             results = {"scores": measured.scores, "predictions": measured.predictions}
-            known, _ = version.evaluations.get_or_create(**identity, defaults=results)
-        scores[eval_set.subject] = known.scores
+            stored, _ = version.evaluations.get_or_create(**identity, defaults=results)
+        scores[eval_set.subject] = stored.scores
     return scores

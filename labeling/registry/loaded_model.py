@@ -1,4 +1,4 @@
-"""A version at work: its model under today's type names, with today's dictionary."""
+"""This module loads a version for prediction, with the current type names and dictionary."""
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -17,21 +17,21 @@ if TYPE_CHECKING:
 
 
 class LoadedModel:
-    """Loads the weights when they are first needed, unless it is given the engine."""
+    """A loaded model reads its weights on first use, unless it is given an engine."""
 
     def __init__(self, version: ModelVersion, engine: "Engine | None" = None) -> None:
         self.version = version
         self._engine = engine
 
     def engine(self, types: ProjectTypes | None = None) -> "Engine":
-        return self._labelled(self.version.labels(types or ProjectTypes(self.version.project)))
+        return self._engine_with_labels(self.version.labels(types or ProjectTypes(self.version.project)))
 
     def engine_on_ids(self) -> "Engine":
-        """With type ids for labels, for work during which types may be added or renamed."""
+        """Return the engine with type ids as labels, for work during which types may be added or renamed."""
         types = ProjectTypes(self.version.project)
-        return self._labelled([str(types.by_id[pk].pk) for pk in self.version.type_ids])
+        return self._engine_with_labels([str(types.by_id[pk].pk) for pk in self.version.type_ids])
 
-    def _labelled(self, labels: Sequence[str]) -> "Engine":
+    def _engine_with_labels(self, labels: Sequence[str]) -> "Engine":
         from weaksup.inference.precision import load_engine
 
         if self._engine is None:
@@ -40,19 +40,19 @@ class LoadedModel:
         return self._engine
 
     def dictionary(self) -> Dictionary | None:
-        """If that is part of the version."""
+        """Return the current dictionary if the version uses one."""
         return current_dictionary(self.version.project) if self.version.uses_dictionary else None
 
 
 def with_type_ids(spans: Iterable[Span]) -> list[tuple[int, int, int]]:
-    """Of spans whose labels are type ids."""
+    """Convert spans whose labels are type ids to their stored form."""
     return [(start, end, int(label)) for start, end, label in spans]
 
 
 def current_dictionary(project: Project) -> Dictionary:
-    return _dictionary(project, project.created_at, project.current_dictionary_revision())
+    return _cached_dictionary(project, project.created_at, project.current_dictionary_revision())
 
 
 @lru_cache(maxsize=1)
-def _dictionary(project: Project, *state: object) -> Dictionary:
+def _cached_dictionary(project: Project, *cache_key: object) -> Dictionary:
     return selectors.dictionary(project, ProjectTypes(project).name)

@@ -16,7 +16,7 @@ COMPARE_RECIPE = "compare"
 
 
 class ModelVersion(models.Model):
-    """Written once. Its folder holds the weights and a manifest of the data that it learned from."""
+    """A version is written once. Its folder holds the weights and a manifest of its training data."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()
@@ -57,7 +57,7 @@ class ModelVersion(models.Model):
 
     @property
     def is_student(self) -> bool:
-        """Its `baseline` is then its teacher."""
+        """Return whether it was distilled, in which case `baseline` is its teacher."""
         return self.recipe == STUDENT_RECIPE
 
     @property
@@ -78,7 +78,7 @@ class ModelVersion(models.Model):
 
     @property
     def design_name(self) -> str:
-        """Its tagger, with whatever was chosen for it."""
+        """Return the tagger's name with its encoder and options."""
         design = self.design
         options = {name: value for name, value in design.options.items() if name != "layers"}
         parts = [
@@ -93,14 +93,14 @@ class ModelVersion(models.Model):
 
     @property
     def encoder_name(self) -> str:
-        """Without its publisher or its folder's path."""
+        """Return the encoder's name without its publisher or parent folders."""
         name: str = self.settings["encoder"].rstrip("/").rpartition("/")[2]
         layers = self.settings.get("layers")
         return translate(Message("{encoder}, {layers} layers", encoder=name, layers=layers)) if layers else name
 
 
 class Deployment(models.Model):
-    """Which versions are at work. The active one corrects and teaches, and serves unless another is pinned."""
+    """A deployment names the versions in use. The active one corrects, teaches and, unless one is pinned, serves."""
 
     project = models.OneToOneField(Project, models.CASCADE, related_name="+")
     active = models.ForeignKey(ModelVersion, models.RESTRICT, related_name="+")

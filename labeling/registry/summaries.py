@@ -1,4 +1,4 @@
-"""Versions with their stored scores, as the pages show them."""
+"""This module pairs versions with their stored scores, for the pages that show them."""
 
 from dataclasses import dataclass
 from statistics import fmean
@@ -17,7 +17,7 @@ VERSIONS_CHARTED = 12
 
 @dataclass(frozen=True)
 class VersionSummary:
-    """`scores` are by subject: on today's data where there are such, else the latest, and then `is_stale`."""
+    """A summary holds a version's scores by subject. If any are missing or from older data, it `is_stale`."""
 
     version: ModelVersion
     scores: dict[str, dict[str, Any]]
@@ -34,7 +34,7 @@ class VersionSummary:
 
     @property
     def trained_on(self) -> int:
-        """How many of the dev and test queries the version had learned before they were put there."""
+        """Return how many dev and test queries the version was trained on before they joined those splits."""
         return sum(scores.get("trained_on", 0) for scores in self.scores.values())
 
 
@@ -42,52 +42,52 @@ def version_summaries(project: Project) -> list[VersionSummary]:
     deployment = versions.get_deployment(project)
     if deployment is None:
         return []
-    today = evaluation.eval_sets(project)
+    eval_sets = evaluation.eval_sets(project)
     scores = Prefetch("evaluations", Evaluation.objects.defer("predictions"))
-    length = fmean(map(len, today["dev"].texts)) if "dev" in today else None
-    listed = project.versions.select_related("parent", "baseline").prefetch_related(scores)
-    parents, found = {version.parent_id for version in listed}, []
-    for version in listed:
-        evaluations = [evaluation for evaluation in version.evaluations.all() if evaluation.subject in today]
-        current = [some for some in evaluations if some.data_state == today[some.subject].data_state(version)]
-        found.append(
+    length = fmean(map(len, eval_sets["dev"].texts)) if "dev" in eval_sets else None
+    all_versions = project.versions.select_related("parent", "baseline").prefetch_related(scores)
+    parent_ids, summaries = {version.parent_id for version in all_versions}, []
+    for version in all_versions:
+        evaluations = [evaluation for evaluation in version.evaluations.all() if evaluation.subject in eval_sets]
+        current = [row for row in evaluations if row.data_state == eval_sets[row.subject].data_state(version)]
+        summaries.append(
             VersionSummary(
                 version,
                 {evaluation.subject: evaluation.scores for evaluation in evaluations + current},
-                is_stale=len(current) < len(today),
+                is_stale=len(current) < len(eval_sets),
                 is_active=version == deployment.active,
                 is_serving=version == deployment.serving,
                 is_pinned=version == deployment.pinned,
-                has_children=version.pk in parents,
-                queries_per_second=_roughly(1 / (length * version.seconds_per_character)) if length else None,
+                has_children=version.pk in parent_ids,
+                queries_per_second=_round_rate(1 / (length * version.seconds_per_character)) if length else None,
             )
         )
-    return found
+    return summaries
 
 
-def _roughly(rate: float) -> int:
+def _round_rate(rate: float) -> int:
     return round(float(f"{rate:.2g}"))
 
 
 def with_type_names(scores: dict[str, Any], types: ProjectTypes) -> dict[str, Any]:
-    """Stored scores name types by id."""
+    """Return the scores with type names in place of the stored type ids."""
     if "by_type" not in scores:
         return scores
-    known = ((int(type_id), some) for type_id, some in scores["by_type"].items() if int(type_id) in types.by_id)
-    return scores | {"by_type": {types.name(type_id): some for type_id, some in known}}
+    by_id = ((int(type_id), counts) for type_id, counts in scores["by_type"].items() if int(type_id) in types.by_id)
+    return scores | {"by_type": {types.name(type_id): counts for type_id, counts in by_id}}
 
 
-def f1_chart(listed: list[VersionSummary]) -> dict[str, Any] | None:
-    listed = listed[-VERSIONS_CHARTED:]
-    series = {split: [report.scores.get(split, {}).get("f1") for report in listed] for split in ("dev", "test")}
-    return charts.dots([str(report.version) for report in listed], series)
+def f1_chart(summaries: list[VersionSummary]) -> dict[str, Any] | None:
+    summaries = summaries[-VERSIONS_CHARTED:]
+    series = {split: [summary.scores.get(split, {}).get("f1") for summary in summaries] for split in ("dev", "test")}
+    return charts.dots([str(summary.version) for summary in summaries], series)
 
 
-def speed_chart(listed: list[VersionSummary]) -> dict[str, Any] | None:
+def speed_chart(summaries: list[VersionSummary]) -> dict[str, Any] | None:
     return charts.scatter(
         [
-            charts.Point(str(report.version), report.queries_per_second, report.scores["dev"]["f1"])
-            for report in listed
-            if report.queries_per_second and "dev" in report.scores
+            charts.Point(str(summary.version), summary.queries_per_second, summary.scores["dev"]["f1"])
+            for summary in summaries
+            if summary.queries_per_second and "dev" in summary.scores
         ]
     )

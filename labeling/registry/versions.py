@@ -1,4 +1,4 @@
-"""Finding versions, choosing which are at work, and their folders."""
+"""This module looks up, activates, pins and deletes versions, and manages their folders."""
 
 import json
 import shutil
@@ -38,12 +38,12 @@ def active_version(project: Project) -> ModelVersion:
 
 
 def get_version(project: Project, number: int | None) -> ModelVersion:
-    """With no number, the serving version."""
+    """Return the version with this number, or the serving version if the number is None."""
     deployment = _require_deployment(project)
     if number is None:
         return deployment.serving
-    if found := project.versions.filter(number=number).first():
-        return found
+    if version := project.versions.filter(number=number).first():
+        return version
     raise WeaksupError(
         "There is no model {number}; the project's versions go up to {last}.",
         number=number,
@@ -52,8 +52,8 @@ def get_version(project: Project, number: int | None) -> ModelVersion:
 
 
 def _require_deployment(project: Project) -> Deployment:
-    if found := get_deployment(project):
-        return found
+    if deployment := get_deployment(project):
+        return deployment
     raise WeaksupError("The project has no model yet. Train the seed model first.")
 
 
@@ -76,14 +76,14 @@ def folder_of(version: ModelVersion) -> Path:
 
 
 def labelled_keys(version: ModelVersion) -> set[int]:
-    """Of the texts that a version learned with labels, which its manifest lists first."""
+    """Return the keys of the labelled texts that a version was trained on. Its manifest lists them first."""
     with default_storage.open(f"{version.folder}/{MANIFEST_FILE}") as manifest:
         items = takewhile(lambda item: item["source"] not in ("raw", "entry"), map(json.loads, manifest))
         return {text_key(item["text"]) for item in items}
 
 
 def generated(version: ModelVersion) -> list[tuple[str, list[list[int]]]]:
-    """The queries that were generated for a version, each with its spans by type id."""
+    """Return the queries that were generated for a version, each with its spans by type id."""
     if not version.is_augmented:
         return []
     ids = dict(zip(read_description(folder_of(version))["labels"], version.type_ids, strict=True))
@@ -107,11 +107,11 @@ def storing(run: Run, version: ModelVersion, draft: Path) -> Iterator[None]:
     """Store a new version's files, and remove them again unless the block stores its row."""
     version.folder = f"{version.project.folder}/models/{uuid.uuid4().hex}"
     version.size = sum(path.stat().st_size for path in draft.rglob("*") if path.name != MANIFEST_FILE)
-    # Noted first, so that the files can be found if this process is killed.
-    earlier = run.params.get("stored", [])
-    run.params["stored"] = [*earlier, version.folder]
+    # Record the folder first, so that its files can be found if this process is killed.
+    earlier_folders = run.params.get("stored", [])
+    run.params["stored"] = [*earlier_folders, version.folder]
     run.update_or_stop(params=run.params)
-    remove_orphaned_files(version.project, earlier)
+    remove_orphaned_files(version.project, earlier_folders)
     try:
         files.store_folder(draft, version.folder)
         yield
@@ -120,20 +120,20 @@ def storing(run: Run, version: ModelVersion, draft: Path) -> Iterator[None]:
             files.remove(version.folder)
 
 
-def remove_orphaned_files(project: Project, also: Iterable[str] = ()) -> None:
-    """Remove the folders that ended jobs stored for no version, and deleted versions' files but for the manifests."""
+def remove_orphaned_files(project: Project, extra_folders: Iterable[str] = ()) -> None:
+    """Remove folders that ended jobs left without a version, and deleted versions' files except the manifests."""
     ended = project.jobs.filter(params__has_key="stored").exclude(state__in=UNFINISHED)
-    stored = set(also).union(*ended.values_list("params__stored", flat=True))
-    every = ModelVersion.with_deleted.filter(project=project).values_list("folder", flat=True)
-    for folder in stored.difference(every):
+    stored = set(extra_folders).union(*ended.values_list("params__stored", flat=True))
+    folders = ModelVersion.with_deleted.filter(project=project).values_list("folder", flat=True)
+    for folder in stored.difference(folders):
         files.remove(folder)
-    for name in (name for folder in every.filter(is_deleted=True) for name in files.names_under(folder)):
+    for name in (name for folder in folders.filter(is_deleted=True) for name in files.names_under(folder)):
         if not name.endswith(MANIFEST_FILE):
             default_storage.delete(name)
 
 
 def delete_version(version: ModelVersion) -> None:
-    """Its row and its manifest stay, out of sight: samples and students still say where they came from."""
+    """Delete a version's files and hide it. Its row and manifest stay, as samples and students refer to them."""
     project = version.project
     with project.locked():
         deployment = get_deployment(project)

@@ -1,1 +1,1 @@
-"""Samples, decisions, the queue and the review screens."""
+"""This app holds samples, decisions, the review queue and the review pages."""

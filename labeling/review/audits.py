@@ -1,4 +1,4 @@
-"""Approve by audit: a few samples, drawn at random and judged one by one, speak for their group."""
+"""An audit estimates a group's precision from a few random samples that are reviewed one by one."""
 
 import random
 from dataclasses import asdict, dataclass, replace
@@ -13,13 +13,13 @@ from weaksup.errors import WeaksupError
 from weaksup.metrics import wilson_interval
 
 SIZES = (20, 50, 100, 200)
-# The rest of a larger audit is not looked up sample by sample until it is approved.
+# With more undrawn samples than this, the pending ones are estimated from the tallies instead of counted.
 LOOKED_UP = 2_000
 
 
 @dataclass(frozen=True)
 class AuditResult:
-    """`unjudged` still wait. A drawn sample that left the queue in any other way counts for nothing."""
+    """A result splits the drawn samples. `unjudged` ones still wait; any that left the queue undecided is ignored."""
 
     right: list[Sample]
     wrong: list[Sample]
@@ -39,7 +39,7 @@ class AuditResult:
 
     @property
     def is_complete(self) -> bool:
-        """Only then is it fair: the samples that people put off are the hard ones."""
+        """Return whether all were judged. A partial result is biased, because people put off the hard samples."""
         return bool(self.judged) and not self.unjudged
 
 
@@ -54,7 +54,7 @@ def start(access: ProjectAccess, group: SampleGroup, *, size: int) -> Audit:
 
 
 def audit_result(audit: Audit, types: ProjectTypes) -> AuditResult:
-    """A sample was right if it was approved as proposed."""
+    """Sort the drawn samples into right and wrong. A sample is right if it was approved as proposed."""
     drawn = Sample.objects.filter(pk__in=audit.drawn).select_related("current_decision").order_by("pk")
     right: list[Sample] = []
     wrong: list[Sample] = []
@@ -67,18 +67,17 @@ def audit_result(audit: Audit, types: ProjectTypes) -> AuditResult:
 
 
 def rest(audit: Audit, types: ProjectTypes) -> tuple[int, bool]:
-    """How many of the undrawn samples are still pending, and whether that is exact or only the most there can be."""
+    """Return how many undrawn samples are still pending, and whether that is exact or only an upper bound."""
     undrawn = audit.population - len(audit.drawn)
     if undrawn <= LOOKED_UP:
         return Sample.objects.filter(state=SampleState.PENDING, pk__in=audit.undrawn).count(), True
     group = SampleGroup(**audit.group)
-    # A merge of types since then has renamed the group's pattern.
+    # Types may have been merged since the audit began.
     predicted_type, target_type = (
         types.by_id[pk].pk if pk in types.by_id else pk for pk in (group.predicted_type, group.target_type)
     )
-    return min(
-        undrawn, FacetCounts(replace(group, predicted_type=predicted_type, target_type=target_type), types).ceiling
-    ), False
+    facets = FacetCounts(replace(group, predicted_type=predicted_type, target_type=target_type), types)
+    return min(undrawn, facets.max_size), False
 
 
 def approve_rest(access: ProjectAccess, audit: Audit) -> int:

@@ -1,4 +1,4 @@
-"""Approving many samples at once. It is recorded as such, never makes gold, and is undone as a whole."""
+"""A bulk approval approves many samples at once. It is recorded as such, never makes gold, and is undone whole."""
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -20,16 +20,16 @@ from weaksup.errors import WeaksupError
 def approve_group(
     project: Project, group: SampleGroup, *, user: User | None = None, up_to: int | None = None
 ) -> BulkApproval:
-    """`up_to` is the id of the newest sample that the person can have been told about."""
-    chosen = group.samples(ProjectTypes(project))
-    ids = (chosen if up_to is None else chosen.filter(pk__lte=up_to)).values_list("pk", flat=True)
+    """Approve the group's pending samples, up to the id `up_to`: the newest that existed when the page was shown."""
+    samples = group.samples(ProjectTypes(project))
+    ids = (samples if up_to is None else samples.filter(pk__lte=up_to)).values_list("pk", flat=True)
     bulk = BulkApproval(project=project, user=user, group=asdict(group))
     approve(bulk, ids)
     return bulk
 
 
 def approve_page(access: ProjectAccess, *, ticked: Collection[int], unticked: Collection[int]) -> tuple[int, int]:
-    """The unticked ones are flagged, so that no later bulk approval takes them along. Returns both counts."""
+    """Approve the ticked samples, flag the unticked so that later bulk approvals skip them, and return both counts."""
     bulk, samples = BulkApproval(project=access.project, user=access.user), access.project.samples
     approved, flagged = approve(bulk, samples.filter(pk__in=ticked).values_list("pk", flat=True)), 0
     for sample in samples.filter(UNDECIDED, pk__in=unticked):
@@ -41,15 +41,15 @@ def approve_page(access: ProjectAccess, *, ticked: Collection[int], unticked: Co
 
 
 def approve(bulk: BulkApproval, ids: Iterable[int]) -> int:
-    """Those of the project's samples that are still pending, in short writes so that people can go on reviewing.
+    """Approve the samples that are still pending, in short transactions so that people can go on reviewing.
 
     `bulk` is saved only if there are some.
     """
-    for some in batched(sorted(ids)):
+    for batch in batched(sorted(ids)):
         with bulk.project.locked():
             if BulkApproval.objects.filter(pk=bulk.pk).exclude(undone_at=None).exists():
                 break
-            eligible = Sample.objects.filter(pk__in=some, state=SampleState.PENDING).exclude(origin=Origin.BLIND)
+            eligible = Sample.objects.filter(pk__in=batch, state=SampleState.PENDING).exclude(origin=Origin.BLIND)
             if pending := list(eligible.select_for_update(no_key=True).values_list("pk", flat=True)):
                 bulk.count += len(pending)
                 bulk.save()
@@ -59,16 +59,16 @@ def approve(bulk: BulkApproval, ids: Iterable[int]) -> int:
 
 
 def undo(bulk: BulkApproval) -> int:
-    """With its page's flags. Samples that a person has decided on since stay as they are."""
+    """Undo a bulk approval and its page's flags. Samples that a person has decided on since stay as they are."""
     project, token, total = bulk.project, f"{PAGE_TOKEN}{bulk.pk}", 0
-    standing = bulk.samples.filter(state=SampleState.APPROVED)
+    approved = bulk.samples.filter(state=SampleState.APPROVED)
     while True:
         with project.locked():
-            ids = list(standing.values_list("pk", flat=True)[:BATCH_ROWS])
+            ids = list(approved.values_list("pk", flat=True)[:BATCH_ROWS])
             if not ids:
                 BulkApproval.objects.filter(pk=bulk.pk, undone_at=None).update(undone_at=timezone.now())
                 break
-            total += standing.filter(pk__in=ids).update(state=SampleState.PENDING, bulk=None)
+            total += approved.filter(pk__in=ids).update(state=SampleState.PENDING, bulk=None)
     if bulk.user:
         for sample in project.samples.filter(state=SampleState.FLAGGED, current_decision__token=token):
             with suppress(WeaksupError):

@@ -1,4 +1,4 @@
-"""A sample as the desk's script gets it: what the editor starts from, and the reasons drawn beside it."""
+"""A card is a sample as the Review page's script gets it: the editor's initial state and the evidence beside it."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,51 +12,49 @@ from labeling.projects.access import ProjectAccess
 from labeling.review.decisions import first_opinion
 from labeling.review.history import history
 from labeling.review.models import FOR_ANYONE, Decision, Origin, Sample, SampleState
-from labeling.review.similar_texts import precedents
+from labeling.review.similar_texts import similar_labelled
 from weaksup.splits import text_key
 
 # A long text can have hundreds of spans.
-ENTRIES_SHOWN = 12
+MAX_ENTRIES = 12
 
 
 def cards(access: ProjectAccess, samples: Sequence[Sample]) -> list[dict[str, Any]]:
-    sighted = [sample for sample in samples if sample.origin != Origin.BLIND]
-    entries, similar = (entries_behind(access, sighted), precedents(access.project, sighted)) if sighted else ({}, {})
+    non_blind = [sample for sample in samples if sample.origin != Origin.BLIND]
+    entries = entries_behind(access, non_blind) if non_blind else {}
+    similar = similar_labelled(access.project, non_blind) if non_blind else {}
     return [_card(access, sample, entries=entries.get(sample.pk), similar=similar.get(sample.pk)) for sample in samples]
 
 
-def _card(access: ProjectAccess, sample: Sample, **reasons: object) -> dict[str, Any]:
-    standing, spans = sample.current_decision, sample.spans
-    readings = [] if sample.origin == Origin.BLIND else [(sample.proposal, sample.log_ratio), *sample.rivals]
-    options = [stored for stored, _ in readings]
-    if standing and sample.state == SampleState.DISPUTED and access.is_reviewer:
-        opinions = [first_opinion(standing), standing]
+def _card(access: ProjectAccess, sample: Sample, **evidence: object) -> dict[str, Any]:
+    current, spans = sample.current_decision, sample.spans
+    labellings = [] if sample.origin == Origin.BLIND else [(sample.proposal, sample.log_ratio), *sample.rivals]
+    options = [stored for stored, _ in labellings]
+    if current and sample.state == SampleState.DISPUTED and access.is_reviewer:
+        opinions = [first_opinion(current), current]
         options = [opinion.spans for opinion in opinions if opinion.action != Decision.Action.REJECT]
         spans = options[0]
-        reasons |= {"opinions": opinions, "shared": [span for span in spans if options[1:] and span in options[1]]}
-    elif standing and sample.state == SampleState.SECOND and standing.user_id == access.user.pk:
-        spans = standing.spans
+        evidence |= {"opinions": opinions, "shared": [span for span in spans if options[1:] and span in options[1]]}
+    elif current and sample.state == SampleState.SECOND and current.user_id == access.user.pk:
+        spans = current.spans
     elif sample.state not in FOR_ANYONE:
-        reasons["history"] = history(access, sample)[-1:]
-    findings = [[*span, *found] for span, found in zip(sample.proposal, sample.findings, strict=False)]
-    context = {"types": access.types, "sample": sample, "readings": readings, "findings": findings, **reasons}
+        evidence["history"] = history(access, sample)[-1:]
+    findings = [[*span, *finding] for span, finding in zip(sample.proposal, sample.findings, strict=False)]
+    context = {"types": access.types, "sample": sample, "readings": labellings, "findings": findings, **evidence}
     card = {"id": sample.pk, "seen": sample.current_decision_id, "why": render_to_string("review/_why.html", context)}
     return card | editor_state(sample.text, access.types, spans, options)
 
 
 def entries_behind(access: ProjectAccess, samples: Sequence[Sample]) -> dict[int, list[DictionaryEntry]]:
-    """By the sample's id: its text's entries or, for a query, those of its spans."""
+    """Return, by sample id, the dictionary entries for its text or, for a query, for its spans."""
 
     def keys(sample: Sample) -> list[int]:
         if sample.origin == Origin.ENTRY:
             return [sample.key]
-        return list(
-            dict.fromkeys(text_key(sample.text[start:end]) for start, end, _ in sample.proposal[:ENTRIES_SHOWN])
-        )
+        return list(dict.fromkeys(text_key(sample.text[start:end]) for start, end, _ in sample.proposal[:MAX_ENTRIES]))
 
-    sought = {sample.pk: keys(sample) for sample in samples}
-    rows = (
-        selectors.entries(access.project).filter(key__in={key for some in sought.values() for key in some}).order_by()
-    )
-    found = selectors.by_text(rows)
-    return {pk: [entry for key in some for entry in found.get(key, ())] for pk, some in sought.items()}
+    keys_by_id = {sample.pk: keys(sample) for sample in samples}
+    all_keys = {key for group in keys_by_id.values() for key in group}
+    rows = selectors.entries(access.project).filter(key__in=all_keys).order_by()
+    by_key = selectors.by_text(rows)
+    return {pk: [entry for key in group for entry in by_key.get(key, ())] for pk, group in keys_by_id.items()}

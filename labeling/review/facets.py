@@ -1,4 +1,4 @@
-"""How many samples a group has, and how it divides by pattern and by ratio."""
+"""This module counts a group's samples, in total, by pattern and by ratio."""
 
 import math
 from bisect import bisect_right
@@ -15,7 +15,7 @@ from labeling.projects.types import ProjectTypes
 from labeling.review.groups import SampleGroup
 from labeling.review.models import NO_TYPE, Origin, Sample, SampleTally
 
-# Ratios spread over many powers of ten; a query's confidence seldom does. The tally's triggers have these too.
+# Lower edges of the histogram's bars, repeated in the tally triggers. Entry ratios span many powers of ten.
 STEPS = {
     Origin.ENTRY: (0, 1e-5, 1e-4, 1e-3, 0.003, 0.01, 0.03, 0.1, 0.2, 0.4, 0.7),
     Origin.QUERY: (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97),
@@ -30,7 +30,7 @@ class Pattern(NamedTuple):
 
 
 class Bar(NamedTuple):
-    """`size` samples lie from `low` up to the next bar's, and `from_here` in this bar and those above it."""
+    """A histogram bar has `size` samples from `low` up to the next bar, and `from_here` in it and all above it."""
 
     low: float
     size: int
@@ -38,30 +38,30 @@ class Bar(NamedTuple):
 
 
 class FacetCounts:
-    """The counts come from the tallies if possible. A search stops at `COUNT_LIMIT` unless it is `in_full`."""
+    """Facet counts come from the tallies if possible, else from a scan that stops at `COUNT_LIMIT` unless `in_full`."""
 
     def __init__(self, group: SampleGroup, types: ProjectTypes, *, in_full: bool = False) -> None:
         self.group, self.types, self.in_full = group, types, in_full
         self.steps = STEPS[Origin(group.origin)]
         self.is_tallied = not group.text and group.type is None and group.min_ratio in (0, *self.steps)
 
-    def of(self, group: SampleGroup) -> "FacetCounts":
+    def for_group(self, group: SampleGroup) -> "FacetCounts":
         return self if group == self.group else FacetCounts(group, self.types, in_full=self.in_full)
 
     @property
-    def is_whole(self) -> bool:
-        """If not, each figure is only the least that it can be."""
-        return self.is_tallied or self.in_full or len(self._found) < COUNT_LIMIT
+    def is_exact(self) -> bool:
+        """Return whether the counts are exact. If not, each is a lower bound."""
+        return self.is_tallied or self.in_full or len(self._rows) < COUNT_LIMIT
 
     @cached_property
     def patterns(self) -> list[Pattern]:
-        """The largest first."""
+        """Return the group's patterns, the largest first."""
         if self.is_tallied:
-            counted = totals(self._tallies, "predicted_type", "target_type")
+            counts = totals(self._tallies, "predicted_type", "target_type")
         else:
-            counted = Counter((predicted_type, target_type) for _, predicted_type, target_type, _ in self._found)
+            counts = Counter((predicted_type, target_type) for _, predicted_type, target_type, _ in self._rows)
         patterns = (
-            Pattern(predicted_type, target_type, size) for (predicted_type, target_type), size in counted.items()
+            Pattern(predicted_type, target_type, size) for (predicted_type, target_type), size in counts.items()
         )
         return sorted(patterns, key=lambda pattern: (-pattern.size, pattern))
 
@@ -72,29 +72,29 @@ class FacetCounts:
     @cached_property
     def bars(self) -> list[Bar]:
         if self.is_tallied:
-            counted = totals(self._tallies, "bar")
+            counts = totals(self._tallies, "bar")
         else:
             edges = [math.log(low) for low in self.steps[1:]]
-            counted = Counter(0 if ratio is None else bisect_right(edges, ratio) for *_, ratio in self._found)
-        sizes = [counted.get(at, 0) for at in range(len(self.steps))]
-        return [Bar(low, sizes[at], sum(sizes[at:])) for at, low in enumerate(self.steps)]
+            counts = Counter(0 if ratio is None else bisect_right(edges, ratio) for *_, ratio in self._rows)
+        sizes = [counts.get(i, 0) for i in range(len(self.steps))]
+        return [Bar(low, sizes[i], sum(sizes[i:])) for i, low in enumerate(self.steps)]
 
     def preview(self, pattern: Pattern, count: int) -> list[Sample]:
-        """Its first samples."""
+        """Return the pattern's first `count` samples."""
         if self.is_tallied:
             part = replace(self.group, predicted_type=pattern.predicted_type, target_type=pattern.target_type)
             return list(part.samples(self.types).order_by("pk")[:count])
-        ids = [pk for pk, predicted_type, target_type, _ in self._found if (predicted_type, target_type) == pattern[:2]]
+        ids = [pk for pk, predicted_type, target_type, _ in self._rows if (predicted_type, target_type) == pattern[:2]]
         return list(Sample.objects.filter(pk__in=ids[:count]).order_by("pk"))
 
     @property
-    def ceiling(self) -> int:
-        """The most that the group's size can be, by the tallies alone."""
+    def max_size(self) -> int:
+        """Return an upper bound on the group's size, from the tallies alone."""
         return total(self._tallies)
 
     @property
     def _tallies(self) -> QuerySet[SampleTally]:
-        """Of the smallest tallied group that holds this one."""
+        """Return the tallies of the smallest tallied group that contains this one."""
         group = self.group
         rows = SampleTally.objects.filter(project_id=self.types.project.pk, state=group.state, origin=group.origin)
         if group.target_type is not None:
@@ -102,7 +102,7 @@ class FacetCounts:
         return rows.filter(bar__gte=bisect_right(self.steps, group.min_ratio) - 1)
 
     @cached_property
-    def _found(self) -> list[tuple[int, int, int, float | None]]:
+    def _rows(self) -> list[tuple[int, int, int, float | None]]:
         rows = (
             self.group.samples(self.types)
             .order_by("pk")

@@ -1,4 +1,4 @@
-"""Queries that become gold by review: labelled ones join train, and blind ones dev and test."""
+"""This module turns reviewed queries into gold: machine-labelled ones join train, and blind ones dev or test."""
 
 from collections.abc import Iterable
 
@@ -14,44 +14,44 @@ from labeling.review.samples import retire
 from weaksup.errors import WeaksupError, quoted
 
 BLIND_DRAW = 20
-# Blind labels go to dev until it has this many, since dev decides and test only reports.
+# Blind labels go to dev until it has this many, since promotion depends on dev and test is only reported.
 ENOUGH_DEV = 100
 
 
 def sync_gold(sample: Sample, spans: StoredSpans | None, types: ProjectTypes) -> Query | None:
-    """Make the gold agree with a decision that approves `spans`, or none. The raw query stays in the log."""
+    """Make the gold query match the approved `spans`, or remove it if they are None. The raw query stays."""
     if sample.origin == Origin.ENTRY or (spans is None and sample.gold_id is None):
         return None
-    # Nearly always there is none, and asking which rows are visible is the slow part.
+    # There is seldom a gold query, so check cheaply before the slow filter for visible rows.
     splits = Query.objects.filter(project_id=sample.project_id, key=sample.key).values_list("split", flat=True)
-    earlier = _gold(sample.project).filter(key=sample.key).order_by("key").first() if {*splits} - {Split.RAW} else None
-    if earlier and not _is_as_review_left_it(earlier, sample, types):
+    old = _gold(sample.project).filter(key=sample.key).order_by("key").first() if {*splits} - {Split.RAW} else None
+    if old and not _is_unchanged_since_review(old, sample, types):
         raise WeaksupError(
             "{text} has other gold labels by now; a reviewer can change them on the Queries page.",
             text=quoted(sample.text),
         )
-    if earlier:
-        earlier.delete()
+    if old:
+        old.delete()
     if spans is None:
         return None
     fields = text_fields(sample.text) | {"spans": spans, "frequency": sample.frequency}
-    return Query.objects.create(
-        project=sample.project, split=earlier.split if earlier else _split_for(sample), **fields
-    )
+    return Query.objects.create(project=sample.project, split=old.split if old else _split_for(sample), **fields)
 
 
 def already_gold(project: Project, samples: Iterable[Sample]) -> list[int]:
-    """The ids of those whose query is gold."""
+    """Return the ids of the samples whose query is already gold."""
     keys = {sample.pk: sample.key for sample in samples if sample.origin != Origin.ENTRY}
-    taken = set(_gold(project).filter(key__in=keys.values()).order_by().values_list("key", flat=True)) if keys else ()
-    return [pk for pk, key in keys.items() if key in taken]
+    gold_keys = (
+        set(_gold(project).filter(key__in=keys.values()).order_by().values_list("key", flat=True)) if keys else ()
+    )
+    return [pk for pk, key in keys.items() if key in gold_keys]
 
 
 def _gold(project: Project) -> QuerySet[Query]:
     return selectors.queries(project, *GOLD_SPLITS)
 
 
-def _is_as_review_left_it(row: Query, sample: Sample, types: ProjectTypes) -> bool:
+def _is_unchanged_since_review(row: Query, sample: Sample, types: ProjectTypes) -> bool:
     if row.pk != sample.gold_id or (row.split == Split.TRAIN) != (sample.origin == Origin.QUERY):
         return False
     return types.from_stored(row.spans) == types.from_stored(sample.spans)
@@ -67,28 +67,28 @@ def _split_for(sample: Sample) -> str:
     )
 
 
-def _lowest_lots(project: Project, free: QuerySet[Query]) -> list[tuple[int, str, int]]:
-    # Asked apart from what is free, or the database would sort all the queries instead of following its index.
-    lots = Query.objects.filter(project=project, split=Split.RAW, frequency__gt=0).order_by(DrawOrder())
-    depth = 4 * BLIND_DRAW
+def _weighted_draw(project: Project, free: QuerySet[Query]) -> list[tuple[int, str, int]]:
+    # Query this separately from `free`, or the database would sort all the queries instead of using its index.
+    ordered = Query.objects.filter(project=project, split=Split.RAW, frequency__gt=0).order_by(DrawOrder())
+    limit = 4 * BLIND_DRAW
     while True:
-        ids = list(lots.values_list("pk", flat=True)[:depth])
+        ids = list(ordered.values_list("pk", flat=True)[:limit])
         rows = free.filter(id_in(ids)).order_by().values_list("pk", "key", "text", "frequency")
-        found = {row[0]: row[1:] for row in rows}
-        if len(found) >= BLIND_DRAW or len(ids) < depth:
-            return [found[pk] for pk in ids if pk in found][:BLIND_DRAW]
-        depth *= 4
+        by_id = {row[0]: row[1:] for row in rows}
+        if len(by_id) >= BLIND_DRAW or len(ids) < limit:
+            return [by_id[pk] for pk in ids if pk in by_id][:BLIND_DRAW]
+        limit *= 4
 
 
 def draw_blind(project: Project) -> None:
     """Fill the blind queue with raw queries, each as likely as it is frequent."""
-    # A rejected text is no real query, a blind one is drawn already, and a held one is on someone's screen.
-    about_queries = project.samples.filter(state__in=CURRENT).exclude(origin=Origin.ENTRY)
-    spoken_for = about_queries.exclude(unheld(), UNDECIDED, origin=Origin.QUERY)
-    free = selectors.unlabelled_queries(project).exclude(Exists(spoken_for.filter(key=OuterRef("key"))))
-    drawn = _lowest_lots(project, free)
+    # Skip texts that are rejected (not real queries), already drawn, or leased (on someone's screen).
+    query_samples = project.samples.filter(state__in=CURRENT).exclude(origin=Origin.ENTRY)
+    reserved = query_samples.exclude(unheld(), UNDECIDED, origin=Origin.QUERY)
+    free = selectors.unlabelled_queries(project).exclude(Exists(reserved.filter(key=OuterRef("key"))))
+    drawn = _weighted_draw(project, free)
     with project.locked():
-        taken = set(spoken_for.filter(key__in=[key for key, _, _ in drawn]).values_list("key", flat=True))
+        taken = set(reserved.filter(key__in=[key for key, _, _ in drawn]).values_list("key", flat=True))
         new = {key: text_fields(text) | {"frequency": frequency} for key, text, frequency in drawn if key not in taken}
         retire(project.samples.filter(origin=Origin.QUERY, key__in=new))
         blank: dict[str, list] = {name: [] for name in ("prediction", "proposal", "rivals", "spans")}

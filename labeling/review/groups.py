@@ -1,4 +1,4 @@
-"""A group of samples, as the grid's filters describe it."""
+"""A sample group is the set of samples that the Samples page's filters select."""
 
 import math
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from weaksup.tokens import fold
 
 @dataclass(frozen=True)
 class SampleGroup:
-    """A `min_ratio` of 0 also takes the samples that have no ratio."""
+    """A group holds the filters' values. A `min_ratio` of 0 also includes the samples that have no ratio."""
 
     state: str = SampleState.PENDING
     origin: str = Origin.ENTRY
@@ -35,15 +35,15 @@ class SampleGroup:
         return fold(self.text)
 
     def samples(self, types: ProjectTypes) -> QuerySet[Sample]:
-        rows = types.project.samples.filter(_from_ratio(self.min_ratio), state=self.state, origin=self.origin)
+        rows = types.project.samples.filter(_ratio_at_least(self.min_ratio), state=self.state, origin=self.origin)
         if self.target_type is not None:
             rows = rows.filter(predicted_type=self.predicted_type or NO_TYPE, target_type=self.target_type)
         if self.type is not None:
-            # Both databases spell a stored span "[0, 4, 7]", and SQLite cannot look inside JSON in any other way.
-            endings = (Q(spelled__contains=f", {type_id}]") for type_id in types.ids_including_merged(self.type))
-            rows = rows.alias(spelled=Cast("spans", TextField())).filter(reduce(or_, endings))
+            # Both databases serialise a span as "[0, 4, 7]", and SQLite cannot look inside JSON in any other way.
+            endings = (Q(as_text__contains=f", {type_id}]") for type_id in types.ids_including_merged(self.type))
+            rows = rows.alias(as_text=Cast("spans", TextField())).filter(reduce(or_, endings))
         return rows.filter(folded__contains=self.folded) if self.text else rows
 
 
-def _from_ratio(low: float) -> Q:
+def _ratio_at_least(low: float) -> Q:
     return Q(log_ratio__gte=math.log(low)) if low else Q()

@@ -1,4 +1,4 @@
-"""All that happened to a sample, and to the earlier samples of its text."""
+"""This module lists what happened to a sample, and to the earlier samples of its text."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -23,26 +23,26 @@ class Event:
     comment: str = ""
 
 
-def _keeps_opinions_apart(access: ProjectAccess, sample: Sample) -> bool:
+def _hides_other_opinions(access: ProjectAccess, sample: Sample) -> bool:
     if sample.state == SampleState.SECOND or (
         sample.state == SampleState.PENDING and access.project.double_annotation_percent
     ):
         return True
-    # By undoing, an annotator could still change theirs.
+    # An annotator could still change their opinion by undoing it.
     return sample.state in (SampleState.DISPUTED, SampleState.FLAGGED) and not access.is_reviewer
 
 
 def history(access: ProjectAccess, sample: Sample) -> list[Event]:
-    """Oldest first. While opinions are being gathered, each person sees only their own."""
+    """Return the events, oldest first. While opinions are being gathered, each person sees only their own."""
     samples = access.project.samples.filter(key=sample.key, origin=sample.origin, pk__lte=sample.pk)
     events = [
-        Event(made.created_at, "made", _("Proposed"), str(made.version), made.proposal)
-        if made.version
-        else Event(made.created_at, "made", _("Drawn at random"), None)
-        for made in samples.select_related("version")
+        Event(row.created_at, "made", _("Proposed"), str(row.version), row.proposal)
+        if row.version
+        else Event(row.created_at, "made", _("Drawn at random"), None)
+        for row in samples.select_related("version")
     ]
     decisions = Decision.objects.filter(sample__in=samples).select_related("user").order_by("pk")
-    if _keeps_opinions_apart(access, sample):
+    if _hides_other_opinions(access, sample):
         decisions = decisions.filter(user=access.user)
     for decision in decisions:
         spans = decision.spans if decision.action in (Action.APPROVE, Action.EDIT) else None

@@ -23,7 +23,7 @@ class SampleState(models.TextChoices):
 class Origin(models.TextChoices):
     ENTRY = "entry", _("Entries")
     QUERY = "query", _("Queries")
-    # Drawn at random and labelled from nothing, for dev and test.
+    # Drawn at random and labelled without a proposal, for dev and test.
     BLIND = "blind", _("Blind")
 
 
@@ -31,10 +31,10 @@ FOR_ANYONE = (SampleState.SECOND, SampleState.PENDING)
 FOR_REVIEWERS = (SampleState.CHECK, SampleState.DISPUTED, SampleState.FLAGGED)
 OPEN = (SampleState.PENDING, SampleState.SECOND, *FOR_REVIEWERS)
 CURRENT = (*OPEN, SampleState.APPROVED, SampleState.REJECTED)
-# No person has judged these one by one.
+# No person has decided on these individually.
 UNDECIDED = models.Q(state=SampleState.PENDING) | models.Q(state=SampleState.APPROVED, bulk__isnull=False)
 NO_TYPE = 0
-# Begins the token of a flag that was set by unticking a sample in the grid.
+# The prefix of the token of a flag that was set by unticking a sample on the Samples page.
 PAGE_TOKEN = "page-"
 
 
@@ -43,12 +43,12 @@ def unheld() -> models.Q:
 
 
 class Sample(models.Model):
-    """A machine-made labelling. Review changes its state and `spans`; what the machine said stays as it was."""
+    """A sample is a machine-made labelling. Review changes its state and `spans`, but never its proposal."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="samples", db_index=False)
     version = models.ForeignKey(ModelVersion, models.RESTRICT, null=True, related_name="+", db_index=False)
     origin = models.CharField(max_length=5, choices=Origin, default=Origin.ENTRY)
-    # A sample outlives the rows that it names, as a record of what was decided.
+    # A sample outlives the rows that it refers to, as a record of what was decided.
     entry = models.ForeignKey(
         DictionaryEntry, models.DO_NOTHING, null=True, related_name="+", db_constraint=False, db_index=False
     )
@@ -110,7 +110,7 @@ class Sample(models.Model):
 
 
 class SampleTally(models.Model):
-    """How many samples have these values. Triggers keep it: see `labeling.common.tallies`."""
+    """A tally counts the samples with these values. Triggers maintain it: see `labeling.common.tallies`."""
 
     project_id = models.BigIntegerField()
     state = models.CharField(max_length=10)
@@ -123,7 +123,7 @@ class SampleTally(models.Model):
 
 
 class Decision(models.Model):
-    """Append-only: an undo is a decision too. Those that stand form a chain back from the sample's `current_decision`."""
+    """Decisions are append-only, undos included. Those not undone chain back from the sample's `current_decision`."""
 
     class Action(models.TextChoices):
         APPROVE = "approve", _("Approved")
@@ -154,7 +154,7 @@ class Decision(models.Model):
 
 
 class Skip(models.Model):
-    """Puts a sample at the back of one person's queue."""
+    """A skip moves a sample to the back of one person's queue."""
 
     sample = models.ForeignKey(Sample, models.CASCADE, related_name="+", db_index=False)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
@@ -165,7 +165,7 @@ class Skip(models.Model):
 
 
 class Audit(models.Model):
-    """A random draw from a group of pending samples, whose verdicts speak for the rest."""
+    """An audit is a random draw from a group of pending samples, reviewed to estimate the precision of the rest."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="audits")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
@@ -193,7 +193,7 @@ class BulkApproval(models.Model):
 
 
 class BulkMember(models.Model):
-    """For a sample's history: unlike `Sample.bulk`, it outlasts an undo."""
+    """This row records a bulk approval in a sample's history. Unlike `Sample.bulk`, it survives an undo."""
 
     bulk = models.ForeignKey(BulkApproval, models.CASCADE, related_name="+", db_index=False)
     sample = models.ForeignKey(Sample, models.CASCADE, related_name="+")

@@ -1,4 +1,4 @@
-"""Dealing samples out, a few at a time, so that the next is always at hand and no two people get the same one."""
+"""The queue leases samples a few at a time, so that the next is always ready and no two people get the same one."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -23,15 +23,15 @@ from weaksup.similarity import similarity
 
 LEASE = timedelta(minutes=10)
 MAX_LEASED = 12
-SHORTLIST = 27
-RECENT = 30
+SHORTLIST_SIZE = 27
+RECENT_TEXTS = 30
 # Counting stops here, so that a long queue is no slower than a short one.
-COUNTED = 1_000
+MAX_COUNT = 1_000
 
 
 @dataclass(frozen=True)
 class ReviewQueue:
-    """Earlier `states` are served first. An audit's queue is `only` the samples that it drew."""
+    """A queue serves its `states` in order. For an audit, `only` limits it to the drawn samples."""
 
     states: Sequence[str] = FOR_ANYONE
     origins: Sequence[str] = (Origin.QUERY, Origin.ENTRY)
@@ -44,11 +44,11 @@ class ReviewQueue:
         return rows if self.only is None else rows.filter(pk__in=self.only, current_decision=None)
 
     def count(self, access: ProjectAccess) -> int:
-        counted = 0
-        for state in reversed(self.states):  # the longest first, which is often enough
-            if counted < COUNTED:
-                counted += self.waiting(access, state).filter(origin__in=self.origins).values("pk")[:COUNTED].count()
-        return min(COUNTED, counted)
+        total = 0
+        for state in reversed(self.states):  # the largest state first, which often reaches the limit
+            if total < MAX_COUNT:
+                total += self.waiting(access, state).filter(origin__in=self.origins).values("pk")[:MAX_COUNT].count()
+        return min(MAX_COUNT, total)
 
 
 QUEUES = {
@@ -64,7 +64,7 @@ def get_queue(access: ProjectAccess, name: str) -> ReviewQueue:
     return QUEUES[name]
 
 
-class _Listed(NamedTuple):
+class _QueueRow(NamedTuple):
     pk: int
     text: str
     rank: float
@@ -72,23 +72,23 @@ class _Listed(NamedTuple):
 
 
 def rank(*, doubt: float, frequency: int) -> float:
-    """Lowest for what will teach the model most: what it doubts, from 0 to 1, and what is often searched."""
+    """Return a queue rank, lowest for the most useful samples: those with high `doubt` (0 to 1) and frequency."""
     return -doubt * (1 + math.log10(max(1, frequency)))
 
 
 def lease_samples(
     access: ProjectAccess, queue: ReviewQueue, *, want: int, have: Collection[int] = ()
 ) -> tuple[list[Sample], set[int]]:
-    """Up to `want` more samples, and which of those that the person has are no longer theirs. Renews the leases."""
-    if want and queue.origins == [Origin.BLIND] and not _best(access, queue, want, dict.fromkeys(have, "")):
+    """Renew the leases on `have` and lease up to `want` more. Return the new samples and the ids that were lost."""
+    if want and queue.origins == [Origin.BLIND] and not _top_ids(access, queue, want, dict.fromkeys(have, "")):
         gold.draw_blind(access.project)
     with access.project.locked():
-        # A bulk approval does not take a sample off someone's screen: their own decision will outrank it.
+        # A bulk approval does not end a lease: the person's own decision will override it.
         is_open = Q(state__in=queue.states) | UNDECIDED
         kept = dict(_available(access).filter(is_open, pk__in=have).values_list("pk", "text"))
-        dealt = _choose(access, queue, want, kept) if want else []
-        hold(access, [*kept, *(sample.pk for sample in dealt)])
-    return dealt, set(have) - kept.keys()
+        leased = _next_samples(access, queue, want, kept) if want else []
+        hold(access, [*kept, *(sample.pk for sample in leased)])
+    return leased, set(have) - kept.keys()
 
 
 def _available(access: ProjectAccess) -> QuerySet[Sample]:
@@ -99,46 +99,46 @@ def _is_available(access: ProjectAccess) -> Q:
     return unheld() | Q(held_by=access.user)
 
 
-def _choose(access: ProjectAccess, queue: ReviewQueue, want: int, kept: dict[int, str]) -> list[Sample]:
+def _next_samples(access: ProjectAccess, queue: ReviewQueue, want: int, kept: dict[int, str]) -> list[Sample]:
     while True:
-        ids = _best(access, queue, want, kept) or ([] if kept else _longest_skipped(access, queue))
-        found = access.project.samples.in_bulk(ids)
-        # Labelled meanwhile on the Queries page.
-        if not (stale := gold.already_gold(access.project, found.values())):
-            return [found[pk] for pk in ids]
+        ids = _top_ids(access, queue, want, kept) or ([] if kept else _longest_skipped(access, queue))
+        by_id = access.project.samples.in_bulk(ids)
+        # Retire the samples whose query was labelled on the Queries page meanwhile.
+        if not (stale := gold.already_gold(access.project, by_id.values())):
+            return [by_id[pk] for pk in ids]
         retire(Sample.objects.filter(pk__in=stale))
 
 
-def _best(access: ProjectAccess, queue: ReviewQueue, want: int, kept: dict[int, str]) -> list[int]:
+def _top_ids(access: ProjectAccess, queue: ReviewQueue, want: int, kept: dict[int, str]) -> list[int]:
     skipped = Skip.objects.filter(user=access.user).values("sample")
     is_offered = _is_available(access) & ~Q(pk__in=skipped) & ~Q(pk__in=list(kept))
     for state in queue.states:
         rows = queue.waiting(access, state)
         if state == SampleState.SECOND and not rows.exists():
             continue
-        offered = rows.filter(is_offered).order_by("rank", "pk").values_list(*_Listed._fields)
+        offered = rows.filter(is_offered).order_by("rank", "pk").values_list(*_QueueRow._fields)
         if shortlist := [
-            _Listed(*row) for origin in queue.origins for row in offered.filter(origin=origin)[:SHORTLIST]
+            _QueueRow(*row) for origin in queue.origins for row in offered.filter(origin=origin)[:SHORTLIST_SIZE]
         ]:
-            # When few are left, spare ones would keep colleagues idle.
+            # When few are left, lease fewer, so that colleagues are not left idle.
             count = min(want, max(len(shortlist) // 3, 0 if kept else 1))
             if count:
-                return _unlike(shortlist, [*_recent_texts(access.project), *kept.values()], count, access.user.pk)
+                return _pick_diverse(shortlist, [*_recent_texts(access.project), *kept.values()], count, access.user.pk)
     return []
 
 
 def _recent_texts(project: Project) -> list[str]:
-    return list(project.decisions.order_by("-pk").values_list("sample__text", flat=True)[:RECENT])
+    return list(project.decisions.order_by("-pk").values_list("sample__text", flat=True)[:RECENT_TEXTS])
 
 
-def _unlike(shortlist: list[_Listed], seen: list[str], count: int, user_id: int) -> list[int]:
-    """The best by rank, each weakened by its likeness to the texts before it. What is held already comes first."""
-    closest = dict.fromkeys(shortlist, 0.0)
+def _pick_diverse(shortlist: list[_QueueRow], seen: list[str], count: int, user_id: int) -> list[int]:
+    """Pick by rank, discounted by similarity to the texts before it. Samples the user already holds come first."""
+    overlap = dict.fromkeys(shortlist, 0.0)
     chosen = []
     for _ in range(count):
-        closest = {row: max([most, *(similarity(row.text, text) for text in seen)]) for row, most in closest.items()}
-        best = min(closest, key=lambda row: (row.held_by != user_id, row.rank * (1 - closest[row])))
-        del closest[best]
+        overlap = {row: max([most, *(similarity(row.text, text) for text in seen)]) for row, most in overlap.items()}
+        best = min(overlap, key=lambda row: (row.held_by != user_id, row.rank * (1 - overlap[row])))
+        del overlap[best]
         chosen.append(best.pk)
         seen = [best.text]
     return chosen
@@ -148,13 +148,13 @@ def _longest_skipped(access: ProjectAccess, queue: ReviewQueue) -> list[int]:
     skips = Skip.objects.filter(user=access.user).order_by("skipped_at").values_list("sample", flat=True)
     for state in queue.states:
         waiting = queue.waiting(access, state).filter(_is_available(access), origin__in=queue.origins)
-        if found := list(skips.filter(sample__in=waiting)[:1]):
-            return found
+        if ids := list(skips.filter(sample__in=waiting)[:1]):
+            return ids
     return []
 
 
 def hold(access: ProjectAccess, ids: Collection[int]) -> int:
-    """Take those that nobody else holds; returns how many."""
+    """Lease those of the samples that nobody else holds, and return how many."""
     return _available(access).filter(pk__in=ids).update(held_by=access.user, held_until=timezone.now() + LEASE)
 
 

@@ -1,4 +1,4 @@
-"""Counting, retiring and exporting samples."""
+"""This module counts, retires, supersedes and exports samples."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -17,7 +17,7 @@ from weaksup.formats.jsonl import span_objects
 
 
 def current(project: Project) -> QuerySet[Sample]:
-    """Blind ones are left out: no machine labelled them."""
+    """Return the current samples except the blind ones, which no model labelled."""
     return project.samples.filter(state__in=CURRENT).exclude(origin=Origin.BLIND)
 
 
@@ -26,8 +26,8 @@ def tallies(project: Project) -> QuerySet[SampleTally]:
 
 
 def state_counts(project: Project) -> dict[str, int]:
-    counted = totals(tallies(project).exclude(origin=Origin.BLIND), "state")
-    return {state.value: counted.get(state, 0) for state in CURRENT}
+    counts = totals(tallies(project).exclude(origin=Origin.BLIND), "state")
+    return {state.value: counts.get(state, 0) for state in CURRENT}
 
 
 def retire(samples: QuerySet[Sample]) -> None:
@@ -35,13 +35,13 @@ def retire(samples: QuerySet[Sample]) -> None:
 
 
 def retire_stale_queries(project: Project) -> None:
-    """Those that are not gold by review though their query has become gold, or has left the log."""
+    """Retire the open and bulk-approved samples whose query has become gold or has left the query log."""
     waiting = project.samples.filter(Q(state__in=OPEN) | UNDECIDED).exclude(origin=Origin.ENTRY)
     retire(waiting.exclude(key__in=selectors.unlabelled_queries(project).order_by().values("key")))
 
 
 def as_objects(project: Project) -> Iterator[dict[str, Any]]:
-    """The current samples as records with further keys."""
+    """Yield the current samples as JSON records with extra keys."""
     types = ProjectTypes(project)
     numbers: dict[int | None, int] = dict(ModelVersion.with_deleted.filter(project=project).values_list("pk", "number"))
 
@@ -65,11 +65,11 @@ def as_objects(project: Project) -> Iterator[dict[str, Any]]:
 
 
 def lock_current_samples(project: Project, origin: str, keys: Iterable[int]) -> dict[int, Sample]:
-    """The texts' current samples, locked so that no decision can land before they are superseded."""
-    # By key alone: while the table grows, the planner would else walk the index of states.
+    """Return the texts' current samples by key, locked so that no decision lands before they are superseded."""
+    # Filter by key alone, or the planner would scan the state index while the table grows.
     rows = project.samples.filter(key__in=sql_list(keys)).select_for_update(no_key=True)
-    found = rows.only("key", "origin", "state", "bulk", "held_until", "version", "strategy")
-    return {sample.key: sample for sample in found if sample.origin == origin and sample.state in CURRENT}
+    samples = rows.only("key", "origin", "state", "bulk", "held_until", "version", "strategy")
+    return {sample.key: sample for sample in samples if sample.origin == origin and sample.state in CURRENT}
 
 
 def supersede(samples: Iterable[Sample]) -> None:

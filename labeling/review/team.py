@@ -1,4 +1,4 @@
-"""What managers want to know: who does how much, how well people agree, and how long the rest will take."""
+"""This module computes the Team page's statistics: work per person, agreement, and the time that remains."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -21,12 +21,12 @@ from weaksup.agreement import Agreement, Opinion, pairwise_agreement
 
 Action = Decision.Action
 DAYS = 14
-PAIRS_COMPARED = 10_000
+MAX_PAIRS = 10_000
 
 
 @dataclass(frozen=True)
 class Backlog:
-    """`decisions` counts the second opinions and approvals that the waiting samples will need."""
+    """A backlog is the work left. `decisions` includes the second opinions and approvals that will be needed."""
 
     waiting: dict[str, int]
     decisions: int
@@ -35,7 +35,7 @@ class Backlog:
 
 
 class DailyWork(NamedTuple):
-    """One person's decisions of one kind on one day. `seconds` is the sum of the `timed` ones'."""
+    """A row counts one person's decisions of one kind on one day. `seconds` is the total of the `timed` ones."""
 
     name: str | None
     day: date
@@ -46,12 +46,12 @@ class DailyWork(NamedTuple):
 
 
 def work(project: Project) -> list[DailyWork]:
-    """The period's decisions, less those that were taken back."""
+    """Count the last `DAYS` days' decisions by person, day and action, without those that were undone."""
     start = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=DAYS - 1)
     period = project.decisions.filter(created_at__gte=start)
     undone = period.filter(action=Action.UNDO).values("previous")
     rows = period.exclude(token__startswith=PAGE_TOKEN).exclude(action=Action.UNDO).exclude(pk__in=undone)
-    # On SQLite, Django's own dates are worked out in Python, row by row.
+    # Cut the date from the text, because on SQLite Django's date functions run in Python, row by row.
     days = rows.annotate(day=Left(Cast("created_at", TextField()), 10)).values_list("user", "day", "action")
     names = dict(User.objects.values_list("pk", "username"))
     return [
@@ -60,55 +60,55 @@ def work(project: Project) -> list[DailyWork]:
     ]
 
 
-def _count(work_days: Sequence[DailyWork], *actions: str) -> int:
-    return sum(work_day.decisions for work_day in work_days if not actions or work_day.action in actions)
+def _count(daily_work: Sequence[DailyWork], *actions: str) -> int:
+    return sum(row.decisions for row in daily_work if not actions or row.action in actions)
 
 
-def _pace(work_days: Sequence[DailyWork]) -> float | None:
-    timed = sum(work_day.timed for work_day in work_days)
-    return sum(work_day.seconds for work_day in work_days) / timed if timed else None
+def _seconds_per_decision(daily_work: Sequence[DailyWork]) -> float | None:
+    timed = sum(row.timed for row in daily_work)
+    return sum(row.seconds for row in daily_work) / timed if timed else None
 
 
-def people(work_days: Sequence[DailyWork]) -> list[dict[str, Any]]:
-    def figures(name: str | None) -> dict[str, Any]:
-        own = [work_day for work_day in work_days if work_day.name == name]
-        total, pace = _count(own), _pace(own)
+def people(daily_work: Sequence[DailyWork]) -> list[dict[str, Any]]:
+    def person_stats(name: str | None) -> dict[str, Any]:
+        rows = [row for row in daily_work if row.name == name]
+        total, seconds = _count(rows), _seconds_per_decision(rows)
         kinds = ([Action.EDIT], [Action.REJECT, Action.FIX], [Action.FLAG])
         return {
             "name": name,
             "total": total,
-            "today": by_day(own)[timezone.now().date()],
-            "hourly": round(3600 / pace) if pace else None,
-            "shares": [_count(own, *actions) / total for actions in kinds],
+            "today": by_day(rows)[timezone.now().date()],
+            "hourly": round(3600 / seconds) if seconds else None,
+            "shares": [_count(rows, *actions) / total for actions in kinds],
         }
 
-    return sorted(
-        map(figures, dict.fromkeys(work_day.name for work_day in work_days)), key=lambda person: -person["total"]
-    )
+    return sorted(map(person_stats, dict.fromkeys(row.name for row in daily_work)), key=lambda person: -person["total"])
 
 
-def by_day(work_days: Sequence[DailyWork]) -> dict[date, int]:
+def by_day(daily_work: Sequence[DailyWork]) -> dict[date, int]:
     days = (timezone.now().date() - timedelta(days=back) for back in reversed(range(DAYS)))
-    return {day: _count([work_day for work_day in work_days if work_day.day == day]) for day in days}
+    return {day: _count([row for row in daily_work if row.day == day]) for day in days}
 
 
-def backlog(project: Project, work_days: Sequence[DailyWork]) -> Backlog:
+def backlog(project: Project, daily_work: Sequence[DailyWork]) -> Backlog:
     waiting = dict.fromkeys(map(str, OPEN), 0) | totals(samples.tallies(project).filter(state__in=OPEN), "state")
     decisions = sum(waiting.values()) + waiting[SampleState.PENDING] * project.double_annotation_percent // 100
     if project.needs_second_approval:
         decisions += waiting[SampleState.PENDING] + waiting[SampleState.SECOND]
-    pace = _pace(work_days)
-    working_days = [count for count in by_day(work_days).values() if count]
+    seconds = _seconds_per_decision(daily_work)
+    working_days = [count for count in by_day(daily_work).values() if count]
     days = decisions * len(working_days) / sum(working_days) if working_days else None
-    return Backlog(waiting, decisions, pace and pace * decisions, days)
+    return Backlog(waiting, decisions, seconds and seconds * decisions, days)
 
 
 def agreement(access: ProjectAccess) -> dict[tuple[str, str], Agreement]:
-    """Between each two people, on the samples that both labelled blind, whatever a reviewer settled on later."""
+    """Return each pair's agreement on the samples that both labelled independently, ignoring later resolutions."""
     decisions = access.project.decisions
     undone = decisions.filter(action=Action.UNDO).values("previous")
-    seconds = decisions.filter(basis=SampleState.SECOND, action__in=(Action.APPROVE, Action.EDIT, Action.REJECT))
-    latest = seconds.exclude(pk__in=undone).select_related("previous").order_by("-pk")[:PAIRS_COMPARED]
+    second_opinions = decisions.filter(
+        basis=SampleState.SECOND, action__in=(Action.APPROVE, Action.EDIT, Action.REJECT)
+    )
+    latest = second_opinions.exclude(pk__in=undone).select_related("previous").order_by("-pk")[:MAX_PAIRS]
     names = dict(User.objects.values_list("pk", "username"))
     opinions: dict[int, dict[str, Opinion]] = defaultdict(dict)
     for second in latest:

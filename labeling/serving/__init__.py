@@ -1,1 +1,1 @@
-"""The predictor, its client, the playground and the `predict` command."""
+"""This app holds the predictor, its client, the playground and the `predict` command."""

@@ -1,7 +1,7 @@
-"""The predictor's side: warm models and dictionaries, whose labels are type ids, behind a WSGI application.
+"""The predictor is a WSGI application that keeps models and dictionaries in memory, with type ids as labels.
 
-A question names its version and revision, so an activation or an edit takes hold with the next one, and a question
-that can be answered from what is warm needs no database.
+A request names its version and revision, so an activation or an edit takes effect with the next request. A request
+whose model and dictionary are already in memory needs no database.
 """
 
 import logging
@@ -28,8 +28,8 @@ from weaksup.inference.serving import Batcher, RevisionCache
 from weaksup.messages import message_to_json
 
 THREADS = 32
-MODELS_KEPT = 4
-SECONDS_FOR_A_DICTIONARY = 1.0
+MAX_CACHED_MODELS = 4
+DICTIONARY_WAIT_SECONDS = 1.0
 
 Findings = list[tuple[int, int, int, str, float | None]]
 
@@ -40,20 +40,20 @@ def application(environ: dict[str, Any], start_response: Callable[..., Any]) -> 
     if not constant_time_compare(environ.get("HTTP_AUTHORIZATION", ""), password()):
         start_response("403 Forbidden", [])
         return []
-    question = msgspec.json.decode(environ["wsgi.input"].read(int(environ["CONTENT_LENGTH"])), type=PredictRequest)
+    request = msgspec.json.decode(environ["wsgi.input"].read(int(environ["CONTENT_LENGTH"])), type=PredictRequest)
     close_old_connections()
     try:
-        body = msgspec.json.encode({"findings": answer(question)})
+        body = msgspec.json.encode({"findings": handle_request(request)})
     except WeaksupError as error:
         body = msgspec.json.encode({"error": message_to_json(error.message)})
     start_response("200 OK", [("Content-Type", "application/json"), ("Content-Length", str(len(body)))])
     return [body]
 
 
-def answer(question: PredictRequest) -> list[Findings]:
-    engine, fuses = _model(question.version).at(question.revision) if question.version else (None, False)
-    dictionary = _dictionary(question.project).at(question.revision) if fuses or question.matching else None
-    return _batchers.of(question, engine, dictionary)(question.texts)
+def handle_request(request: PredictRequest) -> list[Findings]:
+    engine, fuses = _model_cache(request.version).at(request.revision) if request.version else (None, False)
+    dictionary = _dictionary_cache(request.project).at(request.revision) if fuses or request.matching else None
+    return _batchers.get(request, engine, dictionary)(request.texts)
 
 
 def warm_up() -> None:
@@ -61,19 +61,19 @@ def warm_up() -> None:
 
     def load() -> None:
         with closing(connection):
-            deployment = list(Deployment.objects.select_related("project", "active", "pinned").order_by("-pk")[:2])
-        for project, version in ((some.project, some.serving) for some in deployment):
+            deployments = list(Deployment.objects.select_related("project", "active", "pinned").order_by("-pk")[:2])
+        for project, version in ((row.project, row.serving) for row in deployments):
             try:
-                answer(PredictRequest(project.pk, project.dictionary_revision, version.pk, None, ["warm up"]))
+                handle_request(PredictRequest(project.pk, project.dictionary_revision, version.pk, None, ["warm up"]))
             except WeaksupError as error:
                 logger.warning("%s of %s cannot serve: %s", version, project, error)
 
     threading.Thread(target=load, daemon=True).start()
 
 
-@lru_cache(maxsize=MODELS_KEPT)
-def _model(version_id: int) -> RevisionCache[tuple[Engine, bool]]:
-    """The weights are loaded once. A revision can only merge types."""
+@lru_cache(maxsize=MAX_CACHED_MODELS)
+def _model_cache(version_id: int) -> RevisionCache[tuple[Engine, bool]]:
+    """Return the version's engine cache. The weights load once, as a new revision can only merge types."""
     model = cache(lambda: LoadedModel(ModelVersion.objects.get(pk=version_id)))
 
     def build() -> tuple[Engine, bool]:
@@ -83,43 +83,43 @@ def _model(version_id: int) -> RevisionCache[tuple[Engine, bool]]:
     return RevisionCache(build, max_wait=60)
 
 
-@lru_cache(maxsize=MODELS_KEPT)
-def _dictionary(project_id: int) -> RevisionCache[Dictionary]:
+@lru_cache(maxsize=MAX_CACHED_MODELS)
+def _dictionary_cache(project_id: int) -> RevisionCache[Dictionary]:
     def build() -> Dictionary:
         with closing(connection):
             return selectors.dictionary(Project.objects.get(pk=project_id))
 
-    return RevisionCache(build, max_wait=SECONDS_FOR_A_DICTIONARY)
+    return RevisionCache(build, max_wait=DICTIONARY_WAIT_SECONDS)
 
 
-class _Batchers:
-    """One for each way of reading. It is replaced, with all that it remembers, when what it reads with changes."""
+class _BatcherCache:
+    """This LRU cache has a batcher per (project, version, matching), replaced when its labels or dictionary change."""
 
     def __init__(self) -> None:
-        self._kept: dict[object, tuple[tuple[object, object], Batcher[Findings]]] = {}
+        self._cache: dict[object, tuple[tuple[object, object], Batcher[Findings]]] = {}
         self._lock = threading.Lock()
 
-    def of(self, question: PredictRequest, engine: Engine | None, dictionary: Dictionary | None) -> Batcher[Findings]:
-        way, state = (question.project, question.version, question.matching), (engine and engine.labels, dictionary)
+    def get(self, request: PredictRequest, engine: Engine | None, dictionary: Dictionary | None) -> Batcher[Findings]:
+        key, state = (request.project, request.version, request.matching), (engine and engine.labels, dictionary)
         with self._lock:
-            kept = self._kept.pop(way, None)
-            if kept is None or kept[0] != state:
-                if kept and kept[0][1] is not None:  # let go of the outdated dictionary, which can be large
-                    self._kept = {other: some for other, some in self._kept.items() if some[0][1] is not kept[0][1]}
-                kept = state, _batcher(engine, dictionary, question.matching)
-            self._kept[way] = kept
-            if len(self._kept) > 2 * MODELS_KEPT:
-                del self._kept[next(iter(self._kept))]
-            return kept[1]
+            entry = self._cache.pop(key, None)
+            if entry is None or entry[0] != state:
+                if entry and entry[0][1] is not None:  # free the outdated dictionary, which can be large
+                    self._cache = {k: v for k, v in self._cache.items() if v[0][1] is not entry[0][1]}
+                entry = state, _make_batcher(engine, dictionary, request.matching)
+            self._cache[key] = entry
+            if len(self._cache) > 2 * MAX_CACHED_MODELS:
+                del self._cache[next(iter(self._cache))]
+            return entry[1]
 
 
-def _batcher(engine: Engine | None, dictionary: Dictionary | None, matching: Matching | None) -> Batcher[Findings]:
+def _make_batcher(engine: Engine | None, dictionary: Dictionary | None, matching: Matching | None) -> Batcher[Findings]:
     return Batcher(
         lambda texts: [
-            [(start, end, int(label), source, sure) for (start, end, label), source, sure in prediction.findings]
+            [(start, end, int(label), source, score) for (start, end, label), source, score in prediction.findings]
             for prediction in tag(engine, dictionary, texts, matching=matching)
         ]
     )
 
 
-_batchers = _Batchers()
+_batchers = _BatcherCache()

@@ -1,4 +1,4 @@
-"""Tagging texts with a model, or with the dictionary alone."""
+"""This module tags texts with a model, or with the dictionary alone."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
@@ -16,7 +16,7 @@ Matching = Literal["plain", "repaired"]
 def tag(
     engine: "Engine | None", dictionary: Dictionary | None, texts: Sequence[str], *, matching: Matching | None
 ) -> list[Prediction]:
-    """By the model or, given a kind of matching, by the dictionary alone. Plain matching needs no model."""
+    """Tag with the model or, given `matching`, with the dictionary alone. Plain matching needs no model."""
     if engine is None or matching == "plain":
         return tag_by_matching(dictionary or Dictionary([]), texts)
     if matching == "repaired" and dictionary is not None:

@@ -20,26 +20,24 @@ MATCHINGS: dict[Matching, str] = {"plain": Message("Matching, plain"), "repaired
 @require_POST
 @project_view(Role.ANNOTATOR)
 def playground(request: Request, project: Project) -> HttpResponse:
-    """The text as the chosen versions read it, or the serving one, and as the dictionary alone does."""
+    """Render the text as tagged by the chosen versions (default: the serving one) and by the dictionary alone."""
     text = request.POST.get("text", "")
     if not text.strip():
         return render(request, "serving/_predictions.html")
     numbers: list[int | None] = [int(number) for number in request.POST.getlist("version")[:2] if number.isdecimal()]
     try:
         chosen = [versions.get_version(project, number) for number in numbers or [None]]
-        readings = [
+        results = [
             (str(version), client.predict(request.types, version, [checked_text(text)])[0], True) for version in chosen
         ]
         if selectors.entries(project).exists() or project.rules.exists():
-            readings += [
+            results += [
                 (name, client.predict(request.types, chosen[-1], [text], matching=matching)[0], False)
                 for matching, name in MATCHINGS.items()
             ]
     except WeaksupError as error:
         return render(request, "serving/_predictions.html", {"error": translate(error.message)})
-    spans, types = (
-        request.types.from_stored([one[:3] for one in readings[len(chosen) - 1][1]]),
-        selectors.field_types(request.types),
-    )
+    spans = request.types.from_stored([span[:3] for span in results[len(chosen) - 1][1]])
+    types = selectors.field_types(request.types)
     query = structured_query(text, spans, types) if types else None
-    return render(request, "serving/_predictions.html", {"text": text, "readings": readings, "query": query})
+    return render(request, "serving/_predictions.html", {"text": text, "readings": results, "query": query})

@@ -1,1 +1,1 @@
-"""Training data, and the jobs that train, fine-tune, distill and compare."""
+"""This app builds training data and runs the jobs that train, fine-tune, distill and compare."""

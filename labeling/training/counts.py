@@ -1,4 +1,4 @@
-"""What the overview and the forms say of the work ahead, without reading whole tables."""
+"""This module counts the training data for the overview and the forms, without reading whole tables."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,32 +14,32 @@ from labeling.review.models import Origin, SampleState
 from labeling.training.data import RAW_BUDGET, bulk_drawn, training_gold, training_queries
 
 
-class Approved(NamedTuple):
+class ApprovedCounts(NamedTuple):
     reviewed: int
     bulk: int
 
 
-def approved(project: Project) -> Approved:
-    """The size of `data.approved_samples`: the tallies, less the few samples whose text is gold."""
-    learned = samples.tallies(project).filter(Q(origin=Origin.ENTRY) | Q(in_bulk=True), state=SampleState.APPROVED)
-    counted = {False: 0, True: 0} | totals(learned, "in_bulk")
+def approved(project: Project) -> ApprovedCounts:
+    """Count `data.approved_samples` from the tallies, less the few samples whose text is gold."""
+    tallies = samples.tallies(project).filter(Q(origin=Origin.ENTRY) | Q(in_bulk=True), state=SampleState.APPROVED)
+    counts = {False: 0, True: 0} | totals(tallies, "in_bulk")
 
     def approved_among(*splits: str) -> dict[int, tuple[str, bool]]:
         rows = project.samples.filter(key__in=selectors.queries(project, *splits).order_by().values("key"))
-        # Sifted here: given the state, SQLite would walk all the approved samples instead of looking up the keys.
-        listed = rows.values_list("pk", "state", "origin", "bulk")
-        return {pk: (origin, bulk is not None) for pk, state, origin, bulk in listed if state == SampleState.APPROVED}
+        # Filter in Python: given the state, SQLite would scan all approved samples instead of looking up the keys.
+        values = rows.values_list("pk", "state", "origin", "bulk")
+        return {pk: (origin, bulk is not None) for pk, state, origin, bulk in values if state == SampleState.APPROVED}
 
-    if any(counted.values()):
-        labelled = {pk: how for pk, how in approved_among(Split.TRAIN).items() if how[0] != Origin.ENTRY}
+    if any(counts.values()):
+        labelled = {pk: source for pk, source in approved_among(Split.TRAIN).items() if source[0] != Origin.ENTRY}
         for origin, in_bulk in (approved_among(Split.DEV, Split.TEST) | labelled).values():
-            counted[in_bulk] -= origin == Origin.ENTRY or in_bulk
-    return Approved(counted[False], counted[True])
+            counts[in_bulk] -= origin == Origin.ENTRY or in_bulk
+    return ApprovedCounts(counts[False], counts[True])
 
 
 @dataclass(frozen=True)
 class TrainingCounts:
-    """How much there is to train on."""
+    """These counts say how many examples each source has for training."""
 
     gold: int
     reviewed: int

@@ -1,4 +1,4 @@
-"""Assembling training data. Whatever the job, a text that equals a dev or test query is left out."""
+"""This module builds the training data. Every job leaves out the texts that equal a dev or test query."""
 
 import random
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,7 +14,6 @@ from labeling.projects.models import Project
 from labeling.projects.types import ProjectTypes
 from labeling.registry.loaded_model import current_dictionary
 from labeling.review.models import OPEN, UNDECIDED, Origin, Sample, SampleState
-from labeling.training import data
 from weaksup.dictionary.matching import Dictionary
 from weaksup.formats.jsonl import span_objects
 from weaksup.spans import Entry, Record
@@ -29,7 +28,7 @@ RAW_BUDGET = 5_000
 
 @dataclass(frozen=True)
 class TrainingSnapshot:
-    """Records by source, each under the id of its query or sample, and the entries by theirs."""
+    """A snapshot holds records by source and then by query or sample id, and entries by their id."""
 
     sources: dict[str, dict[int, Record]]
     entries: dict[int, Entry]
@@ -76,36 +75,36 @@ def training_gold(project: Project) -> QuerySet[Query]:
 
 
 def approved_samples(project: Project) -> QuerySet[Sample]:
-    """Corrected entries, and queries approved in bulk. A query that a person approved is gold by now."""
+    """Return approved entry samples and bulk-approved queries. A query approved by a person is already gold."""
     is_labelled = Q(key__in=selectors.queries(project, Split.TRAIN).order_by().values("key"))
     approved = project.samples.filter(Q(origin=Origin.ENTRY) | (UNDECIDED & ~is_labelled), state=SampleState.APPROVED)
     return approved.exclude(key__in=selectors.evaluation_keys(project))
 
 
 def training_entries(project: Project) -> QuerySet[DictionaryEntry]:
-    """Not the unseen slice, and not those whose sample a person rejected, or edited until it lacked their type."""
-    judged = project.samples.filter(
+    """Return the entries except the held-out ones and those whose sample a person rejected or gave another type."""
+    reviewed = project.samples.filter(
         origin=Origin.ENTRY, state__in=(SampleState.APPROVED, SampleState.REJECTED), bulk=None
     )
-    types_of = (
-        selectors.entries(project).filter(key__in=judged.values("key")).order_by().values_list("pk", "key", "type")
+    entry_types = (
+        selectors.entries(project).filter(key__in=reviewed.values("key")).order_by().values_list("pk", "key", "type")
     )
     types = ProjectTypes(project)
     confirmed = {
         (key, type_id)
-        for key, spans in judged.filter(state=SampleState.APPROVED).values_list("key", "spans")
+        for key, spans in reviewed.filter(state=SampleState.APPROVED).values_list("key", "spans")
         for _, _, type_id in types.canonical(spans)
     }
-    confirmed_keys = {key for _, key, type_id in types_of if (key, type_id) in confirmed}
-    refuted = [pk for pk, key, _ in types_of if key not in confirmed_keys]
+    confirmed_keys = {key for _, key, type_id in entry_types if (key, type_id) in confirmed}
+    refuted = [pk for pk, key, _ in entry_types if key not in confirmed_keys]
     eligible = selectors.entries_not_held_out(project)
     return eligible.exclude(pk__in=refuted).exclude(key__in=selectors.evaluation_keys(project))
 
 
 def training_queries(project: Project) -> QuerySet[Query]:
-    """The raw queries that no person rejected and that are not on their way to dev or test."""
-    barred = Q(state=SampleState.REJECTED) | Q(state__in=OPEN, origin=Origin.BLIND)
-    return selectors.unlabelled_queries(project).exclude(key__in=project.samples.filter(barred).values("key"))
+    """Return the raw queries that no person rejected and that are not in the blind queue for dev or test."""
+    excluded = Q(state=SampleState.REJECTED) | Q(state__in=OPEN, origin=Origin.BLIND)
+    return selectors.unlabelled_queries(project).exclude(key__in=project.samples.filter(excluded).values("key"))
 
 
 def take_snapshot(
@@ -122,13 +121,13 @@ def take_snapshot(
 
     sources: dict[str, dict[int, Record]] = {source: {} for source in SOURCES}
     sources["gold"] = records(training_gold(project))
-    in_bulk: list[int] = []
+    bulk_ids: list[int] = []
     if with_samples:
         approved = approved_samples(project).order_by("pk")
         sources["reviewed"] = records(approved.filter(bulk=None))
-        in_bulk = list(approved.exclude(bulk=None).values_list("pk", flat=True))
-        room = bulk_drawn(reviewed=len(sources["reviewed"]), bulk=len(in_bulk))
-        sources["bulk"] = records(approved.filter(pk__in=random.Random(seed).sample(in_bulk, room)))
+        bulk_ids = list(approved.exclude(bulk=None).values_list("pk", flat=True))
+        bulk_size = bulk_drawn(reviewed=len(sources["reviewed"]), bulk=len(bulk_ids))
+        sources["bulk"] = records(approved.filter(pk__in=random.Random(seed).sample(bulk_ids, bulk_size)))
     entries = {}
     if with_dictionary:
         queries = training_queries(project).order_by("-frequency", "key").values_list("pk", "text")[:raw]
@@ -137,17 +136,15 @@ def take_snapshot(
         entries = {pk: Entry(text, types.name(type_id), frequency) for pk, text, type_id, frequency in rows}
     dictionary = current_dictionary(project) if with_dictionary else None
     clicked = dict(project.clicked_phrases.values_list("text", "fields")) if with_dictionary else {}
-    approved_count, excluded_keys = (
-        len(sources["reviewed"]) + len(in_bulk),
-        frozenset(selectors.evaluation_keys(project)),
-    )
+    approved_count = len(sources["reviewed"]) + len(bulk_ids)
+    excluded_keys = frozenset(selectors.evaluation_keys(project))
     return TrainingSnapshot(sources, entries, approved_count, dictionary, excluded_keys, clicked)
 
 
 def gold_script(project: Project) -> Script:
-    """With no gold, the raw queries' script."""
+    """Return the writing script of the gold queries or, if there are none, of the raw queries."""
     texts = (
         rows.values_list("text", flat=True)[:1_000]
-        for rows in (data.training_gold(project), selectors.unlabelled_queries(project))
+        for rows in (training_gold(project), selectors.unlabelled_queries(project))
     )
     return script_of(next(filter(None, texts), ()))

@@ -1,4 +1,4 @@
-"""The parameters that several training jobs share."""
+"""This module declares the parameters that several training jobs share."""
 
 import os
 import re
@@ -29,7 +29,7 @@ def _is_folder(encoder: str) -> bool:
 
 
 def checked_encoder(encoder: str) -> str:
-    """Call this in a job. An administrator's path is absolute by now, but a name that was no folder may be one here."""
+    """Refuse, in a job, a hub name that is a folder on this worker. An administrator's path is absolute by now."""
     if not os.path.isabs(encoder) and os.path.exists(encoder):
         raise WeaksupError(ONLY_ADMINISTRATORS)
     return encoder

@@ -1,4 +1,4 @@
-"""A newly trained model becomes a version: saved, checked in a faster form, timed, scored and judged."""
+"""This module turns a trained model into a version: it saves, speeds up, times, scores and maybe promotes it."""
 
 import random
 import time
@@ -22,14 +22,14 @@ if TYPE_CHECKING:
     from weaksup.taggers.base import Tagger
     from weaksup.training.trainer import Trainer
 
-QUERIES_TRIED = 300
-ENTRIES_TRIED = 100
+TRIAL_QUERIES = 300
+TRIAL_ENTRIES = 100
 
 
 def register_version(
     run: Run, version: ModelVersion, tagger: "Tagger", trainer: "Trainer", snapshot: TrainingSnapshot
 ) -> None:
-    """Complete the version and store it. It takes over if it earns that."""
+    """Complete and store the version, and activate it if it passes the promotion check."""
     from weaksup.inference.precision import hasten
 
     project = run.project
@@ -39,9 +39,9 @@ def register_version(
     draft = run.folder / "model"
     versions.write_draft(draft, tagger, snapshot.manifest())
     run.stage(Message("Checking a faster form against float32"))
-    queries, entries = _own_texts(project, snapshot)
+    queries, entries = _trial_texts(project, snapshot)
     model = LoadedModel(version, hasten(draft, queries + entries, LoadedModel(version).dictionary()))
-    version.precision, version.seconds_per_character = model.engine().precision, _pace(model, queries)
+    version.precision, version.seconds_per_character = model.engine().precision, _seconds_per_character(model, queries)
     with versions.storing(run, version, draft):
         eval_sets = evaluation.eval_sets(project).values()
         evaluations = [evaluation.evaluate(run, model, eval_set) for eval_set in eval_sets]
@@ -51,47 +51,47 @@ def register_version(
         baseline_scores = evaluation.current_scores(run, version.baseline, eval_sets) if version.baseline else None
         if version.is_student and version.baseline and baseline_scores is not None:
             speed = version.baseline.seconds_per_character / version.seconds_per_character
-            verdict = promotion.describe_student(
+            result = promotion.describe_student(
                 scores, baseline_scores, teacher_name=str(version.baseline), speed=speed
             )
         elif version.is_comparison and version.baseline and baseline_scores is not None:
-            verdict = promotion.describe_comparison(scores, baseline_scores, active_name=str(version.baseline))
+            result = promotion.describe_comparison(scores, baseline_scores, active_name=str(version.baseline))
         else:
-            verdict = promotion.judge(scores, baseline_scores, active_name=str(version.baseline))
-        version.promoted, version.evaluated, version.verdict = verdict.promoted, verdict.evaluated, verdict.verdict
+            result = promotion.judge(scores, baseline_scores, active_name=str(version.baseline))
+        version.promoted, version.evaluated, version.verdict = result.promoted, result.evaluated, result.verdict
         with project.locked():
             version.number = (
                 ModelVersion.with_deleted.filter(project=project).aggregate(last=Max("number", default=0))["last"] + 1
             )
             version.save()
             version.evaluations.add(*evaluations, bulk=False)
-            if verdict.promoted:
+            if result.promoted:
                 versions.activate(version)
             elif run.params.get("serve"):
                 versions.pin(project, version)
-            summary = Message("Made {version}. {verdict}", version=version, verdict=verdict.verdict)
+            summary = Message("Made {version}. {verdict}", version=version, verdict=result.verdict)
             run.finish(summary, "version", version.number)
 
 
-def _own_texts(project: Project, snapshot: TrainingSnapshot) -> tuple[list[str], list[str]]:
-    """Queries and entries such as it will read. A model is sure of its own gold, so that comes last."""
+def _trial_texts(project: Project, snapshot: TrainingSnapshot) -> tuple[list[str], list[str]]:
+    """Return typical queries and entries. Gold comes last, because a model is confident on what it trained on."""
     raw, entries = (
-        list(rows.order_by("key").values_list("text", flat=True)[:count])  # by key, which is a fair draw
+        list(rows.order_by("key").values_list("text", flat=True)[:count])  # ordering by hash is a random draw
         for rows, count in (
-            (selectors.unlabelled_queries(project), QUERIES_TRIED),
-            (selectors.entries(project), ENTRIES_TRIED),
+            (selectors.unlabelled_queries(project), TRIAL_QUERIES),
+            (selectors.entries(project), TRIAL_ENTRIES),
         )
     )
     gold = [record.text for record in snapshot.material.gold]
-    return (raw + random.Random(0).sample(gold, len(gold)))[:QUERIES_TRIED], entries
+    return (raw + random.Random(0).sample(gold, len(gold)))[:TRIAL_QUERIES], entries
 
 
-def _pace(model: LoadedModel, texts: Sequence[str]) -> float:
-    """The best of a few tries, as the machine may be busy."""
+def _seconds_per_character(model: LoadedModel, texts: Sequence[str]) -> float:
+    """Time the model and return the best of a few tries, as the machine may be busy."""
     engine, dictionary, texts = model.engine(), model.dictionary(), [text[:200] for text in texts]
-    tries: list[float] = []
-    while sum(tries) < 0.5 and len(tries) < 5:
-        began = time.perf_counter()
+    timings: list[float] = []
+    while sum(timings) < 0.5 and len(timings) < 5:
+        start = time.perf_counter()
         annotate(engine, texts, dictionary)
-        tries.append(time.perf_counter() - began)
-    return min(tries) / sum(map(len, texts))
+        timings.append(time.perf_counter() - start)
+    return min(timings) / sum(map(len, texts))

@@ -1,4 +1,4 @@
-"""What every training job needs: the machine's lock, and a trainer that reports to the job."""
+"""This module gives training jobs the machine's lock and a trainer that reports progress to the job."""
 
 import hashlib
 from collections.abc import Iterator
@@ -23,26 +23,26 @@ if TYPE_CHECKING:
 def trainer_for(run: Run, types: ProjectTypes, snapshot: data.TrainingSnapshot) -> "Trainer":
     from weaksup.training.trainer import Trainer
 
-    def report(step: "Step") -> None:
+    def on_step(step: "Step") -> None:
         run.progress(step.stage, step.done, step.total, step.unit, loss=step.loss)
 
-    # A later attempt goes on from a checkpoint only if it has the same models and data.
-    active = versions.get_deployment(run.project)
-    facts = (
-        active and active.active_id,
+    # A retry resumes from a checkpoint only if it has the same models and data.
+    deployment = versions.get_deployment(run.project)
+    inputs = (
+        deployment and deployment.active_id,
         snapshot.sources,
         snapshot.clicked,
         len(snapshot.entries),
         run.project.current_dictionary_revision(),
     )
-    state = hashlib.sha256(ascii(facts).encode()).hexdigest()
+    digest = hashlib.sha256(ascii(inputs).encode()).hexdigest()
     dev = list(selectors.as_records(selectors.queries(run.project, Split.DEV), types))
-    return Trainer(seed=run.params["seed"], dev=dev, on_step=report, checkpoints=run.folder / state)
+    return Trainer(seed=run.params["seed"], dev=dev, on_step=on_step, checkpoints=run.folder / digest)
 
 
 @contextmanager
 def training_lock(run: Run) -> Iterator[None]:
-    """Two trainings at once would each take every core, and finish later than one after the other."""
+    """Run one training at a time. Two at once would each take every core and finish later than in sequence."""
     lock = FileLock(settings.WEAKSUP_HOME / "training.lock")
     while True:
         with suppress(Timeout):

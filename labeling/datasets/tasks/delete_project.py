@@ -1,4 +1,4 @@
-"""Deleting a project, with its files."""
+"""This module deletes a project and its files."""
 
 import uuid
 
@@ -14,23 +14,23 @@ from labeling.review.models import Sample
 
 
 def delete_project(project: Project) -> None:
-    """It is out of sight, and its name is free, before any of its rows go."""
+    """Hide the project and free its name, then delete its rows and files."""
     with project.locked():
         require_idle(project.jobs.all())
         project.memberships.all().delete()
         AccessLink.objects.filter(project=project).delete()
         Project.objects.filter(pk=project.pk).update(is_deleted=True, name=uuid.uuid4().hex)
-    _clear(project)
+    _purge(project)
 
 
 def finish_deletions() -> None:
-    """Those that were cut short."""
+    """Finish the deletions that were interrupted."""
     for project in Project.with_deleted.filter(is_deleted=True):
-        _clear(project)
+        _purge(project)
 
 
-def _clear(project: Project) -> None:
-    """The large tables go in short writes, so that other projects carry on."""
+def _purge(project: Project) -> None:
+    """Delete the project's data, the large tables in short transactions so that other projects are not blocked."""
     for model in (Sample, DictionaryEntry, Query):
         rows: QuerySet = model._default_manager.filter(project=project).order_by()
         while ids := list(rows.values_list("pk", flat=True)[:BATCH_ROWS]):

@@ -1,4 +1,4 @@
-"""Loading a file and undoing a load, with what that means for samples and types."""
+"""This job loads a file and updates the samples that it affects."""
 
 from collections.abc import Mapping
 from dataclasses import MISSING, asdict, dataclass
@@ -59,8 +59,8 @@ class LoadParams(Options):
             )
 
 
-def load_job(project: Project, file: JobInput, plan: LoadParams) -> JobSpec:
-    return JobSpec(project, "load", Message("Load {name}", name=file["name"]), {"plan": asdict(plan), **file})
+def load_job(project: Project, file: JobInput, params: LoadParams) -> JobSpec:
+    return JobSpec(project, "load", Message("Load {name}", name=file["name"]), {"plan": asdict(params), **file})
 
 
 def load_file(run: Run) -> None:
@@ -68,44 +68,44 @@ def load_file(run: Run) -> None:
         _load(run, path, LoadParams(**run.params["plan"]))
 
 
-def _load(run: Run, path: str, plan: LoadParams) -> None:
+def _load(run: Run, path: str, params: LoadParams) -> None:
     name = run.params["name"]
 
-    def show(rows: int) -> None:
+    def on_progress(rows: int) -> None:
         run.progress(Message("Reading the file"), rows, 0, Message("rows"))
 
-    show(0)
-    with BadRowsWriter() as left_out:
-        report = FileReport(left_out.add if plan.skip_bad else refuse)
-        items = readers_for(plan.kind).stream(path, plan, name=name, report=report)
-        with parse_file(items, show) as contents, staging.staging(run, kind=plan.kind, file_name=name) as load:
-            summary = _stage(run, load, contents, plan)
+    on_progress(0)
+    with BadRowsWriter() as bad_rows:
+        report = FileReport(bad_rows.add if params.skip_bad else refuse)
+        items = readers_for(params.kind).stream(path, params, name=name, report=report)
+        with parse_file(items, on_progress) as contents, staging.staging(run, kind=params.kind, file_name=name) as load:
+            summary = _stage(run, load, contents, params)
             summary.notes += report.notes
-            if left_out.count:
-                left_out.keep(run.job)
+            if bad_rows.count:
+                bad_rows.keep(run.job)
                 run.update_or_stop(params=run.params)
-                summary.notes.append(Message("Bad rows that were left out: {count:,}.", count=left_out.count))
+                summary.notes.append(Message("Bad rows that were left out: {count:,}.", count=bad_rows.count))
             _publish(run, load, summary.message)
 
 
-def _stage(run: Run, load: Load, contents: ParsedFile, plan: LoadParams) -> loading.LoadSummary:
-    if plan.kind == LoadKind.DICTIONARY:
+def _stage(run: Run, load: Load, contents: ParsedFile, params: LoadParams) -> loading.LoadSummary:
+    if params.kind == LoadKind.DICTIONARY:
         return loading.stage_entries(
             run,
             load,
             contents,
-            rename=plan.rename,
-            replace=plan.replace,
-            of_one_type=bool(plan.type) and len(contents.labels) == 1,
+            rename=params.rename,
+            replace=params.replace,
+            of_one_type=bool(params.type) and len(contents.labels) == 1,
         )
-    if plan.kind == LoadKind.QUERIES:
+    if params.kind == LoadKind.QUERIES:
         return loading.stage_queries(run, load, contents)
-    return loading.stage_gold(run, load, contents, rename=plan.rename)
+    return loading.stage_gold(run, load, contents, rename=params.rename)
 
 
 def _publish(run: Run, load: Load, summary: Message) -> None:
     project, rows = run.project, load.rows.objects
-    # Found before the lock is taken, which reviewers would wait for. No entry changes while a load is staged.
+    # Find these before taking the lock, which blocks reviewers. No entry changes while a load is staged.
     reopened = _known_keys_changed_by(load) if load.kind == LoadKind.DICTIONARY and project.versions.exists() else []
     with project.locked():
         if rows.filter(load=load).exists() or rows.filter(replaced_by=load).exists():
@@ -118,7 +118,7 @@ def _publish(run: Run, load: Load, summary: Message) -> None:
 
 
 def _known_keys_changed_by(load: Load) -> list[int]:
-    """A text that is new to the dictionary has no sample yet, and no model has read it."""
+    """Return the changed keys that the dictionary already had. A new text has no sample or correction to reset."""
     others = DictionaryEntry.objects.filter(project=load.project, key=OuterRef("key")).exclude(load=load)
     return list(keys_changed_by(load).filter(Exists(others)).values_list("key", flat=True))
 

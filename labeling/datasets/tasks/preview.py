@@ -1,4 +1,4 @@
-"""Looking through an uploaded file before anything of it is stored."""
+"""This module previews an uploaded file before any of it is loaded."""
 
 from collections.abc import Callable
 from dataclasses import asdict
@@ -33,14 +33,14 @@ from weaksup.formats.report import BadRow, FileReport
 from weaksup.messages import Message, message_to_json
 from weaksup.spans import Entry
 
-FAULTS_SHOWN = 50
-KEPT_FOR = timedelta(days=1)
+MAX_BAD_ROWS_SHOWN = 50
+UPLOAD_LIFETIME = timedelta(days=1)
 # A plain file this small is read while the person waits, which is quicker than starting a job.
-BYTES_READ_AT_ONCE = 2 * 10**6
+MAX_INLINE_BYTES = 2 * 10**6
 
 
 def receive(project: Project, file: UploadedFile, kind: str, *, by: User) -> Upload:
-    for old in project.uploads.filter(created_at__lt=timezone.now() - KEPT_FOR):
+    for old in project.uploads.filter(created_at__lt=timezone.now() - UPLOAD_LIFETIME):
         discard(old)
     stored = store_upload(project, file)
     upload = project.uploads.create(file=stored["upload"], name=stored["name"], kind=kind)
@@ -49,12 +49,12 @@ def receive(project: Project, file: UploadedFile, kind: str, *, by: User) -> Upl
 
 
 def refresh(upload: Upload, options: Options, *, by: User) -> None:
-    """Read it with these options, here or in a job."""
-    LoadParams(kind=upload.kind, **asdict(options))  # refuses faulty options
+    """Preview the upload with these options, at once if it is small and otherwise in a job."""
+    LoadParams(kind=upload.kind, **asdict(options))  # raises on invalid options
     if upload.job:
         dispatch.cancel(upload.job)
     upload.options, upload.preview, upload.job = asdict(options), None, None
-    is_quick = default_storage.size(upload.file) <= BYTES_READ_AT_ONCE and is_plain(default_storage.open(upload.file))
+    is_quick = default_storage.size(upload.file) <= MAX_INLINE_BYTES and is_plain(default_storage.open(upload.file))
     with transaction.atomic():
         if not is_quick:
             spec = JobSpec(upload.project, "preview", Message("Check {name}", name=upload.name), {"upload": upload.pk})
@@ -65,7 +65,7 @@ def refresh(upload: Upload, options: Options, *, by: User) -> None:
 
 
 def _unchanged(upload: Upload) -> QuerySet[Upload]:
-    """Unless the person has chosen other options meanwhile."""
+    """Select the upload, unless the person has chosen other options meanwhile."""
     return Upload.objects.filter(pk=upload.pk, options=upload.options)
 
 
@@ -79,30 +79,30 @@ def preview_in_job(run: Run) -> None:
 def _preview(upload: Upload, on_progress: Callable[[int], None]) -> dict[str, Any]:
     preview: dict[str, Any] = {"faults": [], "fault_count": 0, "rows": 0, "labels": []}
 
-    def on_fault(fault: BadRow) -> None:
+    def on_bad_row(bad_row: BadRow) -> None:
         preview["fault_count"] += 1
-        if preview["fault_count"] <= FAULTS_SHOWN:
-            member = fault.file.removeprefix(upload.name).lstrip("/")
+        if preview["fault_count"] <= MAX_BAD_ROWS_SHOWN:
+            member = bad_row.file.removeprefix(upload.name).lstrip("/")
             preview["faults"].append(
-                [member, message_to_json(fault.place), message_to_json(fault.cause), excerpt(fault)]
+                [member, message_to_json(bad_row.place), message_to_json(bad_row.cause), excerpt(bad_row)]
             )
         elif preview["fault_count"] % 10_000 == 0:
             on_progress(0)
 
-    report = FileReport(on_fault)
+    report = FileReport(on_bad_row)
     try:
         with on_disk(upload.file) as path:
             items = readers_for(upload.kind).stream(path, Options(**upload.options), name=upload.name, report=report)
             with parse_file(items, on_progress) as contents:
-                preview |= _figures(upload, contents)
+                preview |= _summarise(upload, contents)
     except WeaksupError as error:
         preview["error"] = message_to_json(error.message)
     columns = report.columns and report.columns._asdict() | {"names": list(map(printable, report.columns.names))}
-    found = {"format": report.format, "encoding": report.encoding, "columns": columns}
-    return preview | found | {"notes": list(map(message_to_json, report.notes))}
+    detected = {"format": report.format, "encoding": report.encoding, "columns": columns}
+    return preview | detected | {"notes": list(map(message_to_json, report.notes))}
 
 
-def _figures(upload: Upload, contents: ParsedFile) -> dict[str, Any]:
+def _summarise(upload: Upload, contents: ParsedFile) -> dict[str, Any]:
     project, known = upload.project, 0
     existing = (
         selectors.entries(project)
@@ -129,12 +129,12 @@ def _figures(upload: Upload, contents: ParsedFile) -> dict[str, Any]:
 
 
 def accept(upload: Upload, *, by: User, **choices: Any) -> Job:
-    """Load it as it was previewed."""
-    plan = LoadParams(kind=upload.kind, **upload.options, **choices)
+    """Start loading the upload with the options that it was previewed with."""
+    params = LoadParams(kind=upload.kind, **upload.options, **choices)
     with transaction.atomic():
         if not Upload.objects.filter(pk=upload.pk).delete()[0]:
             raise WeaksupError("This file has just been loaded or discarded.")
-        return dispatch.start(load_job(upload.project, {"name": upload.name, "upload": upload.file}, plan), by=by)
+        return dispatch.start(load_job(upload.project, {"name": upload.name, "upload": upload.file}, params), by=by)
 
 
 def discard(upload: Upload) -> None:

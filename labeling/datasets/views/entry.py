@@ -1,4 +1,4 @@
-"""Adding, editing and deleting an entry, on its own page or from the review desk."""
+"""These views add, edit and delete an entry, on its own page or from the Review page."""
 
 from django import forms
 from django.http import HttpResponse
@@ -35,47 +35,47 @@ class EntryForm(forms.Form):
 
 @project_view(Role.REVIEWER)
 def entry(request: Request, project: Project, entry_id: int | None = None) -> HttpResponse:
-    found = get_object_or_404(selectors.entries(project), pk=entry_id) if entry_id else None
+    row = get_object_or_404(selectors.entries(project), pk=entry_id) if entry_id else None
     if request.method != "POST":
-        return render(request, "datasets/entry.html", {"entry": found})
-    listing = reverse("dictionary", args=[project.pk])
-    if found and "delete" in request.POST:
-        entries.delete_entry(found)
-        flash(request, "Deleted “{text}”, and retired its samples.", text=found)
-        return redirect(listing)
-    if found and "retype" in request.POST:
+        return render(request, "datasets/entry.html", {"entry": row})
+    list_url = reverse("dictionary", args=[project.pk])
+    if row and "delete" in request.POST:
+        entries.delete_entry(row)
+        flash(request, "Deleted “{text}”, and retired its samples.", text=row)
+        return redirect(list_url)
+    if row and "retype" in request.POST:
         values = clean_or_raise(
-            EntryForm({"text": found.text, "frequency": found.frequency, "type": request.POST["retype"]})
+            EntryForm({"text": row.text, "frequency": row.frequency, "type": request.POST["retype"]})
         )
     else:
         values = clean_or_raise(EntryForm(request.POST))
     entity_type = get_object_or_404(project.live_types, pk=values.pop("type"))
-    entries.save_entry(project, found, type=entity_type, **values)
+    entries.save_entry(project, row, type=entity_type, **values)
     flash(request, "Saved “{text}”.", text=values["text"])
     if "stay" in request.POST:
         return redirect_back(request)
-    return redirect(f"{listing}?{urlencode({'q': values['text'][:200]})}")
+    return redirect(f"{list_url}?{urlencode({'q': values['text'][:200]})}")
 
 
 @project_view(Role.REVIEWER)
 def fix(request: Request, project: Project, sample_id: int) -> HttpResponse:
-    """The content of the desk's dialog: the entries behind a sample."""
+    """Render and handle the Review page's dialog that edits the entries behind a sample."""
     sample = get_object_or_404(project.samples, pk=sample_id)
-    behind = entries_behind(request.access, [sample])[sample.pk]
-    context: dict[str, object] = {"sample": sample, "entries": behind}
+    sample_entries = entries_behind(request.access, [sample])[sample.pk]
+    context: dict[str, object] = {"sample": sample, "entries": sample_entries}
     if request.method == "POST":
         try:
             values = clean_or_raise(FixForm(request.POST))
-            wrong = next((found for found in behind if found.pk == values["entry"]), None)
-            if wrong is None:
+            target = next((row for row in sample_entries if row.pk == values["entry"]), None)
+            if target is None:
                 raise WeaksupError("Someone has just changed or deleted this. Reload the page.")
-            chosen = None if "delete" in request.POST else get_object_or_404(project.live_types, pk=values["type"])
-            entries.fix_entry(request.access, sample, wrong, text=values["text"], type=chosen)
+            new_type = None if "delete" in request.POST else get_object_or_404(project.live_types, pk=values["type"])
+            entries.fix_entry(request.access, sample, target, text=values["text"], type=new_type)
         except WeaksupError as error:
             context["error"] = translate(error.message)
         else:
-            redrawn = HttpResponse(format_html("<template>{}</template>", cards(request.access, [sample])[0]["why"]))
+            response = HttpResponse(format_html("<template>{}</template>", cards(request.access, [sample])[0]["why"]))
             return trigger_client_event(
-                redrawn, "entry-fixed", {"isSettled": sample.origin == Origin.ENTRY}, after="settle"
+                response, "entry-fixed", {"isSettled": sample.origin == Origin.ENTRY}, after="settle"
             )
     return render(request, "datasets/_fix_entries.html", context)

@@ -1,4 +1,4 @@
-"""The load page, undoing a load, and exporting."""
+"""These views serve the Load page, undo a load and export files."""
 
 from django import forms
 from django.http import FileResponse, Http404, HttpResponse
@@ -45,16 +45,16 @@ def load(request: Request, project: Project) -> HttpResponse:
 @require_POST
 @project_view(Role.MANAGER)
 def undo_load(request: Request, project: Project, load_id: int) -> HttpResponse:
-    found = get_object_or_404(project.loads, pk=load_id)
-    loads.undo_load(found)
-    flash(request, "Undid the load of {file}.", file=found)
+    record = get_object_or_404(project.loads, pk=load_id)
+    loads.undo_load(record)
+    flash(request, "Undid the load of {file}.", file=record)
     return redirect("load", project.pk)
 
 
 @project_view(Role.MANAGER)
 def left_out(request: Request, project: Project, job_id: int) -> FileResponse:
-    if report := open_bad_rows(get_object_or_404(project.jobs, pk=job_id)):
-        return FileResponse(report, as_attachment=True, filename="left-out.csv")
+    if bad_rows := open_bad_rows(get_object_or_404(project.jobs, pk=job_id)):
+        return FileResponse(bad_rows, as_attachment=True, filename="left-out.csv")
     raise Http404
 
 

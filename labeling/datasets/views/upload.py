@@ -1,4 +1,4 @@
-"""An upload's preview: what the file holds, how to read it, and the buttons that load it."""
+"""This view previews an upload: what the file holds, how to read it, and the buttons that load it."""
 
 from dataclasses import replace
 from itertools import cycle
@@ -31,21 +31,23 @@ class ColumnsForm(forms.Form):
 
 @project_view(Role.MANAGER)
 def upload(request: Request, project: Project, upload_id: int) -> HttpResponse:
-    found = get_object_or_404(project.uploads, pk=upload_id)
+    row = get_object_or_404(project.uploads, pk=upload_id)
     action = request.POST.get("action")
     if action == "discard":
-        preview.discard(found)
+        preview.discard(row)
         return redirect("load", project.pk)
     if action in ("load", "load-good"):
-        twins = _twins(found, request.types)
-        rename = {name: twins[name] for name in request.POST.getlist("rename") if name in twins}
+        similar = _similar_names(row, request.types)
+        rename = {name: similar[name] for name in request.POST.getlist("rename") if name in similar}
         choices = {"rename": rename, "skip_bad": action == "load-good", "replace": "replace" in request.POST}
-        return redirect("job", project.pk, preview.accept(found, by=request.user, **choices).pk)
+        return redirect("job", project.pk, preview.accept(row, by=request.user, **choices).pk)
     if request.method == "POST":
-        preview.refresh(found, _options(found, request), by=request.user)
-        return redirect("upload", project.pk, found.pk)
-    context = {"upload": found, "job": found.job, "preview": found.preview, **worker_health()}
-    return render(request, "datasets/upload.html", context | (_shown(found, request.types) if found.preview else {}))
+        preview.refresh(row, _options(row, request), by=request.user)
+        return redirect("upload", project.pk, row.pk)
+    context = {"upload": row, "job": row.job, "preview": row.preview, **worker_health()}
+    return render(
+        request, "datasets/upload.html", context | (_preview_context(row, request.types) if row.preview else {})
+    )
 
 
 def _chosen_columns(columns: dict[str, Any]) -> dict[str, str]:
@@ -53,13 +55,13 @@ def _chosen_columns(columns: dict[str, Any]) -> dict[str, str]:
 
 
 def _options(upload: Upload, request: Request) -> Options:
-    """The columns and the header stay the file's to decide until the person changes one of them."""
+    """Return the posted options. The columns and header stay auto-detected until the person changes one."""
     options, values = params_from_form(Options, request.POST, request.user), clean_or_raise(ColumnsForm(request.POST))
     columns, header = {role: values[f"{role}_column"] for role in ROLES}, options.header
-    shown = (upload.preview or {}).get("columns")
-    if not shown or (options.format, options.sheet) != (upload.options["format"], upload.options["sheet"]):
-        columns, header = {"text": columns["text"]} if columns["text"] and not shown else {}, None
-    elif (columns, header) == (_chosen_columns(shown), shown["has_header"]):
+    detected = (upload.preview or {}).get("columns")
+    if not detected or (options.format, options.sheet) != (upload.options["format"], upload.options["sheet"]):
+        columns, header = {"text": columns["text"]} if columns["text"] and not detected else {}, None
+    elif (columns, header) == (_chosen_columns(detected), detected["has_header"]):
         columns, header = upload.options["columns"], upload.options["header"]
     return replace(options, columns=columns, header=header)
 
@@ -69,27 +71,27 @@ def _new_names(upload: Upload, types: ProjectTypes) -> list[str]:
     return [name for name, _ in labels if name not in types.ids and name not in types.former_names]
 
 
-def _twins(upload: Upload, types: ProjectTypes) -> dict[str, str]:
+def _similar_names(upload: Upload, types: ProjectTypes) -> dict[str, str]:
     new = _new_names(upload, types)
     return near_duplicates([*types.ids, *new], new)
 
 
-def _shown(upload: Upload, types: ProjectTypes) -> dict[str, Any]:
+def _preview_context(upload: Upload, types: ProjectTypes) -> dict[str, Any]:
     preview, new = upload.preview or {}, _new_names(upload, types)
-    free = sorted(COLOURS, key=[known.colour for known in types].count)
+    colours = sorted(COLOURS, key=[row.colour for row in types].count)
     by_name = {name: types.by_id[pk] for name, pk in types.ids.items()}
     by_name |= {former: by_name[name] for former, name in types.former_names.items()}
-    by_name |= {name: EntityType(name=name, colour=colour) for name, colour in zip(sorted(new), cycle(free))}
+    by_name |= {name: EntityType(name=name, colour=colour) for name, colour in zip(sorted(new), cycle(colours))}
     columns = preview["columns"]
     chosen = _chosen_columns(columns) if columns else {}
     roles = {"text": _("Text"), "type": _("Type"), "frequency": _("Frequency")}
     if upload.kind != LoadKind.DICTIONARY:
         del roles["type"]
     return {
-        # The preview's spans name their types, some of which do not exist yet.
+        # The preview's spans refer to types by name, and some of those types do not exist yet.
         "file_types": SimpleNamespace(by_id=by_name),
         "new_names": new,
-        "twins": _twins(upload, types).items(),
+        "twins": _similar_names(upload, types).items(),
         "formats": [(name, FORMATS[name]) for name in readers_for(upload.kind).by_format],
         "format": FORMATS.get(preview["format"]),
         "roles": [(role, title, chosen[role]) for role, title in roles.items()] if columns else [],

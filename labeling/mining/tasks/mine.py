@@ -1,4 +1,4 @@
-"""The mining jobs: phrases that the dictionary lacks become candidates."""
+"""The mining jobs find phrases that the dictionary lacks and store them as candidates."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -30,12 +30,12 @@ from weaksup.splits import text_key
 from weaksup.taggers import encoders
 from weaksup.tokens import script_of
 
-# Of different texts. Counting takes memory in proportion.
+# The limit on the total length of the distinct texts. Counting takes memory in proportion.
 MAX_CHARACTERS = 60_000_000
 MAX_CLICK_ROWS = 5_000_000
-# The most frequent raw queries, which tell what people search for.
-SEARCHES_READ = 500_000
-ROWS_PER_REPORT = 5_000
+# This many of the most frequent raw queries show what people search for.
+MAX_SEARCHES = 500_000
+PROGRESS_EVERY = 5_000
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class MineParams(Params):
 def mining_job(
     project: Project, params: MineParams, file: JobInput | None, documents: JobInput | None = None
 ) -> JobSpec:
-    """With no file, the job mines the project's raw queries."""
+    """Return the spec of a job that mines the file or, if there is none, the project's raw queries."""
     title = Message("Mine {name}", name=file["name"]) if file else Message("Mine the raw queries")
     if params.clicks or documents or params.field:
         if params.column or params.encoder or params.limit != MAX_CANDIDATES:
@@ -79,35 +79,35 @@ def mine_text(run: Run) -> None:
             options = Options(columns={"text": run.params["column"]} if run.params["column"] else {})
             records = QUERIES.stream(path, options, name=file["name"], report=report)
             rows = ((record.text, record.frequency) for record in records)
-        texts = _counted(run, rows)
+        texts = _count_texts(run, rows)
         deployment = versions.get_deployment(project)
         active = deployment.active if deployment else None
-        usual = active and active.settings["encoder"]
-        encoder = run.params["encoder"] or usual or encoders.ACCURATE[script_of(list(texts)[:1_000])].name
+        active_encoder = active and active.settings["encoder"]
+        encoder = run.params["encoder"] or active_encoder or encoders.ACCURATE[script_of(list(texts)[:1_000])].name
         entries = selectors.entries(project).values_list("text", "type_id").iterator()
-        found = mine(
+        mined = mine(
             texts,
             [Entry(text, str(type_id)) for text, type_id in entries],
             encoder=checked_encoder(encoder),
-            searches=[text for text, _ in raw.order_by("-frequency")[:SEARCHES_READ]] if file else list(texts),
+            searches=[text for text, _ in raw.order_by("-frequency")[:MAX_SEARCHES]] if file else list(texts),
             model=LoadedModel(active).engine_on_ids() if active and not active.design.spec.why_no_paths else None,
-            barred=candidates.barred_texts(project),
+            barred=candidates.excluded_texts(project),
             limit=run.params["limit"],
             progress=lambda stage, done, total: run.progress(stage, done, total, ""),
         )
         with project.locked():
-            count = candidates.store(project, found, CandidateOrigin.TEXT, file["name"] if file else "")
+            count = candidates.store(project, mined, CandidateOrigin.TEXT, file["name"] if file else "")
             summary = Message("Found {count:,} candidates in {texts:,} texts.", count=count, texts=len(texts))
             run.finish(join_sentences([summary, *report.notes]), "candidates")
 
 
-def _counted(run: Run, rows: Iterable[tuple[str, int]]) -> Counter[str]:
-    """Without the dev and test queries, whose names would otherwise reach the dictionary and raise the scores."""
-    barred, texts, characters = frozenset(selectors.evaluation_keys(run.project)), Counter[str](), 0
+def _count_texts(run: Run, rows: Iterable[tuple[str, int]]) -> Counter[str]:
+    """Count the texts except dev and test queries, whose names would reach the dictionary and inflate scores."""
+    excluded, texts, characters = frozenset(selectors.evaluation_keys(run.project)), Counter[str](), 0
     for done, (text, frequency) in enumerate(rows):
-        if done % ROWS_PER_REPORT == 0:
+        if done % PROGRESS_EVERY == 0:
             run.progress(Message("Reading the texts"), done, 0, Message("rows"))
-        if not barred or text_key(text) not in barred:
+        if not excluded or text_key(text) not in excluded:
             characters += 0 if text in texts else len(text)
             texts[text] += frequency
         if characters > MAX_CHARACTERS:
@@ -116,23 +116,23 @@ def _counted(run: Run, rows: Iterable[tuple[str, int]]) -> Counter[str]:
 
 
 def mine_clicks(run: Run) -> None:
-    project, (file, described), report = run.project, run.params["files"], FileReport()
-    with open_inputs(run, file, described) as (path, documents_path):
+    project, (file, documents_file), report = run.project, run.params["files"], FileReport()
+    with open_inputs(run, file, documents_file) as (path, documents_path):
         run.stage(Message("Reading the file"))
-        documents = read_documents(documents_path, name=described["name"]) if described else None
-        barred, clicks = frozenset(selectors.evaluation_keys(project)), []
+        documents = read_documents(documents_path, name=documents_file["name"]) if documents_file else None
+        excluded, clicks = frozenset(selectors.evaluation_keys(project)), []
         for done, click in enumerate(read_clicks(path, documents, name=file["name"], report=report)):
             if done == MAX_CLICK_ROWS:
                 raise WeaksupError("The log has over {limit:,} rows. Add up its repeated ones.", limit=MAX_CLICK_ROWS)
-            if done % ROWS_PER_REPORT == 0:
+            if done % PROGRESS_EVERY == 0:
                 run.progress(Message("Reading the file"), done, 0, Message("rows"))
-            if text_key(click.query) not in barred:
+            if text_key(click.query) not in excluded:
                 clicks.append(click)
         names = {name for click in clicks for name in click.fields}
-        if strange := run.params["types"].keys() - names:
+        if unknown := run.params["types"].keys() - names:
             raise WeaksupError(
                 "The documents have no field {name}; they have {names}.",
-                name=min(strange),
+                name=min(unknown),
                 names=", ".join(sorted(names)),
             )
         stage = Message("Segmenting queries")

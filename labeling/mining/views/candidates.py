@@ -13,9 +13,9 @@ from labeling.projects.access import Request, project_view
 from labeling.projects.models import Project, Role
 from weaksup.errors import WeaksupError
 
-# So few that a page is seen whole before it is decided whole.
-ROWS = 10
-MAX_SKIPPED = 10**6
+# Pages are short, so that a person sees every row before deciding on the whole page.
+PAGE_SIZE = 10
+MAX_OFFSET = 10**6
 
 
 class DecisionForm(forms.Form):
@@ -36,15 +36,15 @@ def candidates(request: Request, project: Project) -> HttpResponse:
     rows, type_id = operations.listed(project, state), int_param(request, "type")
     if type_id:
         rows = rows.filter(type__in=request.types.ids_including_merged(type_id))
-    skipped = min(int_param(request, "skip") or 0, MAX_SKIPPED)
-    shown = list(rows[skipped : skipped + ROWS + 1])
+    offset = min(int_param(request, "skip") or 0, MAX_OFFSET)
+    page = list(rows[offset : offset + PAGE_SIZE + 1])
     context = {
-        "rows": shown[:ROWS],
+        "rows": page[:PAGE_SIZE],
         "state": state,
         "type_id": type_id,
-        "states": [(one, operations.listed(project, one).count()) for one in CandidateState],
-        "previous": max(0, skipped - ROWS) if skipped else None,
-        "next": skipped + ROWS if len(shown) > ROWS else None,
+        "states": [(choice, operations.listed(project, choice).count()) for choice in CandidateState],
+        "previous": max(0, offset - PAGE_SIZE) if offset else None,
+        "next": offset + PAGE_SIZE if len(page) > PAGE_SIZE else None,
         "may_decide": request.access.is_reviewer and state == CandidateState.PENDING,
     }
     return render(request, "mining/candidates.html", context)
@@ -67,7 +67,7 @@ def decide(request: Request, project: Project) -> HttpResponse:
 @require_POST
 @project_view(Role.REVIEWER)
 def undo(request: Request, project: Project) -> HttpResponse:
-    """The chosen ones, or else the user's latest decision."""
+    """Undo the decisions on the selected candidates, or else the user's latest decision."""
     values = clean_or_raise(UndoForm(request.POST))
     count = operations.undo(project, values["ids"] or operations.last_decided(project, request.user))
     flash(request, "Phrases that wait again: {count:,}.", count=count)

@@ -1,4 +1,4 @@
-"""The correction job: the active model reads the dictionary, and what it gets wrong becomes samples."""
+"""The correction job runs the active model over the dictionary and makes samples of what it gets wrong."""
 
 import math
 from collections.abc import Iterator
@@ -35,19 +35,19 @@ if TYPE_CHECKING:
     from weaksup.engine import Engine
 
 ENTRIES_PER_CHUNK = 2_000
-LONGEST_STRETCH = 128_000
-# An entry is short, so its two markers weigh more than a query's do.
+MAX_SORT_WINDOW = 128_000
+# An entry is short, so its start and end markers add more to its cost than a query's do.
 MARKER_CHARACTERS = 2
-# At a ratio of 1 the model is torn, but an entry has no context and so teaches less than a query does.
-ENTRY_DOUBT = 0.4
+# At a ratio of 1 the model is undecided, but an entry has no context and so teaches less than a query does.
+ENTRY_DOUBT_WEIGHT = 0.4
 
-Groups = dict[int, list[EntryRow]]
+EntriesByKey = dict[int, list[EntryRow]]
 
 
-class _Fetched(NamedTuple):
+class _ChunkInput(NamedTuple):
     engine: "Engine"
     revision: int
-    groups: Groups
+    groups: EntriesByKey
 
 
 @dataclass(frozen=True)
@@ -80,41 +80,41 @@ def _check_version(version: ModelVersion) -> None:
 
 
 def estimate(version: ModelVersion, params: CorrectParams) -> Estimate:
-    due = counts.entries_not_held_out(version.project, not_corrected_with=[_mark(version, params.strategy)])
-    count, length = min(due, params.limit or due), mean_entry_length(version.project)
+    remaining = counts.entries_not_held_out(version.project, not_corrected_with=[_stamp(version, params.strategy)])
+    count, length = min(remaining, params.limit or remaining), mean_entry_length(version.project)
     return Estimate(count, count * (length + MARKER_CHARACTERS) * version.seconds_per_character)
 
 
 def unread_count(version: ModelVersion) -> int:
-    """How many entries the version has read under no strategy at all, if it can read any."""
+    """Count the entries that the version has not corrected with any strategy, or 0 if it cannot correct."""
     if version.design.spec.why_no_paths:
         return 0
-    marks = [_mark(version, strategy) for strategy in STRATEGIES]
-    return counts.entries_not_held_out(version.project, not_corrected_with=marks)
+    stamps = [_stamp(version, strategy) for strategy in STRATEGIES]
+    return counts.entries_not_held_out(version.project, not_corrected_with=stamps)
 
 
-def _mark(version: ModelVersion, strategy: str) -> str:
+def _stamp(version: ModelVersion, strategy: str) -> str:
     return f"{version.number} {strategy}"
 
 
-def _due(version: ModelVersion, strategy: str) -> QuerySet[DictionaryEntry]:
-    """The entries that this version has not read in this way. The unseen slice never makes samples."""
+def _uncorrected(version: ModelVersion, strategy: str) -> QuerySet[DictionaryEntry]:
+    """Return the entries that this version has not corrected with this strategy, except the held-out ones."""
     eligible = selectors.entries_not_held_out(version.project)
-    return eligible.exclude(corrected_with=_mark(version, strategy)).order_by()
+    return eligible.exclude(corrected_with=_stamp(version, strategy)).order_by()
 
 
-def _keys_in_order(due: QuerySet[DictionaryEntry], limit: int | None) -> Iterator[int]:
-    """The types take turns, each with its most frequent entry first. The hash breaks ties, not the file's order."""
+def _keys_in_order(entries: QuerySet[DictionaryEntry], limit: int | None) -> Iterator[int]:
+    """Yield keys round-robin by type, the most frequent first. The hash breaks ties, not the file's order."""
     by_type = [
-        due.filter(type=type_id).order_by("-frequency", "key").values_list("key", "pk")[:limit]
-        for type_id in sorted(due.values_list("type", flat=True).distinct())
+        entries.filter(type=type_id).order_by("-frequency", "key").values_list("key", "pk")[:limit]
+        for type_id in sorted(entries.values_list("type", flat=True).distinct())
     ]
     ordered = islice(dict(pair for turn in zip_longest(*by_type) for pair in turn if pair).items(), limit)
-    # Ever longer stretches of that order go in the table's own, so that a chunk rewrites few of its pages.
+    # Sort ever larger windows of that order by id, so that a chunk rewrites few of the table's pages.
     size = ENTRIES_PER_CHUNK
-    while stretch := sorted(islice(ordered, size), key=itemgetter(1)):
-        yield from map(itemgetter(0), stretch)
-        size = min(2 * size, LONGEST_STRETCH)
+    while window := sorted(islice(ordered, size), key=itemgetter(1)):
+        yield from map(itemgetter(0), window)
+        size = min(2 * size, MAX_SORT_WINDOW)
 
 
 def correct_dictionary(run: Run) -> None:
@@ -122,7 +122,7 @@ def correct_dictionary(run: Run) -> None:
     version = version_for(run)
     _check_version(version)
     chunks.split(
-        run, _keys_in_order(_due(version, run.params["strategy"]), run.params["limit"]), size=ENTRIES_PER_CHUNK
+        run, _keys_in_order(_uncorrected(version, run.params["strategy"]), run.params["limit"]), size=ENTRIES_PER_CHUNK
     )
     work_on_chunks(run, leading=True)
     read, made = chunks.totals(run)
@@ -138,24 +138,25 @@ def correct_dictionary(run: Run) -> None:
 
 def work_on_chunks(run: Run, *, leading: bool = False) -> None:
     project, version, strategy = run.project, version_for(run), run.params["strategy"]
-    engine = cache(LoadedModel(version).engine_on_ids)  # a worker that comes too late loads nothing
+    engine = cache(LoadedModel(version).engine_on_ids)  # lazy: a worker that finds no chunk loads nothing
 
-    def fetch(chunk: Chunk) -> _Fetched:
-        return _Fetched(engine(), project.current_dictionary_revision(), _groups(project, chunk))
+    def fetch(chunk: Chunk) -> _ChunkInput:
+        return _ChunkInput(engine(), project.current_dictionary_revision(), _entries_by_key(project, chunk))
 
-    def compute(given: _Fetched) -> dict[int, dict[str, Any]]:
-        """A sample's row for each text that needs one."""
-        groups = {group[0].text: group for group in given.groups.values()}
+    def compute(inputs: _ChunkInput) -> dict[int, dict[str, Any]]:
+        """Return a sample row for each text that needs one, by key."""
+        groups = {group[0].text: group for group in inputs.groups.values()}
         entries = {text: {str(entry.type_id) for entry in group} for text, group in groups.items()}
-        rows = (_sample_row(found, groups[found.text]) for found in correct(given.engine, entries, strategy=strategy))
+        rows = (
+            _sample_row(result, groups[result.text]) for result in correct(inputs.engine, entries, strategy=strategy)
+        )
         return {row["key"]: row for row in rows}
 
-    def store(chunk: Chunk, given: _Fetched, rows: dict[int, dict[str, Any]]) -> int:
-        groups = given.groups
-        if (
-            project.current_dictionary_revision() != given.revision
-        ):  # what was edited meanwhile is left for the next run
-            groups = {key: now for key, now in _groups(project, chunk).items() if now == groups.get(key)}
+    def store(chunk: Chunk, inputs: _ChunkInput, rows: dict[int, dict[str, Any]]) -> int:
+        groups = inputs.groups
+        # Entries that were edited meanwhile are left for the next run.
+        if project.current_dictionary_revision() != inputs.revision:
+            groups = {key: group for key, group in _entries_by_key(project, chunk).items() if group == groups.get(key)}
         return _store(version, strategy, groups, rows)
 
     chunks.work(
@@ -163,23 +164,23 @@ def work_on_chunks(run: Run, *, leading: bool = False) -> None:
     )
 
 
-def _groups(project: Project, chunk: Chunk) -> Groups:
+def _entries_by_key(project: Project, chunk: Chunk) -> EntriesByKey:
     rows = selectors.entries(project).filter(key__in=sql_list(chunk.ids)).order_by().values_list(*EntryRow._fields)
-    found = selectors.by_text(map(EntryRow._make, rows))
-    return {key: found[key] for key in chunk.ids if key in found}
+    groups = selectors.by_text(map(EntryRow._make, rows))
+    return {key: groups[key] for key in chunk.ids if key in groups}
 
 
-def _store(version: ModelVersion, strategy: str, groups: Groups, made: dict[int, dict[str, Any]]) -> int:
-    """Supersede the texts' earlier samples with the new ones, where the rules of the loop allow it."""
+def _store(version: ModelVersion, strategy: str, groups: EntriesByKey, new_rows: dict[int, dict[str, Any]]) -> int:
+    """Store the new samples, superseding the texts' earlier ones where `_can_supersede` allows it."""
     project = version.project
     earlier = samples.lock_current_samples(project, Origin.ENTRY, groups)
-    read, superseded, rows = [], [], []
+    corrected_ids, superseded, rows = [], [], []
     for key, group in groups.items():
-        row, old = made.get(key), earlier.get(key)
+        row, old = new_rows.get(key), earlier.get(key)
         if old and old.is_undecided and old.is_held:
             continue
-        read += [entry.pk for entry in group]
-        if old and not _gives_way(old, version, strategy, model_agrees=row is None):
+        corrected_ids += [entry.pk for entry in group]
+        if old and not _can_supersede(old, version, strategy, model_agrees=row is None):
             continue
         if old:
             superseded.append(old)
@@ -187,11 +188,11 @@ def _store(version: ModelVersion, strategy: str, groups: Groups, made: dict[int,
             rows.append(row)
     samples.supersede(superseded)
     insert_rows(Sample, rows, project_id=project.pk, version_id=version.pk, strategy=strategy)
-    DictionaryEntry.objects.filter(pk__in=sql_list(read)).update(corrected_with=_mark(version, strategy))
+    DictionaryEntry.objects.filter(pk__in=sql_list(corrected_ids)).update(corrected_with=_stamp(version, strategy))
     return len(rows)
 
 
-def _gives_way(old: Sample, version: ModelVersion, strategy: str, *, model_agrees: bool) -> bool:
+def _can_supersede(old: Sample, version: ModelVersion, strategy: str, *, model_agrees: bool) -> bool:
     if not old.is_undecided or (old.version_id, old.strategy) == (version.pk, strategy):
         return False
     # A fine-tuned model agrees with the approvals that it learned from. The next fine-tune starts from
@@ -213,7 +214,7 @@ def _sample_row(correction: Correction, group: list[EntryRow]) -> dict[str, Any]
         "proposal": proposal,
         "spans": proposal,
         "frequency": entry.frequency,
-        "rank": queue.rank(doubt=ENTRY_DOUBT * math.exp(chosen.log_ratio or 0), frequency=entry.frequency),
+        "rank": queue.rank(doubt=ENTRY_DOUBT_WEIGHT * math.exp(chosen.log_ratio or 0), frequency=entry.frequency),
         "log_ratio": chosen.log_ratio,
         "rivals": [[with_type_ids(rival.spans), rival.log_ratio] for rival in correction.rivals],
     }

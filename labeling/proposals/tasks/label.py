@@ -1,4 +1,4 @@
-"""The labelling job: the active model and the dictionary read the raw queries, which become samples."""
+"""The labelling job tags raw queries with the active model and the dictionary, and stores them as samples."""
 
 import math
 from dataclasses import asdict, dataclass
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 QUERIES_PER_CHUNK = 1_000
 
 
-class _Fetched(NamedTuple):
+class _ChunkInput(NamedTuple):
     engine: "Engine"
     dictionary: Dictionary
     queries: list[Query]
@@ -53,13 +53,13 @@ def labelling_job(project: Project, params: LabelParams) -> JobSpec:
 
 
 def due(version: ModelVersion) -> QuerySet[Query]:
-    """The raw queries that this version has not labelled, no person has judged, and the blind queue has not drawn."""
+    """Return the raw queries not yet labelled by this version, decided by a person or drawn for the blind queue."""
     current = version.project.samples.filter(state__in=CURRENT).exclude(origin=Origin.ENTRY)
-    settled = current.exclude(UNDECIDED, origin=Origin.QUERY, version__in=_others(version))
+    settled = current.exclude(UNDECIDED, origin=Origin.QUERY, version__in=_other_versions(version))
     return selectors.unlabelled_queries(version.project).exclude(Exists(settled.filter(key=OuterRef("key"))))
 
 
-def _others(version: ModelVersion) -> QuerySet[ModelVersion]:
+def _other_versions(version: ModelVersion) -> QuerySet[ModelVersion]:
     return ModelVersion.with_deleted.filter(project=version.project).exclude(pk=version.pk)
 
 
@@ -80,28 +80,28 @@ def label_queries(run: Run) -> None:
 
 def work_on_chunks(run: Run, *, leading: bool = False) -> None:
     project, version = run.project, version_for(run)
-    # Both as they are at the start: a large dictionary takes too long to build again for each edit.
-    tools = cache(lambda: (LoadedModel(version).engine_on_ids(), selectors.dictionary(project)))
+    # Load both once: a large dictionary takes too long to build again after each edit.
+    load_once = cache(lambda: (LoadedModel(version).engine_on_ids(), selectors.dictionary(project)))
 
-    def fetch(chunk: Chunk) -> _Fetched:
-        # Of several spellings, the most frequent stands for them all.
+    def fetch(chunk: Chunk) -> _ChunkInput:
+        # Of several spellings with one key, keep the most frequent.
         rows = (
             selectors.unlabelled_queries(project)
             .filter(key__in=sql_list(chunk.ids))
             .order_by("frequency")
             .defer("spans")
         )
-        return _Fetched(*tools(), list({query.key: query for query in rows}.values()))
+        return _ChunkInput(*load_once(), list({query.key: query for query in rows}.values()))
 
-    def compute(given: _Fetched) -> list[Prediction]:
-        return annotate(given.engine, [query.text for query in given.queries], given.dictionary)
+    def compute(inputs: _ChunkInput) -> list[Prediction]:
+        return annotate(inputs.engine, [query.text for query in inputs.queries], inputs.dictionary)
 
-    def store(chunk: Chunk, given: _Fetched, predictions: list[Prediction]) -> int:
+    def store(chunk: Chunk, inputs: _ChunkInput, predictions: list[Prediction]) -> int:
         earlier = samples.lock_current_samples(project, Origin.QUERY, chunk.ids)
         still_due = set(due(version).filter(key__in=sql_list(chunk.ids)).values_list("key", flat=True))
         still_due -= {key for key, old in earlier.items() if old.is_held}
         samples.supersede(old for key, old in earlier.items() if key in still_due)
-        new = [_row(*pair) for pair in zip(given.queries, predictions, strict=True) if pair[0].key in still_due]
+        new = [_sample_row(*pair) for pair in zip(inputs.queries, predictions, strict=True) if pair[0].key in still_due]
         insert_rows(Sample, new, project_id=project.pk, version_id=version.pk, origin=Origin.QUERY, rivals=[])
         return len(new)
 
@@ -110,7 +110,7 @@ def work_on_chunks(run: Run, *, leading: bool = False) -> None:
     )
 
 
-def _row(query: Query, prediction: Prediction) -> dict[str, Any]:
+def _sample_row(query: Query, prediction: Prediction) -> dict[str, Any]:
     spans = with_type_ids(prediction.spans)
     least_sure = min(prediction.findings, key=lambda finding: finding.confidence or 0, default=None)
     return {

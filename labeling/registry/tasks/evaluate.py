@@ -1,4 +1,4 @@
-"""The job that scores versions on today's data."""
+"""This job scores versions on the current data."""
 
 from collections.abc import Sequence
 
@@ -16,9 +16,9 @@ def evaluation_job(project: Project, versions: Sequence[ModelVersion]) -> JobSpe
 
 
 def score_versions(run: Run) -> None:
-    due = evaluation.eval_sets(run.project).values()
+    eval_sets = evaluation.eval_sets(run.project).values()
     for version in run.project.versions.filter(number__in=run.params["versions"]):
-        evaluation.current_scores(run, version, due)
+        evaluation.current_scores(run, version, eval_sets)
     run.finish(Message("The scores are up to date."), "models")
 
 

@@ -9,9 +9,9 @@ from labeling.registry.error_analysis import analyse, cases, doubtful_entries
 
 @project_view(Role.ANNOTATOR)
 def errors(request: Request, project: Project, number: int) -> HttpResponse:
-    """The lower part of a version's page."""
+    """Render the error analysis at the bottom of a version's page."""
     version = get_object_or_404(project.versions, number=number)
     other = project.versions.filter(number=int_param(request, "against") or 0).first()
-    found = cases(version, other, request.types)
-    context = {"version": version, "other": other, "count": len(found), "entries": doubtful_entries(request.types)}
-    return render(request, "registry/_errors.html", context | (analyse(found, request.types) if found else {}))
+    rows = cases(version, other, request.types)
+    context = {"version": version, "other": other, "count": len(rows), "entries": doubtful_entries(request.types)}
+    return render(request, "registry/_errors.html", context | (analyse(rows, request.types) if rows else {}))

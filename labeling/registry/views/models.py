@@ -1,4 +1,4 @@
-"""The models page, and one version beside another."""
+"""These views show the Models page and a version's page, and act on versions."""
 
 from typing import Any
 
@@ -37,13 +37,13 @@ MEASURES = (
 
 @project_view(Role.ANNOTATOR)
 def models(request: Request, project: Project) -> HttpResponse:
-    listed = version_summaries(project)
+    summaries = version_summaries(project)
     context = {
-        "reports": listed[::-1],
-        "chart": f1_chart(listed),
-        "speed_chart": speed_chart(listed),
-        "idle_megabytes": sum(one.version.megabytes for one in listed if one.can_be_deleted),
-        "any_stale": any(report.is_stale for report in listed),
+        "reports": summaries[::-1],
+        "chart": f1_chart(summaries),
+        "speed_chart": speed_chart(summaries),
+        "idle_megabytes": sum(summary.version.megabytes for summary in summaries if summary.can_be_deleted),
+        "any_stale": any(summary.is_stale for summary in summaries),
         "example": _example(project),
     }
     return render(request, "registry/models.html", context)
@@ -51,23 +51,23 @@ def models(request: Request, project: Project) -> HttpResponse:
 
 @project_view(Role.ANNOTATOR)
 def version(request: Request, project: Project, number: int) -> HttpResponse:
-    listed = {report.version.number: report for report in version_summaries(project)}
-    if number not in listed:
+    summaries = {row.version.number: row for row in version_summaries(project)}
+    if number not in summaries:
         raise Http404
-    shown = listed.pop(number)
-    baseline = shown.version.baseline
-    other = listed.get(int_param(request, "against") or (baseline.number if baseline else max(listed, default=0)))
-    by_type = shown.scores.get("dev", {}).get("by_type", {})
+    summary = summaries.pop(number)
+    baseline = summary.version.baseline
+    other = summaries.get(int_param(request, "against") or (baseline.number if baseline else max(summaries, default=0)))
+    by_type = summary.scores.get("dev", {}).get("by_type", {})
     context = {
-        "report": shown,
-        "version": shown.version,
+        "report": summary,
+        "version": summary.version,
         "other": other,
-        "others": listed.values(),
+        "others": summaries.values(),
         "example": _example(project),
         "measures": [
-            (name, _score(other, subject, measure), _score(shown, subject, measure))
+            (name, _score(other, subject, measure), _score(summary, subject, measure))
             for name, subject, measure in MEASURES
-            if subject in shown.scores
+            if subject in summary.scores
         ],
         "by_type": [
             (int(type_id), scores, _score(other, "dev", "by_type", type_id, "f1"))
@@ -80,39 +80,39 @@ def version(request: Request, project: Project, number: int) -> HttpResponse:
 
 @project_view(Role.ANNOTATOR)
 def generated(request: Request, project: Project, number: int) -> HttpResponse:
-    chosen = get_object_or_404(project.versions, number=number)
-    page = Paginator(versions.generated(chosen), PAGE_ROWS).get_page(request.GET.get("page"))
-    return render(request, "registry/generated.html", {"version": chosen, "page": page})
+    version = get_object_or_404(project.versions, number=number)
+    page = Paginator(versions.generated(version), PAGE_ROWS).get_page(request.GET.get("page"))
+    return render(request, "registry/generated.html", {"version": version, "page": page})
 
 
 def _example(project: Project) -> Query | None:
-    """For the playground: a dev query with much to show."""
+    """Return a dev query with many spans, as the playground's example."""
     return max(selectors.queries(project, Split.DEV)[:30], key=lambda query: len(query.spans), default=None)
 
 
-def _score(report: VersionSummary | None, *path: str) -> Any:
-    found: Any = report.scores if report else None
+def _score(summary: VersionSummary | None, *path: str) -> Any:
+    value: Any = summary.scores if summary else None
     for key in path:
-        found = found.get(key) if found else None
-    return found
+        value = value.get(key) if value else None
+    return value
 
 
 @require_POST
 @project_view(Role.MANAGER)
 def activate(request: Request, project: Project, number: int) -> HttpResponse:
-    chosen = get_object_or_404(project.versions, number=number)
-    versions.activate(chosen)
-    flash(request, "{version} is now the active model.", version=chosen)
+    version = get_object_or_404(project.versions, number=number)
+    versions.activate(version)
+    flash(request, "{version} is now the active model.", version=version)
     return redirect("models", project.pk)
 
 
 @require_POST
 @project_view(Role.MANAGER)
 def pin(request: Request, project: Project, number: int) -> HttpResponse:
-    chosen = None if "unpin" in request.POST else get_object_or_404(project.versions, number=number)
-    versions.pin(project, chosen)
-    if chosen:
-        flash(request, "{version} serves until you unpin it.", version=chosen)
+    version = None if "unpin" in request.POST else get_object_or_404(project.versions, number=number)
+    versions.pin(project, version)
+    if version:
+        flash(request, "{version} serves until you unpin it.", version=version)
     else:
         flash(request, "The active model serves again.")
     return redirect("models", project.pk)
@@ -127,14 +127,14 @@ def rescore(request: Request, project: Project) -> HttpResponse:
 
 @project_view(Role.MANAGER)
 def download(request: Request, project: Project, number: int) -> FileResponse:
-    chosen = get_object_or_404(project.versions, number=number)
-    return FileResponse(version_zip(chosen), as_attachment=True, filename=f"model-{chosen}.zip")
+    version = get_object_or_404(project.versions, number=number)
+    return FileResponse(version_zip(version), as_attachment=True, filename=f"model-{version}.zip")
 
 
 @require_POST
 @project_view(Role.MANAGER)
 def delete(request: Request, project: Project, number: int) -> HttpResponse:
-    chosen = get_object_or_404(project.versions, number=number)
-    versions.delete_version(chosen)
-    flash(request, "Deleted {name}.", name=chosen)
+    version = get_object_or_404(project.versions, number=number)
+    versions.delete_version(version)
+    flash(request, "Deleted {name}.", name=version)
     return redirect("models", project.pk)

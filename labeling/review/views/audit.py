@@ -9,7 +9,7 @@ from labeling.common.translation import flash
 from labeling.projects.access import Request, project_view
 from labeling.projects.models import Project, Role
 from labeling.review import audits
-from labeling.review.views.samples import group_in
+from labeling.review.views.samples import parse_group
 
 
 class AuditForm(forms.Form):
@@ -19,22 +19,22 @@ class AuditForm(forms.Form):
 @require_POST
 @project_view(Role.REVIEWER)
 def start(request: Request, project: Project) -> HttpResponse:
-    started = audits.start(request.access, group_in(request.POST), **clean_or_raise(AuditForm(request.POST)))
+    started = audits.start(request.access, parse_group(request.POST), **clean_or_raise(AuditForm(request.POST)))
     return redirect(f"{reverse('review', args=[project.pk])}?audit={started.pk}")
 
 
 @project_view(Role.REVIEWER)
 def audit(request: Request, project: Project, audit_id: int) -> HttpResponse:
-    found = get_object_or_404(project.audits.defer("undrawn"), pk=audit_id)
+    record = get_object_or_404(project.audits.defer("undrawn"), pk=audit_id)
     if request.method == "POST":
-        count = audits.approve_rest(request.access, found)
+        count = audits.approve_rest(request.access, record)
         flash(request, "Approved {count:,} in bulk. Next: fine-tune, on the overview.", count=count)
-        return redirect("audit", project.pk, found.pk)
-    result, approval = audits.audit_result(found, request.types), found.bulk_approvals.filter(undone_at=None).first()
-    rest, is_exact = audits.rest(found, request.types)
+        return redirect("audit", project.pk, record.pk)
+    result, approval = audits.audit_result(record, request.types), record.bulk_approvals.filter(undone_at=None).first()
+    rest, is_exact = audits.rest(record, request.types)
     low, high = result.interval
     context = {
-        "audit": found,
+        "audit": record,
         "result": result,
         "rest": rest if is_exact or not approval else 0,
         "is_exact": is_exact,

@@ -1,4 +1,4 @@
-"""The review desk. Its script keeps a few samples in hand, and each action's answer tops them up."""
+"""These views serve the Review page. Its script holds a few leased samples, and each response tops them up."""
 
 from typing import Any
 
@@ -30,10 +30,10 @@ TITLES = {
     SampleState.CHECK.value: _("To check"),
     **{state.value: state.label for state in (SampleState.DISPUTED, SampleState.FLAGGED)},
 }
-# Fewer, for a light page; the first decision brings the rest.
-FIRST_HAND = 4
+# Lease only a few at first, to keep the page light; the first decision fetches the rest.
+INITIAL_LEASE = 4
 RECENT_DECISIONS = 10
-# Longer than this on one sample, and the person was probably away.
+# A person who takes longer than this on one sample was probably away.
 MAX_SECONDS = 120
 
 
@@ -53,19 +53,19 @@ class ActionForm(forms.Form):
 
 @project_view(Role.ANNOTATOR)
 def review(request: Request, project: Project, sample_id: int | None = None) -> HttpResponse:
-    access, (name, chosen) = request.access, _queue(request)
+    access, (name, review_queue) = request.access, _requested_queue(request)
     opened = [get_object_or_404(project.samples, pk=sample_id)] if sample_id else []
     if opened and not queue.hold(access, [opened[0].pk]):
         warning = Message(
             "{user} has this sample open. If you decide on it, their decision is refused.", user=opened[0].held_by
         )
         messages.warning(request, translate(warning))
-    state = _top_up(access, chosen, want=FIRST_HAND, have=[sample.pk for sample in opened])
+    state = _top_up(access, review_queue, want=INITIAL_LEASE, have=[sample.pk for sample in opened])
     state["cards"][:0] = [card | {"isPinned": True} for card in cards(access, opened)]
     state["recent"] = [
-        {"sample": done.sample_id, "token": done.token, "action": done.action, "text": done.sample.text}
-        | {"spans": access.types.canonical(done.spans)}
-        for done in decisions.undoable(access)[:RECENT_DECISIONS]
+        {"sample": row.sample_id, "token": row.token, "action": row.action, "text": row.sample.text}
+        | {"spans": access.types.canonical(row.spans)}
+        for row in decisions.undoable(access)[:RECENT_DECISIONS]
     ]
     # Ids start again in a new database, which must not get the old one's unsaved decisions.
     state["outbox"] = f"weaksup:{project.created_at.timestamp()}:{access.user.pk}:"
@@ -75,7 +75,7 @@ def review(request: Request, project: Project, sample_id: int | None = None) -> 
     return render(request, "review/review.html", context)
 
 
-def _queue(request: Request) -> tuple[str, ReviewQueue]:
+def _requested_queue(request: Request) -> tuple[str, ReviewQueue]:
     access, name = request.access, request.GET.get("queue", "")
     if access.is_reviewer and (audit_id := int_param(request, "audit")):
         drawn = get_object_or_404(access.project.audits.only("drawn"), pk=audit_id).drawn
@@ -85,12 +85,12 @@ def _queue(request: Request) -> tuple[str, ReviewQueue]:
     return name, QUEUES[name]
 
 
-def _tabs(access: ProjectAccess, shown: str) -> list[tuple[str, object, int]]:
-    """A reviewers' queue appears when something waits in it."""
+def _tabs(access: ProjectAccess, selected: str) -> list[tuple[str, object, int]]:
+    """Return the queue tabs. A reviewers' queue is listed only if it is selected or has samples waiting."""
     tabs: list[tuple[str, object, int]] = []
     for name, title in TITLES.items():
         count = QUEUES[name].count(access) if name in FOR_REVIEWERS and access.is_reviewer else 0
-        if count or name == shown or name not in FOR_REVIEWERS:
+        if count or name == selected or name not in FOR_REVIEWERS:
             tabs.append((name, title, count))
     return tabs
 
@@ -104,20 +104,20 @@ def events(request: Request, project: Project, sample_id: int) -> HttpResponse:
 @require_POST
 @project_view(Role.ANNOTATOR)
 def act(request: Request, project: Project) -> HttpResponse:
-    """A refusal is an answer, not an error: the script sends again only what got no answer."""
+    """Perform one action. A refusal is a 200 response, because the script resends whatever fails."""
     access = request.access
     if request.POST.get("user") != str(access.user.pk):  # someone else has signed in at this browser
         return HttpResponse(status=403)
-    answer: dict[str, Any] = {}
+    response: dict[str, Any] = {}
     values: dict[str, Any] = {}
     try:
         values = clean_or_raise(ActionForm(request.POST))
-        answer = _perform(access, values)
+        response = _perform(access, values)
     except WeaksupError as error:
-        answer = {"refusal": translate(error.message)}
+        response = {"refusal": translate(error.message)}
     if values.get("want") is not None:
-        answer |= _top_up(access, _queue(request)[1], want=values["want"], have=values["have"])
-    return JsonResponse(answer, json_dumps_params={"ensure_ascii": False})
+        response |= _top_up(access, _requested_queue(request)[1], want=values["want"], have=values["have"])
+    return JsonResponse(response, json_dumps_params={"ensure_ascii": False})
 
 
 def _perform(access: ProjectAccess, values: dict[str, Any]) -> dict[str, Any]:
@@ -137,6 +137,6 @@ def _perform(access: ProjectAccess, values: dict[str, Any]) -> dict[str, Any]:
     return {}
 
 
-def _top_up(access: ProjectAccess, chosen: ReviewQueue, *, want: int, have: list[int]) -> dict[str, Any]:
-    dealt, lost = queue.lease_samples(access, chosen, want=want, have=have)
-    return {"cards": cards(access, dealt), "lost": list(lost), "waiting": chosen.count(access)}
+def _top_up(access: ProjectAccess, review_queue: ReviewQueue, *, want: int, have: list[int]) -> dict[str, Any]:
+    leased, lost = queue.lease_samples(access, review_queue, want=want, have=have)
+    return {"cards": cards(access, leased), "lost": list(lost), "waiting": review_queue.count(access)}

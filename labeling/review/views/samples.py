@@ -1,4 +1,4 @@
-"""Many samples at once: the grid, its filters, and bulk approval."""
+"""These views serve the Samples page, its filters and bulk approval."""
 
 from dataclasses import asdict, replace
 from typing import Any
@@ -47,25 +47,23 @@ class BulkForm(forms.Form):
     up_to = IdField(required=False)
 
 
-def group_in(fields: QueryDict, **defaults: Any) -> SampleGroup:
-    given = {name: value for name, value in clean_or_raise(GroupForm(fields)).items() if value not in (None, "")}
-    return SampleGroup(**defaults | given)
+def parse_group(fields: QueryDict, **defaults: Any) -> SampleGroup:
+    filters = {name: value for name, value in clean_or_raise(GroupForm(fields)).items() if value not in (None, "")}
+    return SampleGroup(**defaults | filters)
 
 
 @project_view(Role.ANNOTATOR)
-def grid(request: Request, project: Project) -> HttpResponse:
+def sample_list(request: Request, project: Project) -> HttpResponse:
     types = request.types
     counts = totals(samples.tallies(project), "state", "origin")
     state = request.GET.get("state") or SampleState.PENDING
-    group = group_in(
+    group = parse_group(
         request.GET, origin=next((name for name in Origin.values if (state, name) in counts), Origin.ENTRY)
     )
     facets = FacetCounts(group, types, in_full="in_full" in request.GET)
-    # Each of the side's choices is counted as if it were not yet made.
-    by_pattern, by_ratio = (
-        facets.of(replace(group, predicted_type=None, target_type=None)),
-        facets.of(replace(group, min_ratio=0)),
-    )
+    # Count each sidebar facet without its own filter.
+    by_pattern = facets.for_group(replace(group, predicted_type=None, target_type=None))
+    by_ratio = facets.for_group(replace(group, min_ratio=0))
     page = None
     if len(facets.patterns) == 1:
         [only] = facets.patterns
@@ -74,12 +72,14 @@ def grid(request: Request, project: Project) -> HttpResponse:
         )
         sections = [(only, page.rows)]
     else:
-        sections = [(some, facets.preview(some, SAMPLES_PREVIEWED)) for some in facets.patterns[:PATTERNS_PREVIEWED]]
+        sections = [
+            (pattern, facets.preview(pattern, SAMPLES_PREVIEWED)) for pattern in facets.patterns[:PATTERNS_PREVIEWED]
+        ]
     context = {
         "group": group,
         "group_fields": asdict(group),
         "size": facets.size,
-        "more": {"size": _more(facets), "patterns": _more(by_pattern), "bars": _more(by_ratio)},
+        "more": {"size": _plus_sign(facets), "patterns": _plus_sign(by_pattern), "bars": _plus_sign(by_ratio)},
         "up_to": Sample.objects.aggregate(newest=Max("pk"))["newest"],
         "states": [
             (state, count)
@@ -102,8 +102,8 @@ def grid(request: Request, project: Project) -> HttpResponse:
     return render(request, "review/samples.html", context)
 
 
-def _more(facets: FacetCounts) -> str:
-    return "" if facets.is_whole else "+"
+def _plus_sign(facets: FacetCounts) -> str:
+    return "" if facets.is_exact else "+"
 
 
 @require_POST
@@ -120,7 +120,7 @@ def approve_page(request: Request, project: Project) -> HttpResponse:
 @project_view(Role.REVIEWER)
 def approve_group(request: Request, project: Project) -> HttpResponse:
     count = bulk.approve_group(
-        project, group_in(request.POST), user=request.user, **clean_or_raise(BulkForm(request.POST))
+        project, parse_group(request.POST), user=request.user, **clean_or_raise(BulkForm(request.POST))
     ).count
     flash(request, "Approved {count:,} in bulk. Next: fine-tune, on the overview.", count=count)
     return redirect_back(request)

@@ -3,20 +3,20 @@ from django.shortcuts import render
 
 from labeling.projects.access import Request, project_view
 from labeling.projects.models import Project, Role
-from labeling.review import team as figures
+from labeling.review import team as stats
 
 
 @project_view(Role.MANAGER)
 def team(request: Request, project: Project) -> HttpResponse:
-    work_days = figures.work(project)
-    daily = figures.by_day(work_days)
+    daily_work = stats.work(project)
+    daily = stats.by_day(daily_work)
     context = {
-        "days": figures.DAYS,
+        "days": stats.DAYS,
         "daily": daily,
         "today": list(daily.values())[-1],
         "busiest": max(daily.values()),
-        "backlog": figures.backlog(project, work_days),
-        "people": figures.people(work_days),
-        "agreement": figures.agreement(request.access),
+        "backlog": stats.backlog(project, daily_work),
+        "people": stats.people(daily_work),
+        "agreement": stats.agreement(request.access),
     }
     return render(request, "review/team.html", context)

@@ -1,4 +1,4 @@
-"""Training several architectures on the same gold, to see which suits a project."""
+"""These jobs train several taggers on the same gold, to see which suits a project."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -32,8 +32,8 @@ class CompareParams(Params):
 
 def comparison_jobs(project: Project, params: CompareParams) -> list[JobSpec]:
     """Return a job for each tagger, so that all the workers share them."""
-    chosen = list(dict.fromkeys(filter(is_installed, TAGGERS) if params.taggers is None else params.taggers))
-    if not chosen:
+    names = list(dict.fromkeys(filter(is_installed, TAGGERS) if params.taggers is None else params.taggers))
+    if not names:
         raise WeaksupError("Choose at least one tagger.")
     return [
         replace(
@@ -41,7 +41,7 @@ def comparison_jobs(project: Project, params: CompareParams) -> list[JobSpec]:
             kind=COMPARE_RECIPE,
             title=Message("Train {tagger} for comparison", tagger=name),
         )
-        for name in chosen
+        for name in names
     ]
 
 
@@ -59,13 +59,13 @@ def unfinished(project: Project) -> list[Job]:
 
 
 def compared_versions(project: Project) -> list[VersionSummary]:
-    """The latest model of each design that learned from the gold alone, the best on dev first."""
+    """Return the latest version of each design that was trained on gold alone, the best on dev first."""
     latest = {
-        (one.version.design, one.version.is_augmented): one
-        for one in version_summaries(project)
-        if not one.version.parent
+        (summary.version.design, summary.version.is_augmented): summary
+        for summary in version_summaries(project)
+        if not summary.version.parent
     }
-    return sorted(latest.values(), key=lambda report: -report.scores.get("dev", {}).get("f1", 0))
+    return sorted(latest.values(), key=lambda summary: -summary.scores.get("dev", {}).get("f1", 0))
 
 
 register(JobKind(COMPARE_RECIPE, "models", train))

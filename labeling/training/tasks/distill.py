@@ -1,4 +1,4 @@
-"""Distilling the active version into a small, quick student."""
+"""This job distills the active version into a small, fast student."""
 
 from dataclasses import asdict, dataclass
 
@@ -44,28 +44,28 @@ def distillation_job(project: Project, params: DistillParams) -> JobSpec:
         encoders.QUICK[gold_script(project)].name if is_transformer else teacher.design.encoder
     )
     check_installed(params.tagger)
-    stored = {"settings": Design(encoder, params.tagger, layers=params.layers).settings, "teacher": teacher.number}
-    return JobSpec(project, "distill", Message("Distill {version}", version=teacher), asdict(params) | stored)
+    job_params = {"settings": Design(encoder, params.tagger, layers=params.layers).settings, "teacher": teacher.number}
+    return JobSpec(project, "distill", Message("Distill {version}", version=teacher), asdict(params) | job_params)
 
 
 def distill_student(run: Run) -> None:
-    project, chosen, seed = run.project, run.params["settings"], run.params["seed"]
+    project, settings, seed = run.project, run.params["settings"], run.params["seed"]
     with training_lock(run):
-        checked_encoder(chosen["encoder"])
+        checked_encoder(settings["encoder"])
         run.stage(Message("Loading the teacher"))
         teacher, types = versions.get_version(project, run.params["teacher"]), ProjectTypes(project)
         snapshot = data.take_snapshot(
             project, types, with_samples=False, with_dictionary=True, seed=seed, raw=RAW_BUDGET
         )
         engine, trainer = LoadedModel(teacher).engine(types), trainer_for(run, types, snapshot)
-        student = Design(**chosen).create(engine.labels, snapshot.material, trainer)
+        student = Design(**settings).create(engine.labels, snapshot.material, trainer)
         distill(engine, student, snapshot.material, trainer, run.params["objective"])
         version = ModelVersion(
             project=project,
             parent=teacher.seed_model,
             baseline=teacher,
             recipe=STUDENT_RECIPE,
-            settings=chosen,
+            settings=settings,
             random_seed=seed,
             type_ids=teacher.type_ids,
             job=run.job,

@@ -1,4 +1,4 @@
-"""Training a seed model, and fine-tuning one. Each makes one model version."""
+"""These jobs train and fine-tune a seed model. Each makes one model version."""
 
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -43,20 +43,20 @@ class FinetuneParams(Params):
 
 
 def training_job(project: Project, params: TrainParams) -> JobSpec:
-    _check(project, SEED)
+    _check_data(project, SEED)
     design = Design(params.encoder or encoders.ACCURATE[gold_script(project)].name, params.tagger, **params.options)
     check_installed(design.tagger)
-    stored = {"settings": design.settings, "seed": params.seed, "augment": params.augment}
-    return JobSpec(project, "train", Message("Train a seed model"), stored)
+    job_params = {"settings": design.settings, "seed": params.seed, "augment": params.augment}
+    return JobSpec(project, "train", Message("Train a seed model"), job_params)
 
 
 def finetuning_job(project: Project, params: FinetuneParams) -> JobSpec:
     versions.active_version(project)
-    _check(project, RECIPES[params.recipe])
+    _check_data(project, RECIPES[params.recipe])
     return JobSpec(project, "finetune", Message("Fine-tune with {recipe}", recipe=params.recipe), asdict(params))
 
 
-def _check(project: Project, recipe: Recipe) -> None:
+def _check_data(project: Project, recipe: Recipe) -> None:
     if not _has_gold_spans(project) and not ((recipe is SEED or recipe.uses_dictionary) and _can_start_cold(project)):
         raise WeaksupError(
             "There is no gold to train on. Load queries with spans that differ from the dev and test ones, "
@@ -87,16 +87,16 @@ def train(run: Run) -> None:
 
 
 def finetune(run: Run) -> None:
-    """Always from the seed model, so that one round's mistakes do not compound in the next."""
+    """Fine-tune from the seed model every time, so that one round's mistakes do not compound in the next."""
     name, parent = run.params["recipe"], versions.active_version(run.project).seed_model
     _make_version(run, name, RECIPES[name], parent.settings, parent=parent)
 
 
-def _make_version(run: Run, name: str, recipe: Recipe, chosen: dict[str, Any], *, parent: ModelVersion | None) -> None:
-    project, seed, design = run.project, run.params["seed"], Design(**chosen)
+def _make_version(run: Run, name: str, recipe: Recipe, config: dict[str, Any], *, parent: ModelVersion | None) -> None:
+    project, seed, design = run.project, run.params["seed"], Design(**config)
     with training_lock(run):
         run.stage(Message("Loading the seed model") if recipe.continues else Message("Loading the encoder"))
-        _check(project, recipe)
+        _check_data(project, recipe)
         types = ProjectTypes(project)
         with_dictionary = recipe.uses_dictionary or design.spec.uses_dictionary or not _has_gold_spans(project)
         snapshot = data.take_snapshot(
@@ -119,7 +119,7 @@ def _make_version(run: Run, name: str, recipe: Recipe, chosen: dict[str, Any], *
             project=project,
             parent=parent,
             recipe=name,
-            settings=chosen,
+            settings=config,
             random_seed=seed,
             type_ids=type_ids,
             job=run.job,

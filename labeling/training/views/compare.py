@@ -26,21 +26,19 @@ def compare(request: Request, project: Project) -> HttpResponse:
         start_comparison(comparison_jobs(project, params), by=request.user)
         return redirect("compare", project.pk)
     dispatch.requeue_stalled()
-    compared, latest = (
-        compared_versions(project),
-        project.jobs.filter(kind=COMPARE_RECIPE).order_by("-pk")[: len(TAGGERS)],
-    )
+    compared = compared_versions(project)
+    latest_jobs = project.jobs.filter(kind=COMPARE_RECIPE).order_by("-pk")[: len(TAGGERS)]
     points = [
         charts.Point(
-            f"{one.version} {one.version.design.tagger}",
-            one.queries_per_second,
-            one.scores["dev"]["f1"],
-            one.scores["dev"].get("interval"),
+            f"{summary.version} {summary.version.design.tagger}",
+            summary.queries_per_second,
+            summary.scores["dev"]["f1"],
+            summary.scores["dev"].get("interval"),
         )
-        for one in compared
-        if one.queries_per_second and "dev" in one.scores
+        for summary in compared
+        if summary.queries_per_second and "dev" in summary.scores
     ]
-    by_title = {job.title: job for job in reversed(latest)}
+    by_title = {job.title: job for job in reversed(latest_jobs)}
     context = {
         "compared": compared,
         "speed_chart": charts.scatter(points),

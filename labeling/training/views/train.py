@@ -30,7 +30,7 @@ def train(request: Request, project: Project) -> HttpResponse:
     if request.method == "POST":
         start_posted(request, TRAIN)
         return redirect("overview", project.pk)
-    # The template draws these itself.
+    # The template renders the excluded fields itself.
     fields = [
         field for field in form_for(TrainParams) if field.name not in ("tagger", "encoder", "vectors", "pipeline")
     ]

@@ -29,8 +29,8 @@ class Command(ProjectCommand):
 
     def handle_project(self, project: Project, options: dict[str, Any]) -> None:
         kind, output, report = options["kind"], options["output"], FileReport()
-        named = PurePath(output or "").suffix.lower()[1:]
-        format = options["format"] or (named if named in NAMED_BY_SUFFIX else "jsonl")
+        suffix = PurePath(output or "").suffix.lower()[1:]
+        format = options["format"] or (suffix if suffix in NAMED_BY_SUFFIX else "jsonl")
         if output:
             write_file(export_file(project, kind, format, report), output)
         elif writer_for(kind, format).is_binary:

@@ -17,18 +17,18 @@ class Command(WeaksupCommand):
         add_arguments(parser, LoadParams)
         parser.add_argument("path", metavar="FILE")
 
-    def handle(self, *args: Any, **given: Any) -> str:
-        plan = build_params(LoadParams, given)
-        existing = find_project(given["project"])
-        project = existing or create_project(given["project"])
+    def handle(self, *args: Any, **options: Any) -> str:
+        params = build_params(LoadParams, options)
+        existing = find_project(options["project"])
+        project = existing or create_project(options["project"])
         try:
-            with self.running(load_job(project, local_input(given["path"]), plan)) as run:
+            with self.running(load_job(project, local_input(options["path"]), params)) as run:
                 load_file(run)
         finally:
             if existing is None and not project.loads.exists():
                 project.delete()
-        if report := open_bad_rows(run.job):
-            with report:
-                for line in report:
+        if bad_rows := open_bad_rows(run.job):
+            with bad_rows:
+                for line in bad_rows:
                     self.stderr.write(line.decode("utf-8-sig"), str)
         return run.job.summary

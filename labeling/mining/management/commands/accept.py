@@ -14,5 +14,5 @@ class Command(ProjectCommand):
         parser.add_argument("--min-score", metavar="S", type=float, required=True, help="from 0 to 1")
 
     def handle_project(self, project: Project, options: dict[str, Any]) -> str:
-        chosen = candidates.waiting(project).filter(score__gte=options["min_score"]).values_list("pk", flat=True)
-        return f"Accepted {candidates.accept(project, chosen):,} candidates."
+        ids = candidates.waiting(project).filter(score__gte=options["min_score"]).values_list("pk", flat=True)
+        return f"Accepted {candidates.accept(project, ids):,} candidates."

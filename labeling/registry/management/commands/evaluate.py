@@ -28,25 +28,25 @@ class Command(ProjectCommand):
         with self.running(evaluation_job(project, [version])) as run:
             scores = evaluation.current_scores(run, version, eval_sets.values())
             run.finish(f"{version} has {split} F1 {100 * scores[split]['f1']:.1f}.")
-        if seen := scores[split].get("trained_on"):
+        if leaked := scores[split].get("trained_on"):
             advice = "Its score is too high; `weaksup train` makes a model without them."
-            self.stderr.write(f"{version} was trained on {seen:,} queries that later joined {split}. {advice}")
-        named = with_type_names(scores[split], ProjectTypes(project))
-        report = {"model": version.number, "split": split, **named, "unseen_entries": scores.get("unseen")}
-        return json.dumps(report, ensure_ascii=False) if options["json"] else _as_table(report)
+            self.stderr.write(f"{version} was trained on {leaked:,} queries that later joined {split}. {advice}")
+        named_scores = with_type_names(scores[split], ProjectTypes(project))
+        result = {"model": version.number, "split": split, **named_scores, "unseen_entries": scores.get("unseen")}
+        return json.dumps(result, ensure_ascii=False) if options["json"] else _as_table(result)
 
 
-def _as_table(report: dict[str, Any]) -> str:
+def _as_table(result: dict[str, Any]) -> str:
     lines = [
-        f"v{report['model']} on {report['queries']:,} {report['split']} queries",
+        f"v{result['model']} on {result['queries']:,} {result['split']} queries",
         "",
         "precision  recall     F1   spans",
     ]
-    for name, scores in [*sorted(report["by_type"].items()), ("(all types)", report)]:
+    for name, scores in [*sorted(result["by_type"].items()), ("(all types)", result)]:
         precision, recall, f1 = (100 * scores[measure] for measure in ("precision", "recall", "f1"))
         lines.append(f"{precision:9.1f}{recall:8.1f}{f1:7.1f}{scores['support']:8,}  {name}")
-    right, weighted = report["query_accuracy"], report["weighted_query_accuracy"]
-    lines += ["", f"Queries wholly right: {right:.1%}, or {weighted:.1%} by frequency"]
-    if unseen := report["unseen_entries"]:
+    exact, weighted = result["query_accuracy"], result["weighted_query_accuracy"]
+    lines += ["", f"Queries wholly right: {exact:.1%}, or {weighted:.1%} by frequency"]
+    if unseen := result["unseen_entries"]:
         lines.append(f"Unseen entries given the right type: {unseen['accuracy']:.1%} of {unseen['entries']:,}")
     return "\n".join(lines)

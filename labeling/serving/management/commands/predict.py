@@ -31,10 +31,10 @@ class Command(ProjectCommand):
             engine, done = model.engine() if model else None, 0
             dictionary = model.dictionary() if model and not matching else current_dictionary(project)
 
-            def tagged(batch: list[str]) -> list[str]:
+            def tag_batch(batch: list[str]) -> list[str]:
                 return list(write_objects(map(_record, batch, tag(engine, dictionary, batch, matching=matching))))
 
-            for lines in map_with_prefetch(tagged, batched(texts)):
+            for lines in map_with_prefetch(tag_batch, batched(texts)):
                 self.stdout.write("".join(lines))
                 done += len(lines)
                 run.progress("Tagging", done, len(texts), "texts")
@@ -43,7 +43,7 @@ class Command(ProjectCommand):
 
 def _record(text: str, prediction: Prediction) -> dict[str, Any]:
     spans = [
-        {"start": start, "end": end, "label": label, "source": source, "confidence": sure and round(sure, 3)}
-        for (start, end, label), source, sure in prediction.findings
+        {"start": start, "end": end, "label": label, "source": source, "confidence": score and round(score, 3)}
+        for (start, end, label), source, score in prediction.findings
     ]
     return {"text": text, "spans": spans}

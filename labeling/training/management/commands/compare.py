@@ -7,7 +7,7 @@ from labeling.jobs.command import ProjectCommand
 from labeling.projects.models import Project
 from labeling.training.tasks.compare import CompareParams, compared_versions, comparison_jobs
 
-ROW = "{:<8}{:>7}{:>14}{:>15}{:>11}{:>7}  {}"
+ROW_FORMAT = "{:<8}{:>7}{:>14}{:>15}{:>11}{:>7}  {}"
 
 
 class Command(ProjectCommand):
@@ -20,15 +20,15 @@ class Command(ProjectCommand):
     def handle_project(self, project: Project, options: dict[str, Any]) -> str:
         for spec in comparison_jobs(project, build_params(CompareParams, options)):
             self.perform(spec)
-        lines = [ROW.format("version", "dev F1", "95% interval", "queries right", "a second", "MB", "tagger")]
-        for report in compared_versions(project):
-            version, dev = report.version, report.scores.get("dev", {})
+        lines = [ROW_FORMAT.format("version", "dev F1", "95% interval", "queries right", "a second", "MB", "tagger")]
+        for summary in compared_versions(project):
+            version, dev = summary.version, summary.scores.get("dev", {})
             interval = "–".join(map(points, dev.get("interval", ())))
-            figures = (
+            cells = (
                 points(dev.get("f1")),
                 interval,
                 points(dev.get("query_accuracy")),
-                report.queries_per_second or "–",
+                summary.queries_per_second or "–",
             )
-            lines.append(ROW.format(str(version), *figures, version.megabytes, version.design_name))
+            lines.append(ROW_FORMAT.format(str(version), *cells, version.megabytes, version.design_name))
         return "\n".join(lines)
