@@ -75,7 +75,7 @@ class JobOut(Schema):
     finished_at: datetime | None
 
 
-def started(request: Request, spec: JobSpec) -> Status[Job]:
+def start_job(request: Request, spec: JobSpec) -> Status[Job]:
     return Status(202, dispatch.start(spec, by=request.user))
 
 

@@ -11,7 +11,7 @@ from labeling.common.database import batched
 MAX_POINTS = 120
 
 
-def curve(values: Sequence[float]) -> dict[str, Any] | None:
+def line_chart(values: Sequence[float]) -> dict[str, Any] | None:
     """Return a line chart of a long series, averaged down to `MAX_POINTS` points, on a y axis that starts at zero."""
     if len(values) < 2:
         return None
@@ -21,7 +21,7 @@ def curve(values: Sequence[float]) -> dict[str, Any] | None:
     return {"line": line, "top": top, "last": means[-1], "count": len(values)}
 
 
-def dots(labels: Sequence[str], series: Mapping[str, Sequence[float | None]]) -> dict[str, Any] | None:
+def dot_chart(labels: Sequence[str], series: Mapping[str, Sequence[float | None]]) -> dict[str, Any] | None:
     """Return a chart of scores from 0 to 1 as joined dots, on a percentage axis that just fits them."""
     percentages = [100 * value for values in series.values() for value in values if value is not None]
     if not percentages:

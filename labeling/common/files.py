@@ -20,23 +20,23 @@ def _is_local() -> bool:
     return isinstance(default_storage, FileSystemStorage)
 
 
-def names_under(folder: str) -> Iterator[str]:
+def list_files(folder: str) -> Iterator[str]:
     with suppress(FileNotFoundError):
         folders, files = default_storage.listdir(folder)
         yield from (f"{folder}/{name}" for name in files)
         for name in folders:
-            yield from names_under(f"{folder}/{name}")
+            yield from list_files(f"{folder}/{name}")
 
 
-def remove(folder: str) -> None:
+def delete_folder(folder: str) -> None:
     if _is_local():
         shutil.rmtree(default_storage.path(folder), ignore_errors=True)
-    for name in names_under(folder):
+    for name in list_files(folder):
         default_storage.delete(name)
 
 
 @contextmanager
-def on_disk(name: str) -> Iterator[str]:
+def local_path(name: str) -> Iterator[str]:
     """Yield a local path for a stored file."""
     if _is_local():
         yield default_storage.path(name)
@@ -46,10 +46,10 @@ def on_disk(name: str) -> Iterator[str]:
         yield copy.name
 
 
-def folder_on_disk(folder: str, *, needless: str) -> Path:
+def local_folder(folder: str, *, exclude: str) -> Path:
     """Return a local path for a stored folder that never changes. The path does not exist if the folder does not.
 
-    A copy leaves out the file that is named `needless`.
+    A copy leaves out the file that is named `exclude`.
     """
     if _is_local():
         return Path(default_storage.path(folder))
@@ -60,8 +60,8 @@ def folder_on_disk(folder: str, *, needless: str) -> Path:
         # Copies are added and removed by renaming, so that a killed process never leaves a partial one.
         with TemporaryDirectory(dir=cache, prefix=".") as temp_dir:
             _evict(cache, Path(temp_dir))
-            for name in names_under(folder):
-                if Path(name).name != needless:
+            for name in list_files(folder):
+                if Path(name).name != exclude:
                     _download(name, Path(temp_dir, "copy", Path(name).relative_to(folder)))
             with suppress(OSError):  # another process was quicker, or there was nothing to copy
                 Path(temp_dir, "copy").rename(path)

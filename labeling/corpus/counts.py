@@ -35,18 +35,18 @@ def entries_not_held_out(project: Project, *, not_corrected_with: Iterable[str])
 
 
 # Estimates read this many rows. Keys are hashes, so the rows with the lowest keys are a random sample.
-PROBED = 500
+SAMPLE_SIZE = 500
 
 
 def mean_entry_length(project: Project) -> float:
-    sampled = DictionaryEntry.objects.filter(project=project).order_by("key")[:PROBED]
+    sampled = DictionaryEntry.objects.filter(project=project).order_by("key")[:SAMPLE_SIZE]
     return float(sampled.aggregate(mean=Avg(Length("text"), default=0))["mean"])
 
 
-def has_any(project: Project, raw: QuerySet[Query], *, among: int) -> bool | None:
-    """Return whether `raw`, a subset of `among` raw queries, has a row, or None if sampling finds none."""
-    if among <= 2 * PROBED:
+def has_any(project: Project, raw: QuerySet[Query], *, raw_count: int) -> bool | None:
+    """Return whether `raw`, a subset of `raw_count` raw queries, has a row, or None if sampling finds none."""
+    if raw_count <= 2 * SAMPLE_SIZE:
         return raw.exists()
-    newest = Query.objects.filter(project=project, split=Split.RAW).order_by("-pk")[:PROBED]
-    sampled = Query.objects.filter(project=project, key__lt=KEY_RANGE // among * PROBED)
+    newest = Query.objects.filter(project=project, split=Split.RAW).order_by("-pk")[:SAMPLE_SIZE]
+    sampled = Query.objects.filter(project=project, key__lt=KEY_RANGE // raw_count * SAMPLE_SIZE)
     return any(raw.filter(id_in(rows.values_list("pk", flat=True))).exists() for rows in (newest, sampled)) or None

@@ -214,7 +214,7 @@ def _replaces(rows: Sequence[Row], known: Sequence[Row], compared: Sequence[str]
     return outcome == UPDATED
 
 
-def known_rows(existing: QuerySet, incoming: Sequence[Row]) -> dict[str, list[Row]]:
+def existing_rows_by_text(existing: QuerySet, incoming: Sequence[Row]) -> dict[str, list[Row]]:
     """Return the existing rows that match the incoming ones, grouped by text, oldest first."""
     known: dict[str, list[Row]] = {}
     matching = existing.filter(key__in=[fields["key"] for fields in incoming]).order_by().values()
@@ -229,7 +229,7 @@ def _stage_rows(run: Run, load: Load, contents: ParsedFile, existing: QuerySet, 
     for batch in batched(contents.grouped(), 2 * BATCH_ROWS):
         run.progress(Message("Storing rows"), done, contents.texts, Message("texts"))
         incoming = [text_fields(text) for text, _ in batch]
-        known = {} if is_empty else known_rows(existing, incoming)
+        known = {} if is_empty else existing_rows_by_text(existing, incoming)
         merged = [
             merge(fields, file_rows, known.get(text, ()))
             for fields, (text, file_rows) in zip(incoming, batch, strict=True)

@@ -23,8 +23,8 @@ class ProjectStatus:
     entries: int
     versions: list[VersionSummary]
     active: VersionSummary | None
-    unread_entries: int
-    has_unread_queries: bool | None  # None if there may be a few
+    uncorrected_entries: int
+    has_unlabelled_queries: bool | None  # None if there may be a few
     samples: dict[str, int]
     training_counts: TrainingCounts
     jobs: dict[str, Job]
@@ -72,7 +72,7 @@ class ProjectStatus:
         return {
             "train": self.can_learn and not is_training,
             "correct": bool(self.active and self.entries),
-            "label": self.has_unread_queries is not False and "label" not in self.jobs,
+            "label": self.has_unlabelled_queries is not False and "label" not in self.jobs,
             "finetune": bool(self.active) and self.can_learn and not is_training,
         }
 
@@ -90,7 +90,7 @@ class ProjectStatus:
         )
         if "finetune" in self.jobs or new_approvals >= (ENOUGH_APPROVALS if self.samples["pending"] else 1):
             return "finetune"
-        if (self.unread_entries or self.has_unread_queries) and not self.samples["pending"]:
+        if (self.uncorrected_entries or self.has_unlabelled_queries) and not self.samples["pending"]:
             return "correct"
         return "review" if self.waiting else "compare"
 
@@ -101,14 +101,14 @@ def project_status(project: Project) -> ProjectStatus:
     jobs = project.jobs.defer("log", "losses")
     last_ended = jobs.exclude(state__in=UNFINISHED).order_by("-finished_at").first()
     splits = counts.splits(project)
-    unlabelled = label.due(active.version) if active else None
+    unlabelled = label.queries_to_label(active.version) if active else None
     return ProjectStatus(
         splits=splits,
         entries=counts.entries(project),
         versions=summaries,
         active=active,
-        unread_entries=correct.unread_count(active.version) if active else 0,
-        has_unread_queries=unlabelled is not None and has_any(project, unlabelled, among=splits[Split.RAW]),
+        uncorrected_entries=correct.uncorrected_count(active.version) if active else 0,
+        has_unlabelled_queries=unlabelled is not None and has_any(project, unlabelled, raw_count=splits[Split.RAW]),
         samples=state_counts(project),
         training_counts=training_counts(project),
         jobs={job.kind: job for job in jobs.filter(state__in=UNFINISHED)},

@@ -13,7 +13,7 @@ from labeling.projects.types import ProjectTypes
 from labeling.review import samples
 from labeling.review.models import SampleState
 from weaksup.formats.objects import write_objects
-from weaksup.formats.readers import choose
+from weaksup.formats.readers import for_format
 from weaksup.formats.report import FileReport
 from weaksup.formats.writers import Writer, writers_for
 from weaksup.spans import Record
@@ -24,7 +24,7 @@ KINDS = (*LoadKind.values, SAMPLES, CANDIDATES)
 
 
 def writer_for(kind: str, format: str) -> Writer:
-    return choose(writers_for(kind), format)
+    return for_format(writers_for(kind), format)
 
 
 def export_chunks(project: Project, kind: str, format: str, report: FileReport) -> Iterator[bytes]:

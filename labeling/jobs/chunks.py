@@ -48,7 +48,7 @@ def work(
     *,
     stage: str,
     unit: str,
-    leading: bool,
+    is_leader: bool,
 ) -> None:
     """Process chunks until none is free. The leading worker also recruits others, reports progress and awaits the end.
 
@@ -56,27 +56,27 @@ def work(
     `store` returns how many rows it made.
     """
     while True:
-        fetched = ((chunk, fetch(chunk)) for chunk in claim_chunks(run, stage=stage, unit=unit, leading=leading))
+        fetched = ((chunk, fetch(chunk)) for chunk in claim_chunks(run, stage=stage, unit=unit, is_leader=is_leader))
         for chunk, data, result in map_with_prefetch(lambda pair: (*pair, compute(pair[1])), fetched):
             with run.project.locked():
                 run.update_or_stop()
                 made = store(chunk, data, result)
                 run.job.chunks.filter(pk=chunk.pk, made=None).update(made=made, ids=[])
-        if not leading or not run.job.chunks.filter(made=None).exists():
+        if not is_leader or not run.job.chunks.filter(made=None).exists():
             return
         time.sleep(0.2)
 
 
-def claim_chunks(run: Run, *, stage: str, unit: str, leading: bool) -> Iterator[Chunk]:
+def claim_chunks(run: Run, *, stage: str, unit: str, is_leader: bool) -> Iterator[Chunk]:
     unfinished = run.job.chunks.filter(made=None)
     total, _ = totals(run)
     next_report = next_send = 0.0
     while True:
         free = unfinished.filter(Q(claimed_at=None) | Q(claimed_at__lt=timezone.now() - CLAIM_LIFETIME))
-        if leading and time.monotonic() >= next_report:
+        if is_leader and time.monotonic() >= next_report:
             run.progress(stage, total - unfinished.aggregate(total=Sum("size", default=0))["total"], total, unit)
             next_report = time.monotonic() + SECONDS_BETWEEN_REPORTS
-        if leading and not run.job.foreground and time.monotonic() >= next_send:
+        if is_leader and not run.job.foreground and time.monotonic() >= next_send:
             _send_to_idle_workers(run.job, free.count())
             next_send = time.monotonic() + SECONDS_BETWEEN_SENDS
         chunk = free.order_by("pk").first()

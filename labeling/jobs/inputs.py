@@ -9,7 +9,7 @@ from pathlib import Path
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
 
-from labeling.common.files import on_disk
+from labeling.common.files import local_path
 from labeling.jobs.models import Job
 from labeling.jobs.run import Run
 from labeling.projects.models import Project
@@ -41,7 +41,7 @@ def open_inputs(run: Run, *files: JobInput | None) -> Iterator[list[str]]:
     try:
         with ExitStack() as copies:
             yield [
-                (file.get("path") or copies.enter_context(on_disk(file["upload"]))) if file else "" for file in files
+                (file.get("path") or copies.enter_context(local_path(file["upload"]))) if file else "" for file in files
             ]
     except WeaksupError as error:
         # The same bytes would fail the same way, unless the disk or the network caused the error.

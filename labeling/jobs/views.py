@@ -4,7 +4,7 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from labeling.common.charts import curve
+from labeling.common.charts import line_chart
 from labeling.common.params import params_from_form
 from labeling.jobs import dispatch
 from labeling.jobs.kinds import QUEUES, UserJobKind, user_kinds
@@ -33,10 +33,10 @@ def jobs(request: Request, project: Project) -> HttpResponse:
 def job(request: Request, project: Project, job_id: int) -> HttpResponse:
     dispatch.requeue_stalled()
     row = get_object_or_404(project.jobs, pk=job_id)
-    return render(request, "jobs/detail.html", {"job": row, "loss_curve": curve(row.losses), **worker_health()})
+    return render(request, "jobs/detail.html", {"job": row, "loss_curve": line_chart(row.losses), **worker_health()})
 
 
-def start_posted(request: Request, kind: UserJobKind) -> Job:
+def start_job_from_form(request: Request, kind: UserJobKind) -> Job:
     """Queue a job with the parameters that a form has posted."""
     params = params_from_form(kind.params, request.POST, request.user)
     return dispatch.start(kind.prepare(request.access.project, params), by=request.user)
@@ -48,7 +48,7 @@ def start(request: Request, project: Project, kind: str) -> HttpResponse:
     """Start a job from a form that has no page of its own, and show its progress on the overview."""
     if kind not in user_kinds():
         raise Http404
-    start_posted(request, user_kinds()[kind])
+    start_job_from_form(request, user_kinds()[kind])
     return redirect("overview", project.pk)
 
 

@@ -32,7 +32,7 @@ def waiting(project: Project) -> QuerySet[Candidate]:
     )
 
 
-def listed(project: Project, state: str) -> QuerySet[Candidate]:
+def in_state(project: Project, state: str) -> QuerySet[Candidate]:
     if state == CandidateState.PENDING:
         return waiting(project)
     return project.candidates.filter(state=state).order_by("-decided_at", "-score", "key")

@@ -18,7 +18,7 @@ from weaksup.splits import text_key
 MAX_PHRASES = 100_000
 
 
-def keep_phrases(project: Project, phrases: Sequence[ClickPhrase], source: str) -> None:
+def replace_phrases(project: Project, phrases: Sequence[ClickPhrase], source: str) -> None:
     """Replace the stored phrases. A new field gets the type of the same name, or one that the dictionary suggests."""
     phrases, types = phrases[:MAX_PHRASES], ProjectTypes(project)
     project.clicked_phrases.all().delete()

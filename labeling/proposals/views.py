@@ -4,7 +4,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from labeling.common.params import params_from_form
-from labeling.jobs.views import start_posted
+from labeling.jobs.views import start_job_from_form
 from labeling.projects.access import Request, project_view
 from labeling.projects.models import Project, Role
 from labeling.proposals.tasks.correct import CORRECT, CorrectParams, estimate
@@ -19,7 +19,7 @@ SUGGESTED_LIMIT = 20_000
 def correct(request: Request, project: Project) -> HttpResponse:
     version = active_version(project)
     if request.method == "POST":
-        start_posted(request, CORRECT)
+        start_job_from_form(request, CORRECT)
         return redirect("overview", project.pk)
     params = CorrectParams(limit=SUGGESTED_LIMIT)
     if "strategy" in request.GET:

@@ -18,7 +18,7 @@ from weaksup.spans import Record
 from weaksup.splits import text_key
 
 MAX_ROWS = 20
-SURE = 0.9
+HIGH_CONFIDENCE = 0.9
 
 
 @dataclass(frozen=True)
@@ -77,9 +77,9 @@ def analyse(rows: list[Case], types: ProjectTypes) -> dict[str, Any]:
                 analysis.confusions(gold, predicted).items(), key=lambda pair: (-pair[1], str(pair))
             )[:12]
         ],
-        "doubtful_gold": sorted((case for case in wrong if case.confidence >= SURE), key=lambda case: -case.confidence)[
-            :MAX_ROWS
-        ],
+        "doubtful_gold": sorted(
+            (case for case in wrong if case.confidence >= HIGH_CONFIDENCE), key=lambda case: -case.confidence
+        )[:MAX_ROWS],
     }
     if rows[0].earlier is None:
         return context

@@ -80,7 +80,7 @@ def with_type_names(scores: dict[str, Any], types: ProjectTypes) -> dict[str, An
 def f1_chart(summaries: list[VersionSummary]) -> dict[str, Any] | None:
     summaries = summaries[-VERSIONS_CHARTED:]
     series = {split: [summary.scores.get(split, {}).get("f1") for summary in summaries] for split in ("dev", "test")}
-    return charts.dots([str(summary.version) for summary in summaries], series)
+    return charts.dot_chart([str(summary.version) for summary in summaries], series)
 
 
 def speed_chart(summaries: list[VersionSummary]) -> dict[str, Any] | None:

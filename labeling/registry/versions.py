@@ -66,7 +66,7 @@ def pin(project: Project, version: ModelVersion | None) -> None:
 
 
 def folder_of(version: ModelVersion) -> Path:
-    folder = files.folder_on_disk(version.folder, needless=MANIFEST_FILE)
+    folder = files.local_folder(version.folder, exclude=MANIFEST_FILE)
     if not folder.is_dir():
         raise WeaksupError(
             "The files of {version} are missing. All processes must share one WEAKSUP_HOME or WEAKSUP_FILES_URL.",
@@ -117,7 +117,7 @@ def storing(run: Run, version: ModelVersion, draft: Path) -> Iterator[None]:
         yield
     finally:
         if not version.project.versions.filter(folder=version.folder).exists():
-            files.remove(version.folder)
+            files.delete_folder(version.folder)
 
 
 def remove_orphaned_files(project: Project, extra_folders: Iterable[str] = ()) -> None:
@@ -126,8 +126,8 @@ def remove_orphaned_files(project: Project, extra_folders: Iterable[str] = ()) -
     stored = set(extra_folders).union(*ended.values_list("params__stored", flat=True))
     folders = ModelVersion.with_deleted.filter(project=project).values_list("folder", flat=True)
     for folder in stored.difference(folders):
-        files.remove(folder)
-    for name in (name for folder in folders.filter(is_deleted=True) for name in files.names_under(folder)):
+        files.delete_folder(folder)
+    for name in (name for folder in folders.filter(is_deleted=True) for name in files.list_files(folder)):
         if not name.endswith(MANIFEST_FILE):
             default_storage.delete(name)
 

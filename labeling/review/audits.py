@@ -14,7 +14,7 @@ from weaksup.metrics import wilson_interval
 
 SIZES = (20, 50, 100, 200)
 # With more undrawn samples than this, the pending ones are estimated from the tallies instead of counted.
-LOOKED_UP = 2_000
+MAX_EXACT_COUNT = 2_000
 
 
 @dataclass(frozen=True)
@@ -66,10 +66,10 @@ def audit_result(audit: Audit, types: ProjectTypes) -> AuditResult:
     return AuditResult(right, wrong, sum(sample.is_undecided for sample in drawn))
 
 
-def rest(audit: Audit, types: ProjectTypes) -> tuple[int, bool]:
+def count_remaining(audit: Audit, types: ProjectTypes) -> tuple[int, bool]:
     """Return how many undrawn samples are still pending, and whether that is exact or only an upper bound."""
     undrawn = audit.population - len(audit.drawn)
-    if undrawn <= LOOKED_UP:
+    if undrawn <= MAX_EXACT_COUNT:
         return Sample.objects.filter(state=SampleState.PENDING, pk__in=audit.undrawn).count(), True
     group = SampleGroup(**audit.group)
     # Types may have been merged since the audit began.

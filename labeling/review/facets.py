@@ -16,7 +16,7 @@ from labeling.review.groups import SampleGroup
 from labeling.review.models import NO_TYPE, Origin, Sample, SampleTally
 
 # Lower edges of the histogram's bars, repeated in the tally triggers. Entry ratios span many powers of ten.
-STEPS = {
+BAR_EDGES = {
     Origin.ENTRY: (0, 1e-5, 1e-4, 1e-3, 0.003, 0.01, 0.03, 0.1, 0.2, 0.4, 0.7),
     Origin.QUERY: (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97),
     Origin.BLIND: (),
@@ -42,7 +42,7 @@ class FacetCounts:
 
     def __init__(self, group: SampleGroup, types: ProjectTypes, *, in_full: bool = False) -> None:
         self.group, self.types, self.in_full = group, types, in_full
-        self.steps = STEPS[Origin(group.origin)]
+        self.steps = BAR_EDGES[Origin(group.origin)]
         self.is_tallied = not group.text and group.type is None and group.min_ratio in (0, *self.steps)
 
     def for_group(self, group: SampleGroup) -> "FacetCounts":

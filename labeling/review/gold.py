@@ -13,9 +13,9 @@ from labeling.review.models import CURRENT, UNDECIDED, Origin, Sample, unheld
 from labeling.review.samples import retire
 from weaksup.errors import WeaksupError, quoted
 
-BLIND_DRAW = 20
+BLIND_DRAW_SIZE = 20
 # Blind labels go to dev until it has this many, since promotion depends on dev and test is only reported.
-ENOUGH_DEV = 100
+MIN_DEV_QUERIES = 100
 
 
 def sync_gold(sample: Sample, spans: StoredSpans | None, types: ProjectTypes) -> Query | None:
@@ -62,7 +62,7 @@ def _split_for(sample: Sample) -> str:
         return Split.TRAIN
     return (
         Split.TEST
-        if sample.key % 2 and selectors.queries(sample.project, Split.DEV).count() >= ENOUGH_DEV
+        if sample.key % 2 and selectors.queries(sample.project, Split.DEV).count() >= MIN_DEV_QUERIES
         else Split.DEV
     )
 
@@ -70,13 +70,13 @@ def _split_for(sample: Sample) -> str:
 def _weighted_draw(project: Project, free: QuerySet[Query]) -> list[tuple[int, str, int]]:
     # Query this separately from `free`, or the database would sort all the queries instead of using its index.
     ordered = Query.objects.filter(project=project, split=Split.RAW, frequency__gt=0).order_by(DrawOrder())
-    limit = 4 * BLIND_DRAW
+    limit = 4 * BLIND_DRAW_SIZE
     while True:
         ids = list(ordered.values_list("pk", flat=True)[:limit])
         rows = free.filter(id_in(ids)).order_by().values_list("pk", "key", "text", "frequency")
         by_id = {row[0]: row[1:] for row in rows}
-        if len(by_id) >= BLIND_DRAW or len(ids) < limit:
-            return [by_id[pk] for pk in ids if pk in by_id][:BLIND_DRAW]
+        if len(by_id) >= BLIND_DRAW_SIZE or len(ids) < limit:
+            return [by_id[pk] for pk in ids if pk in by_id][:BLIND_DRAW_SIZE]
         limit *= 4
 
 

@@ -45,7 +45,7 @@ class DailyWork(NamedTuple):
     seconds: float
 
 
-def work(project: Project) -> list[DailyWork]:
+def recent_work(project: Project) -> list[DailyWork]:
     """Count the last `DAYS` days' decisions by person, day and action, without those that were undone."""
     start = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=DAYS - 1)
     period = project.decisions.filter(created_at__gte=start)

@@ -67,7 +67,7 @@ def back_up(file: IO[bytes]) -> dict[str, int]:
 
 
 def _write_files(archive: zipfile.ZipFile, folders: Iterable[str]) -> None:
-    for name in (name for folder in folders for name in files.names_under(folder)):
+    for name in (name for folder in folders for name in files.list_files(folder)):
         if f"files/{name}" not in archive.NameToInfo:
             with (
                 suppress(FileNotFoundError),  # an upload that has been loaded meanwhile

@@ -24,7 +24,7 @@ def probes(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[...,
 
 def _readiness() -> HttpResponse:
     """Check the database, and list files to detect a missing bucket. Workers are only counted: review needs none."""
-    checks = {"database": _passes(is_migrated), "files": _passes(lambda: not any(files.names_under("probe")))}
+    checks = {"database": _passes(is_migrated), "files": _passes(lambda: not any(files.list_files("probe")))}
     workers = {queue: len(live_workers(queue)) for queue in QUEUES} if checks["database"] else None
     return JsonResponse({**checks, "workers": workers}, status=200 if all(checks.values()) else 503)
 

@@ -51,8 +51,8 @@ def application(environ: dict[str, Any], start_response: Callable[..., Any]) -> 
 
 
 def handle_request(request: PredictRequest) -> list[Findings]:
-    engine, fuses = _model_cache(request.version).at(request.revision) if request.version else (None, False)
-    dictionary = _dictionary_cache(request.project).at(request.revision) if fuses or request.matching else None
+    engine, fuses = _model_cache(request.version).get(request.revision) if request.version else (None, False)
+    dictionary = _dictionary_cache(request.project).get(request.revision) if fuses or request.matching else None
     return _batchers.get(request, engine, dictionary)(request.texts)
 
 

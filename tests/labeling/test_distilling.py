@@ -14,7 +14,7 @@ RAW = [f"{dish} near {place} now" for dish in toy.DISHES for place in toy.PLACES
 
 @pytest.fixture(autouse=True)
 def _short_lessons(monkeypatch):
-    monkeypatch.setattr(distillation, "ENOUGH_QUERIES", 300)
+    monkeypatch.setattr(distillation, "TARGET_QUERIES", 300)
     monkeypatch.setattr(distillation, "MIN_STEPS", 150)
 
 

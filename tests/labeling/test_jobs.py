@@ -122,7 +122,7 @@ def test_workers_share_chunks_and_a_dead_ones_chunk_is_taken_over(job, sent, cor
     Worker.objects.create(name="idle", queues=["models"], slots=1, busy=0, seen_at=timezone.now())
     leader = claimed(job)
     chunks.split(leader, range(5), size=2)
-    abandoned = next(chunks.claim_chunks(Run(leader.job), stage="Work", unit="ids", leading=False))
+    abandoned = next(chunks.claim_chunks(Run(leader.job), stage="Work", unit="ids", is_leader=False))
     spec = []
 
     def store(chunk, ids, doubled):
@@ -132,7 +132,7 @@ def test_workers_share_chunks_and_a_dead_ones_chunk_is_taken_over(job, sent, cor
             job.chunks.filter(pk=abandoned.pk).update(claimed_at=LONG_AGO)
         return 1
 
-    chunks.work(leader, lambda chunk: chunk.ids, lambda ids: ids * 2, store, stage="Work", unit="ids", leading=True)
+    chunks.work(leader, lambda chunk: chunk.ids, lambda ids: ids * 2, store, stage="Work", unit="ids", is_leader=True)
     assert spec == [[2, 3], [4], [0, 1]]
     assert job.pk in sent
     assert chunks.totals(leader) == (5, 3)

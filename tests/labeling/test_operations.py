@@ -91,7 +91,7 @@ def test_a_deleted_version_frees_its_files_and_keeps_its_samples_and_its_number(
     versions.activate(first)
     assert "nothing depends on take 1 MB" in manager.get(reverse("models", args=[corrected.pk])).text
     assert "Deleted v2" in delete(2)
-    assert list(files.names_under(second.folder)) == [f"{second.folder}/manifest.jsonl"]
+    assert list(files.list_files(second.folder)) == [f"{second.folder}/manifest.jsonl"]
     assert export("samples") == samples
     with pytest.raises(CommandError, match="no model 2"):
         weaksup("evaluate", "shop", "--model", 2)

@@ -59,7 +59,7 @@ def urls_of(project, user, *, project_id=None):
             mining.Candidate(f"{MARKUP}{n}", str(project.types.last().pk), 0.5, 2, ((MARKUP, 1, 4),)) for n in "12"
         ]
         candidates.store(project, found, "text", MARKUP)
-        fields.keep_phrases(project, [ClickPhrase(MARKUP, 1, 1, {MARKUP: 1})], MARKUP)
+        fields.replace_phrases(project, [ClickPhrase(MARKUP, 1, 1, {MARKUP: 1})], MARKUP)
     job = project.jobs.first()
     with BadRowsWriter() as left_out:
         left_out.add(BadRow("file", "line 1", "cause", "row"))

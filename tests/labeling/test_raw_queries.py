@@ -64,7 +64,7 @@ def test_the_queue_puts_the_unsure_and_frequent_first_and_avoids_what_was_just_r
 
 
 def test_the_blind_queue_shows_nothing_and_builds_dev_then_test(labelled, member, export, monkeypatch):
-    monkeypatch.setattr(gold, "ENOUGH_DEV", len(export("dev")) + 1)
+    monkeypatch.setattr(gold, "MIN_DEV_QUERIES", len(export("dev")) + 1)
     annotator, placed = member(Role.ANNOTATOR), []
     while sample := shown_to(annotator, labelled, "blind"):
         assert sample.spans == sample.prediction == []
@@ -77,7 +77,7 @@ def test_the_blind_queue_shows_nothing_and_builds_dev_then_test(labelled, member
 
 
 def test_the_blind_draw_goes_by_frequency(seeded, load, monkeypatch):
-    monkeypatch.setattr(gold, "BLIND_DRAW", 1)
+    monkeypatch.setattr(gold, "BLIND_DRAW_SIZE", 1)
     load("queries", "popular\t1000000000\n" + "".join(f"rare {number}\n" for number in range(50)))
     gold.draw_blind(seeded)
     assert seeded.samples.get().text == "popular"
@@ -136,7 +136,7 @@ def test_a_rule_is_previewed_and_a_faulty_one_is_not_saved(loaded, member):
 def test_error_analysis_finds_wrong_gold_and_entries_and_one_click_corrects_each(
     seeded, load, weaksup, member, add_version, monkeypatch
 ):
-    monkeypatch.setattr(error_analysis, "SURE", 0.5)
+    monkeypatch.setattr(error_analysis, "HIGH_CONFIDENCE", 0.5)
     load("dev", toy.jsonl(["[sushi|merchant] near [soho|place]"]))
     load("test", toy.jsonl(["[tacos|merchant] near [soho|place]"]))
     load("dictionary", "text,type\nharlem,dish\n")

@@ -86,7 +86,7 @@ def test_an_untick_outranks_an_earlier_bulk_approval_and_is_undone_with_its_page
     bulk.approve_group(project, SampleGroup(text=wrong.text))
     fields = {"shown": [wrong.pk, right.pk], "ticked": [right.pk]}
     member(Role.REVIEWER).post(reverse("approve-page", args=[project.pk]), fields)
-    assert (now(wrong).state, team.work(project)) == ("flagged", [])
+    assert (now(wrong).state, team.recent_work(project)) == ("flagged", [])
     page, earlier = project.bulk_approvals.all()
     bulk.undo(page)
     assert (now(wrong).state, now(wrong).bulk, now(right).state) == ("approved", earlier, "pending")
@@ -106,7 +106,7 @@ def test_an_audit_speaks_only_for_what_it_could_draw_and_bulk_approval_judges_no
     reviewer.post(reverse("start-audit", args=[project.pk]), {"size": 1})
     audit = project.audits.get()
     bulk.undo(project.bulk_approvals.get())
-    assert audits.rest(audit, ProjectTypes(project)) == (1, True)
+    assert audits.count_remaining(audit, ProjectTypes(project)) == (1, True)
     bulk.approve_group(project, SampleGroup())
     assert (
         audits.audit_result(audit, ProjectTypes(project)).unjudged

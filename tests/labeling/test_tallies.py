@@ -20,7 +20,7 @@ from labeling.projects.models import Role
 from labeling.projects.types import ProjectTypes
 from labeling.proposals.tasks import correct, label
 from labeling.review import audits, bulk, samples
-from labeling.review.facets import STEPS, FacetCounts
+from labeling.review.facets import BAR_EDGES, FacetCounts
 from labeling.review.groups import SampleGroup
 from labeling.review.models import Sample
 from labeling.training import data
@@ -37,7 +37,7 @@ def check(project):
     for type_id in (None, *ProjectTypes(project).ids.values()):
         assert counts.entries(project, type_id) == (entries.filter(type=type_id) if type_id else entries).count()
     unread = selectors.entries_not_held_out(project).filter(corrected_with="").count()
-    assert correct.unread_count(version) == correct.estimate(version, correct.CorrectParams()).entries == unread
+    assert correct.uncorrected_count(version) == correct.estimate(version, correct.CorrectParams()).entries == unread
     approved = data.approved_samples(project)
     assert approved_counts(project) == (approved.filter(bulk=None).count(), approved.exclude(bulk=None).count())
 
@@ -75,7 +75,7 @@ def test_rows_of_a_load_under_way_and_of_other_projects_are_not_counted(loaded):
 
 @pytest.mark.parametrize("origin", ["entry", "query"])
 def test_the_tallies_put_a_ratio_in_the_bar_whose_filter_takes_it(seeded, origin):
-    ratios = [None, 1, *(low * factor for low in STEPS[origin][1:] for factor in (0.999, 1, 1.001))]
+    ratios = [None, 1, *(low * factor for low in BAR_EDGES[origin][1:] for factor in (0.999, 1, 1.001))]
     for number, ratio in enumerate(ratios):
         add_sample(seeded, toy.record(f"x{number}"), origin=origin, log_ratio=ratio and math.log(ratio))
     types = ProjectTypes(seeded)
@@ -89,19 +89,19 @@ def test_the_tallies_put_a_ratio_in_the_bar_whose_filter_takes_it(seeded, origin
 def test_the_overview_of_a_long_log_probes_for_unlabelled_queries(seeded, load, weaksup, monkeypatch):
     def standing():
         now = status.project_status(seeded)
-        return now.has_unread_queries, now.possible["label"]
+        return now.has_unlabelled_queries, now.possible["label"]
 
     load("queries", "".join(f"query {number}\n" for number in range(20)))
     weaksup("label", "shop")
     assert standing() == (False, False)
-    monkeypatch.setattr(counts, "PROBED", 3)
+    monkeypatch.setattr(counts, "SAMPLE_SIZE", 3)
     assert standing() == (None, True)
     load("queries", "one more\n")
-    assert (standing(), label.due(seeded.versions.get()).count()) == ((True, True), 1)
+    assert (standing(), label.queries_to_label(seeded.versions.get()).count()) == ((True, True), 1)
 
 
 def test_a_large_audit_gives_the_most_that_it_would_approve(corrected, member, monkeypatch):
-    monkeypatch.setattr(audits, "LOOKED_UP", 0)
+    monkeypatch.setattr(audits, "MAX_EXACT_COUNT", 0)
     reviewer, others = member(Role.REVIEWER), corrected.samples.count() - 1
     reviewer.post(reverse("start-audit", args=[corrected.pk]), {"size": 1})
     audit = corrected.audits.get()

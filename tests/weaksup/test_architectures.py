@@ -63,7 +63,7 @@ def test_it_trains_is_saved_reads_corrects_teaches_and_is_fine_tuned(choices, en
             correct(engine, {})
 
     monkeypatch.setattr(distillation, "MIN_STEPS", 60)
-    monkeypatch.setattr(distillation, "MADE_PER_QUERY", 1)
+    monkeypatch.setattr(distillation, "MAX_SYNTHETIC_PER_QUERY", 1)
     student = Design(encoder, "idcnn").create(engine.labels, MATERIAL, Trainer())
     distillation.distill(engine, student, MATERIAL, Trainer())
     assert score(TEST, student.predict(TEXTS)).f1 > 0.8
@@ -176,7 +176,7 @@ def test_spacy_cuts_mixed_text_where_spans_end(encoder, tmp_path):
 
 def test_a_line_of_tags_and_words_gives_its_record_back_and_a_malformed_one_nothing():
     records = [*TRAIN, toy.record("[joe's 2|merchant][火锅|dish]!")]
-    assert [daga.parsed(daga.linearised(record)) for record in records] == records
+    assert [daga.parse(daga.linearise(record)) for record in records] == records
     begin, inside = ("dish", True), ("dish", False)
     malformed = [
         [inside, "a"],
@@ -185,12 +185,12 @@ def test_a_line_of_tags_and_words_gives_its_record_back_and_a_malformed_one_noth
         [begin, "a", " b", inside, " c"],
         [("place", True), "a", inside, " b"],
     ]
-    assert {daga.parsed(line) for line in malformed} == {None}
+    assert {daga.parse(line) for line in malformed} == {None}
 
 
 def test_generated_queries_are_new_consistent_and_never_a_dev_query():
     marked = ["[a|dish]", "[a|dish]", "[b|dish]", "[B|place]", "[gold|dish]", "[dev|dish]", "bare"]
     samples = [*map(toy.record, marked), None]
-    assert daga.filtered(samples, [toy.record("GOLD")], {daga.text_key("dev")}) == [toy.record("[a|dish]")]
+    assert daga.filter_samples(samples, [toy.record("GOLD")], {daga.text_key("dev")}) == [toy.record("[a|dish]")]
     generated = daga.generate(TRAIN[:30], set(), Trainer())
     assert len(set(generated) & set(toy.gold()[30:])) > 10

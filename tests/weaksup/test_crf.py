@@ -114,7 +114,7 @@ def test_an_impossible_sequence_is_not_decoded_however_much_the_emissions_want_i
 
 def test_a_crf_can_take_over_anothers_weights(case):
     other = Crf(case[0].tagset)
-    other.adopt(case[0].transitions)
+    other.set_transitions(case[0].transitions)
     assert other.transitions == pytest.approx(case[0].transitions, abs=1e-3)
 
 

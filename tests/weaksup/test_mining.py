@@ -45,7 +45,7 @@ def test_a_phrase_may_hold_a_joining_mark_but_no_stop_and_no_space_between_chine
     found = Sequences(Counter(["at Joe's! 火锅 烧烤", "AT JOE'S! 火锅 烧烤吧"]))
     names = {fold(found.usages(number)[0].phrase) for number in np.flatnonzero(found.could_be_names)}
     assert names == {"at", "joe", "at joe", "joe's", "at joe's", "火锅", "烧烤"}
-    assert (found.numbers_of(["ｊｏｅ's", "joe's pizza", "火锅烧烤", ""]) != NONE).tolist() == [
+    assert (found.ids_of(["ｊｏｅ's", "joe's pizza", "火锅烧烤", ""]) != NONE).tolist() == [
         True,
         False,
         False,
@@ -58,13 +58,13 @@ def test_every_usage_shows_its_phrase_inside_a_piece_of_a_text(texts):
     found = Sequences(Counter(texts))
     for number in range(len(found)):
         for usage in found.usages(number):
-            assert found.numbers_of([usage.phrase]) == [number]
+            assert found.ids_of([usage.phrase]) == [number]
             assert any(usage.text in text for text in texts)
 
 
 def test_compactness_agrees_with_scipy():
     found = Sequences(Counter(["x y a", "x y b", "x y c", "x a", "b y", "c y", "a b c"]))
-    [pair], total = found.numbers_of(["x y"]), len(found.words.numbers)
+    [pair], total = found.ids_of(["x y"]), len(found.words.ids)
     pmi, _, chi_square, ratio = (column[pair] for column in features.compactness(found))
     table = [[3, 1], [2, total - 6]]
     assert pmi == pytest.approx(np.log(3 * total / (4 * 5)))
@@ -75,9 +75,9 @@ def test_compactness_agrees_with_scipy():
 def test_a_known_names_features_do_not_give_it_away():
     texts, entries, _ = toy.reviews()
     found, names = Sequences(texts), [entry.text for entry in entries]
-    numbers = found.numbers_of(names)
+    numbers = found.ids_of(names)
     rows = [
-        features.features_of(found, names[skipped:], np.isin(np.arange(len(found)), numbers[skipped:]))[numbers[0]]
+        features.feature_matrix(found, names[skipped:], np.isin(np.arange(len(found)), numbers[skipped:]))[numbers[0]]
         for skipped in (0, 1)
     ]
     assert rows[0] == pytest.approx(rows[1], abs=0.05)

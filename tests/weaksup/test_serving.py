@@ -30,7 +30,7 @@ def test_requests_that_arrive_meanwhile_are_answered_in_one_batch():
 
 
 def test_frequent_texts_are_remembered_and_failures_are_not(monkeypatch):
-    monkeypatch.setattr(serving, "TEXTS_REMEMBERED", 2)
+    monkeypatch.setattr(serving, "MAX_CACHED_TEXTS", 2)
     asked = []
     batcher = Batcher(lambda texts: asked.extend(texts) or [1 / int(text) for text in texts])
     assert [batcher([text]) for text in "12141"] == [[1], [0.5], [1], [0.25], [1]]
@@ -45,18 +45,18 @@ def test_a_quick_rebuild_is_waited_for_and_a_slow_one_is_not():
     built, gate = [], threading.Event()
     gate.set()
     value = RevisionCache(lambda: gate.wait() and (built.append(1) or len(built)), max_wait=1)
-    assert [value.at(1), value.at(1), value.at(2), value.at(1)] == [1, 1, 2, 2]
+    assert [value.get(1), value.get(1), value.get(2), value.get(1)] == [1, 1, 2, 2]
     gate.clear()
-    assert [value.at(3), value.at(3)] == [2, 2]
+    assert [value.get(3), value.get(3)] == [2, 2]
     gate.set()
-    while value.at(3) == 2:
+    while value.get(3) == 2:
         time.sleep(0.01)
-    assert value.at(3) == len(built) == 3
+    assert value.get(3) == len(built) == 3
 
 
 def test_a_failed_build_is_tried_again():
     divisors = iter([0, 2])
     value = RevisionCache(lambda: 1 / next(divisors), max_wait=1)
     with pytest.raises(ZeroDivisionError):
-        value.at(1)
-    assert value.at(1) == 0.5
+        value.get(1)
+    assert value.get(1) == 0.5

@@ -119,10 +119,10 @@ class InputFile:
                     yield item
 
     def report_bad_row(self, number: int, cause: Message, row: Any) -> None:
-        self.report.on_fault(BadRow(self.name, Message(self.place, number=number), cause, row))
+        self.report.on_bad_row(BadRow(self.name, Message(self.place, number=number), cause, row))
 
 
-def is_plain(file: IO[bytes]) -> bool:
+def is_uncompressed(file: IO[bytes]) -> bool:
     """Return whether the file is uncompressed, so that its size bounds the work of reading it, and close it."""
     with file:
         return not file.read(4).startswith((_ZIP, _GZIP, _OLD_EXCEL, ZLIB_MAGIC))

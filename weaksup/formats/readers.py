@@ -80,7 +80,7 @@ class Readers(Generic[Item]):
         """Yield the file's rows. `name` replaces the path in messages, where the path would mean nothing."""
         options, report, name = options or Options(), report or FileReport(), name or str(path)
         if options.format:
-            choose(self.by_format, options.format)
+            for_format(self.by_format, options.format)
         is_empty = True
         with _seekable(Path(path), name) as local, input_files(local, name, options, report) as files:
             for file in files:
@@ -96,7 +96,7 @@ class Readers(Generic[Item]):
                 raise WeaksupError(join_sentences([Message("the file holds no rows to load."), *report.notes]))
 
 
-def choose(formats: Mapping[str, Item], format: str) -> Item:
+def for_format(formats: Mapping[str, Item], format: str) -> Item:
     if format not in formats:
         raise WeaksupError(
             "The format {format!r} cannot hold this kind of data; choose from {choices}.",

@@ -24,15 +24,15 @@ class Columns(NamedTuple):
     has_header: bool
 
 
-def refuse(bad_row: BadRow) -> None:
+def raise_bad_row(bad_row: BadRow) -> None:
     raise LineError(bad_row.place, bad_row.cause)
 
 
 @dataclass
 class FileReport:
-    """A report is filled in as a file is read or written. A bad row stops reading, unless `on_fault` returns."""
+    """A report is filled in as a file is read or written. A bad row stops reading, unless `on_bad_row` returns."""
 
-    on_fault: Callable[[BadRow], None] = refuse
+    on_bad_row: Callable[[BadRow], None] = raise_bad_row
     format: str = ""
     encoding: str = ""
     columns: Columns | None = None

@@ -58,7 +58,7 @@ class Writer:
         return self.suffix in (".spacy", ".xlsx")
 
     @property
-    def lacks(self) -> Message:
+    def unsupported(self) -> Message:
         return join_with_commas(loss.what for loss in self.losses)
 
     def write(self, items: Iterable[Any], report: FileReport | None = None) -> Iterator[str] | Iterator[bytes]:

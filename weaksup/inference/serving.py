@@ -11,7 +11,7 @@ from weaksup.threads import core_count
 
 Value = TypeVar("Value")
 
-TEXTS_REMEMBERED = 100_000
+MAX_CACHED_TEXTS = 100_000
 MAX_CACHED_LENGTH = 200
 
 
@@ -50,7 +50,7 @@ class Batcher(Generic[Value]):
             return
         with self._lock:
             self._cache.update(pair for pair in answers.items() if len(pair[0]) <= MAX_CACHED_LENGTH)
-            while len(self._cache) > TEXTS_REMEMBERED:
+            while len(self._cache) > MAX_CACHED_TEXTS:
                 self._cache.popitem(last=False)
         for _, future in requests:
             future.set_result(answers)
@@ -66,7 +66,7 @@ class RevisionCache(Generic[Value]):
         self._lock = threading.Lock()
         self._builder = ThreadPoolExecutor(1)
 
-    def at(self, revision: int) -> Value:
+    def get(self, revision: int) -> Value:
         while True:
             with self._lock:
                 if self._pending and self._pending[1].done():

@@ -14,7 +14,7 @@ Columns = Iterator[np.ndarray]
 STOP_WORDS = 30
 
 
-def features_of(ngrams: Sequences, names: Sequence[str], is_known: np.ndarray) -> FloatArray:
+def feature_matrix(ngrams: Sequences, names: Sequence[str], is_known: np.ndarray) -> FloatArray:
     """Return the features, shape (sequences, features). A row does not reveal whether its sequence is a known name."""
     families = [frequency(ngrams), compactness(ngrams), informativeness(ngrams), completeness(ngrams)]
     families += name_overlap(ngrams, names, is_known), neighbour_overlap(ngrams, is_known)
@@ -36,7 +36,7 @@ def frequency(ngrams: Sequences) -> Columns:
 
 def compactness(ngrams: Sequences) -> Columns:
     """Yield PMI, t, chi-square and likelihood ratio, at the cut where the two parts are likeliest to meet by chance."""
-    total, counts, rows = len(ngrams.words.numbers), ngrams.counts.astype(float), np.arange(len(ngrams))
+    total, counts, rows = len(ngrams.words.ids), ngrams.counts.astype(float), np.arange(len(ngrams))
     left, right = np.zeros((2, len(ngrams)))
     for cut in range(MAX_LENGTH - 1):
         parts = counts[ngrams.heads[:, cut]], counts[ngrams.tails[rows, np.maximum(ngrams.lengths - cut - 2, 0)]]
@@ -75,10 +75,10 @@ def name_overlap(ngrams: Sequences, names: Sequence[str], is_known: np.ndarray) 
     """Count the other names that begin as a sequence does, end as it does, and contain its words."""
     name_words = Words(names, ngrams.vocabulary)
     begins, ends, contains = np.zeros((3, len(ngrams)))
-    for length, (positions, numbers) in enumerate(ngrams.find_in(name_words), 1):
-        begins += np.bincount(numbers, name_words.numbers[positions - 1] == BREAK, len(ngrams))
-        ends += np.bincount(numbers, name_words.numbers[positions + length] == BREAK, len(ngrams))
-        contains += np.bincount(np.unique(numbers << 32 | name_words.rows[positions]) >> 32, minlength=len(ngrams))
+    for length, (positions, ids) in enumerate(ngrams.find_in(name_words), 1):
+        begins += np.bincount(ids, name_words.ids[positions - 1] == BREAK, len(ngrams))
+        ends += np.bincount(ids, name_words.ids[positions + length] == BREAK, len(ngrams))
+        contains += np.bincount(np.unique(ids << 32 | name_words.rows[positions]) >> 32, minlength=len(ngrams))
     for chains, at_edge in ((ngrams.heads, begins), (ngrams.tails, ends)):
         for part in (chains[:, 0], chains[:, 1], chains[:, -1]):
             others = np.maximum(at_edge[part] - is_known, 0)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from weaksup.mining import Usage
-from weaksup.mining.words import BREAK, JOINERS, Numbers, Vocabulary, Words
+from weaksup.mining.words import BREAK, JOINERS, Ids, Vocabulary, Words
 from weaksup.tokenized import IntArray
 
 MAX_LENGTH = 8
@@ -29,10 +29,10 @@ class Sequences:
         self.words = words = Words(list(texts), self.vocabulary)
         self._keys: list[IntArray] = []
         repeats, min_texts = np.fromiter(texts.values(), float, len(texts)), max(2, len(texts) // TEXTS_PER_MENTION)
-        starts, id_at = np.flatnonzero(words.numbers != BREAK), np.zeros(len(words.numbers), np.int32)
+        starts, id_at = np.flatnonzero(words.ids != BREAK), np.zeros(len(words.ids), np.int32)
         levels, first_id, rng = [], 0, np.random.default_rng(0)
         for length in range(1, MAX_LENGTH + 1):
-            keys, groups = np.unique(_keys(id_at[starts], words.numbers[starts + length - 1]), return_inverse=True)
+            keys, groups = np.unique(_keys(id_at[starts], words.ids[starts + length - 1]), return_inverse=True)
             order = groups.argsort(kind="stable")
             starts, groups = starts[order], groups[order]
             is_new_text = (np.diff(groups, prepend=NONE) != 0) | (np.diff(words.rows[starts], prepend=NONE) != 0)
@@ -71,9 +71,9 @@ class Sequences:
 
     def _neighbours(self, groups: IntArray, positions: IntArray, size: int) -> sparse.csr_array:
         ones = np.ones(len(positions), np.float32)
-        return sparse.csr_array((ones, (groups, self.words.numbers[positions])), (size, len(self.vocabulary)))
+        return sparse.csr_array((ones, (groups, self.words.ids[positions])), (size, len(self.vocabulary)))
 
-    def _chains(self, one_shorter: Numbers) -> Numbers:
+    def _chains(self, one_shorter: Ids) -> Ids:
         chains = np.arange(len(self), dtype=np.int32)[:, None].repeat(MAX_LENGTH, 1)
         for length in range(2, MAX_LENGTH + 1):
             rows = self.lengths == length
@@ -85,35 +85,35 @@ class Sequences:
         """Return a mask of the sequences that have more than one character, and no punctuation at either end."""
         firsts = self._starts[:, 0]
         words, lasts = self.words, firsts + self.lengths - 1
-        has_no_mark = np.minimum(words.numbers[firsts], words.numbers[lasts]) > len(JOINERS)
+        has_no_mark = np.minimum(words.ids[firsts], words.ids[lasts]) > len(JOINERS)
         return np.asarray(has_no_mark & (words.ends[lasts] - words.starts[firsts] > 1))
 
     def find_in(self, other: Words) -> Iterator[tuple[IntArray, IntArray]]:
         """Yield, for each length from 1, the positions where these sequences begin in other texts, and their ids."""
-        starts = np.flatnonzero(other.numbers != BREAK)
+        starts = np.flatnonzero(other.ids != BREAK)
         matched, first_id = np.zeros(len(starts), np.int64), 0
         for step, level_keys in enumerate(self._keys):
-            keys = _keys(matched, other.numbers[starts + step])
+            keys = _keys(matched, other.ids[starts + step])
             nearest = level_keys.searchsorted(keys)
             hit = np.append(level_keys, NONE)[nearest] == keys
             starts, matched = starts[hit], first_id + nearest[hit]
             first_id += len(level_keys)
             yield starts, matched
 
-    def numbers_of(self, texts: Sequence[str]) -> IntArray:
+    def ids_of(self, texts: Sequence[str]) -> IntArray:
         """Return the id of the sequence that equals each text, or NONE."""
-        other, numbers = Words(texts, self.vocabulary), np.full(len(texts), NONE)
+        other, ids = Words(texts, self.vocabulary), np.full(len(texts), NONE)
         for length, (starts, matched) in enumerate(self.find_in(other), 1):
             rows = other.rows[starts]
             is_whole = (other.offsets[rows] == starts) & (other.offsets[rows + 1] == starts + length + 1)
-            numbers[rows[is_whole]] = matched[is_whole]
-        return numbers
+            ids[rows[is_whole]] = matched[is_whole]
+        return ids
 
-    def usages(self, number: int) -> tuple[Usage, ...]:
+    def usages(self, sequence_id: int) -> tuple[Usage, ...]:
         """Return a few usages from all over the corpus, with long texts trimmed."""
         words, usages = self.words, []
-        for first in self._starts[number].tolist():
-            row, last = words.rows[first], first + self.lengths[number] - 1
+        for first in self._starts[sequence_id].tolist():
+            row, last = words.rows[first], first + self.lengths[sequence_id] - 1
             low, high = (
                 max(first - CONTEXT_WORDS, words.offsets[row]),
                 min(last + CONTEXT_WORDS, words.offsets[row + 1] - 2),
@@ -125,5 +125,5 @@ class Sequences:
         return tuple(dict.fromkeys(usages))
 
 
-def _keys(shorter: np.ndarray, words: Numbers) -> IntArray:
+def _keys(shorter: np.ndarray, words: Ids) -> IntArray:
     return shorter.astype(np.int64) << 32 | words

@@ -13,7 +13,7 @@ from weaksup.errors import WeaksupError
 from weaksup.messages import Message
 from weaksup.mining import MAX_CANDIDATES, Candidate, Usage, contexts
 from weaksup.mining.ensemble import MIN_POSITIVES, ensemble_scores
-from weaksup.mining.features import features_of, unsupervised_scores
+from weaksup.mining.features import feature_matrix, unsupervised_scores
 from weaksup.mining.sequences import NONE, Sequences
 from weaksup.spans import Entry
 from weaksup.tokens import fold
@@ -124,14 +124,14 @@ def build_shortlist(
     """Choose the candidates by statistics alone. This is the part whose work grows with the corpus."""
     progress(Message("Counting phrases"), 0, 0)
     ngrams = Sequences(texts)
-    entry_numbers, is_eligible = ngrams.numbers_of([entry.text for entry in entries]), ngrams.could_be_names
-    is_known = _mask(ngrams, entry_numbers) & is_eligible
-    is_candidate = is_eligible & ~is_known & ~_mask(ngrams, ngrams.numbers_of(barred))
+    entry_ids, is_eligible = ngrams.ids_of([entry.text for entry in entries]), ngrams.could_be_names
+    is_known = _mask(ngrams, entry_ids) & is_eligible
+    is_candidate = is_eligible & ~is_known & ~_mask(ngrams, ngrams.ids_of(barred))
 
     progress(Message("Scoring phrases by their statistics"), 0, 0)
     scores = np.zeros(len(ngrams))
     if min(is_known.sum(), is_candidate.sum()) >= MIN_POSITIVES:
-        features = features_of(ngrams, list({fold(entry.text): None for entry in entries}), is_known)[is_eligible]
+        features = feature_matrix(ngrams, list({fold(entry.text): None for entry in entries}), is_known)[is_eligible]
         scores[is_eligible] = ensemble_scores(features, is_known[is_eligible], rng)
     elif is_candidate.any():
         scores = unsupervised_scores(ngrams)
@@ -139,20 +139,20 @@ def build_shortlist(
     size = min(limit, len(ranked), max(MIN_SHORTLIST, round(SHORTLISTED_SHARE * len(ranked))))
     negatives = rng.permutation(ranked[size:])[: max(MIN_SHORTLIST, size // 20)]
     rows = np.concatenate([ranked[:size], negatives, rng.permutation(np.flatnonzero(is_known))[:MAX_KNOWN_NAMES]])
-    row_of = {number: row for row, number in enumerate(rows.tolist())}
+    row_of = {sequence_id: row for row, sequence_id in enumerate(rows.tolist())}
     return Shortlist(
         size,
         list(map(ngrams.usages, rows)),
         ngrams.frequencies[rows],
         logit(0.005 + 0.99 * scores[rows]),
         is_known[rows],
-        _mask(ngrams, ngrams.numbers_of(searches))[rows],
-        [(row_of[i], entry) for entry, i in zip(entries, entry_numbers.tolist(), strict=True) if i in row_of],
+        _mask(ngrams, ngrams.ids_of(searches))[rows],
+        [(row_of[i], entry) for entry, i in zip(entries, entry_ids.tolist(), strict=True) if i in row_of],
     )
 
 
-def _mask(ngrams: Sequences, numbers: np.ndarray) -> np.ndarray:
-    return np.bincount(numbers[numbers != NONE], minlength=len(ngrams)) > 0
+def _mask(ngrams: Sequences, ids: np.ndarray) -> np.ndarray:
+    return np.bincount(ids[ids != NONE], minlength=len(ngrams)) > 0
 
 
 def _bare_entries(entries: Iterable[Entry], type_counts: Counter[str]) -> list[Entry]:

@@ -30,7 +30,7 @@ class Crf(nn.Module):
         return transition_matrix(*(part.numpy(force=True) for part in self._scores()))
 
     @torch.no_grad()
-    def adopt(self, matrix: FloatArray) -> None:
+    def set_transitions(self, matrix: FloatArray) -> None:
         """Copy another CRF's `transitions`."""
         scores = torch.from_numpy(matrix).to(self.penalties.device) - self.penalties
         self.weights.start_transitions.copy_(scores[-1, :-1])

@@ -30,7 +30,7 @@ Symbol = str | tuple[str, bool]
 END = ""
 
 
-def linearised(record: Record) -> list[Symbol]:
+def linearise(record: Record) -> list[Symbol]:
     tokens, tags = tokenize(record.text, record.spans), {}
     for span in record.spans:
         first, stop = token_range(tokens, span)
@@ -42,7 +42,7 @@ def linearised(record: Record) -> list[Symbol]:
     return symbols
 
 
-def parsed(symbols: Sequence[Symbol]) -> Record | None:
+def parse(symbols: Sequence[Symbol]) -> Record | None:
     """Parse the symbols, or return None if a tag lacks its word or continues no span of its own label."""
     text, spans, tag = "", list[Span](), None
     for symbol in symbols:
@@ -58,7 +58,9 @@ def parsed(symbols: Sequence[Symbol]) -> Record | None:
     return None if tag else Record(text, tuple(spans))
 
 
-def filtered(samples: Sequence[Record | None], gold: Sequence[Record], excluded_keys: Container[int]) -> list[Record]:
+def filter_samples(
+    samples: Sequence[Record | None], gold: Sequence[Record], excluded_keys: Container[int]
+) -> list[Record]:
     """Return the samples that are well formed, have a span, are new, and whose text never came with other spans."""
     known = {text_key(record.text) for record in gold}
     distinct = dict.fromkeys(sample for sample in samples if sample)
@@ -96,7 +98,7 @@ class _LanguageModel(Network):
 
 
 def generate(gold: Sequence[Record], excluded_keys: Container[int], trainer: "Trainer") -> list[Record]:
-    lines = [line for line in map(linearised, gold) if len(line) <= MAX_SYMBOLS]
+    lines = [line for line in map(linearise, gold) if len(line) <= MAX_SYMBOLS]
     symbols = list(dict.fromkeys([END, *(symbol for line in lines for symbol in line)]))
     index_of = {symbol: index for index, symbol in enumerate(symbols)}
     rows = [torch.tensor([0, *map(index_of.__getitem__, line), 0]) for line in lines]
@@ -108,4 +110,4 @@ def generate(gold: Sequence[Record], excluded_keys: Container[int], trainer: "Tr
     source = BatchSource(rows, BATCH, lambda row: row, use_all=False)
     trainer.run(Message("A language model learns the gold"), model, steps, source)
     samples = model.sample(min(MAX_SAMPLES, SAMPLES_PER_GOLD * len(gold)))
-    return filtered([parsed([symbols[index] for index in sample]) for sample in samples], gold, excluded_keys)
+    return filter_samples([parse([symbols[index] for index in sample]) for sample in samples], gold, excluded_keys)

@@ -28,8 +28,8 @@ OBJECTIVES: tuple[Objective, ...] = get_args(Objective)
 RAW_BUDGET = 200_000
 ENTRY_BUDGET = 10_000
 # Where queries are fewer than this, the rest are made from them, up to so many from each.
-ENOUGH_QUERIES = 40_000
-MADE_PER_QUERY = 10
+TARGET_QUERIES = 40_000
+MAX_SYNTHETIC_PER_QUERY = 10
 TEMPERATURE = 3.0
 # For each tagger: the texts in a batch, the passes over them, and the most steps.
 SCHEDULES = {"idcnn": (64, 10, 15_000)}
@@ -100,7 +100,7 @@ def synthetic_queries(labelled: Sequence[tuple[str, Example]], material: Materia
     for text, example in labelled:
         for start, end, label in example.spans:
             predicted_names.setdefault(label, []).append(text[start:end])
-    for _ in range(min(ENOUGH_QUERIES - len(labelled), MADE_PER_QUERY * len(labelled))):
+    for _ in range(min(TARGET_QUERIES - len(labelled), MAX_SYNTHETIC_PER_QUERY * len(labelled))):
         text, example = rng.choice(labelled)
         names = predicted_names if rng.random() < 0.5 else predicted_names | entry_names
         yield swap_names(Record(text, tuple(example.spans)), names, rng, material.excluded_keys).text
@@ -133,7 +133,7 @@ def _soft_loss(
     import torch
     from torch.nn import functional
 
-    student.crf.adopt(teacher.transitions)
+    student.crf.set_transitions(teacher.transitions)
 
     def soft(batch: Sequence[Example]) -> "Tensor":
         logits = student.emissions(batch)

@@ -20,7 +20,7 @@ from labeling.api.schemas import (
     paginate,
     responses,
     spans_out,
-    started,
+    start_job,
 )
 from labeling.api.tokens import MANAGER
 from labeling.common.paging import MergedScan
@@ -72,7 +72,7 @@ def load(request: Request, project_id: Path[int], given: Form[LoadIn], file: Fil
     if unknown := request.POST.keys() - LoadIn.model_fields.keys():
         raise WeaksupError("There is no option {name}.", name=quoted(min(unknown)))
     project, params = request.access.project, params_from(LoadParams, given, request.user)
-    return started(request, load_job(project, store_upload(project, file), params))
+    return start_job(request, load_job(project, store_upload(project, file), params))
 
 
 @router.get("/loads", response=responses(Page[LoadOut]), auth=MANAGER)

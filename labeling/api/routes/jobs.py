@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Path, Query, Router, Status
 
 from labeling.api.params import json_schema, params_from
-from labeling.api.schemas import Cursor, JobOut, Page, file_response, paginate, responses, started
+from labeling.api.schemas import Cursor, JobOut, Page, file_response, paginate, responses, start_job
 from labeling.api.tokens import MANAGER
 from labeling.datasets.bad_rows import open_bad_rows
 from labeling.jobs import dispatch
@@ -26,7 +26,7 @@ def _add_start_route(kind: UserJobKind) -> None:
     schema = json_schema(kind.params)
 
     def start(request: Request, project_id: Path[int], given: schema) -> Any:  # type: ignore[valid-type]
-        return started(request, kind.prepare(request.access.project, params_from(kind.params, given, request.user)))
+        return start_job(request, kind.prepare(request.access.project, params_from(kind.params, given, request.user)))
 
     start.__name__, start.__doc__ = kind.name, kind.params.__doc__
     router.post(f"/{kind.name}", response=responses(JobOut, 202), auth=MANAGER)(start)

@@ -6,7 +6,7 @@ from ninja import File, Form, Path, Query, Router, Schema, UploadedFile
 from pydantic import Field
 
 from labeling.api.params import form_schema, params_from
-from labeling.api.schemas import Absent, Cursor, Id, JobOut, Name, Page, StrictInput, responses, started
+from labeling.api.schemas import Absent, Cursor, Id, JobOut, Name, Page, StrictInput, responses, start_job
 from labeling.api.tokens import MANAGER, REVIEWER
 from labeling.corpus import selectors
 from labeling.jobs.inputs import store_uploads
@@ -60,7 +60,7 @@ def mine(
     """Start a mining job. With no file, it mines the project's raw queries."""
     project, params = request.access.project, params_from(MineParams, given, request.user)
     with store_uploads(project, file, documents) as inputs:
-        return started(request, mining_job(project, params, *inputs))
+        return start_job(request, mining_job(project, params, *inputs))
 
 
 @router.get("/candidates", response=responses(Page[CandidateOut]))
@@ -68,7 +68,7 @@ def list_candidates(
     request: Request, project_id: Path[int], paging: Query[Cursor], state: CandidateState = CandidateState.PENDING
 ) -> Any:
     """List candidates, pending ones best first. The cursor is an offset, so start again after deciding on some."""
-    rows = list(candidates.listed(request.access.project, state)[paging.cursor : paging.cursor + paging.limit + 1])
+    rows = list(candidates.in_state(request.access.project, state)[paging.cursor : paging.cursor + paging.limit + 1])
     items = [vars(row) | {"type": row.type_id and request.types.name(row.type_id)} for row in rows[: paging.limit]]
     return {"items": items, "next": paging.cursor + paging.limit if len(rows) > paging.limit else None}
 

@@ -21,7 +21,7 @@ from labeling.api.schemas import (
     file_response,
     paginate,
     responses,
-    started,
+    start_job,
 )
 from labeling.api.tokens import MANAGER
 from labeling.corpus import selectors
@@ -112,7 +112,7 @@ def get_model(request: Request, project_id: Path[int], number: int) -> Any:
 def evaluate(request: Request, project_id: Path[int], number: int) -> Any:
     """Start a job that scores the model on the current data."""
     project = request.access.project
-    return started(request, evaluation_job(project, [get_object_or_404(project.versions, number=number)]))
+    return start_job(request, evaluation_job(project, [get_object_or_404(project.versions, number=number)]))
 
 
 @router.post("/models/{int:number}/activate", response=responses(None, 204), auth=MANAGER)

@@ -35,7 +35,7 @@ def _purge(project: Project) -> None:
         rows: QuerySet = model._default_manager.filter(project=project).order_by()
         while ids := list(rows.values_list("pk", flat=True)[:BATCH_ROWS]):
             model._default_manager.filter(pk__in=sql_list(ids)).delete()
-    files.remove(project.folder)
+    files.delete_folder(project.folder)
     project.delete()
 
 

@@ -19,8 +19,8 @@ from labeling.projects.models import Project
 from labeling.review.samples import retire_stale_queries
 from weaksup.errors import WeaksupError
 from weaksup.formats.options import Options
-from weaksup.formats.readers import FORMATS, choose
-from weaksup.formats.report import FileReport, refuse
+from weaksup.formats.readers import FORMATS, for_format
+from weaksup.formats.report import FileReport, raise_bad_row
 from weaksup.messages import Message
 from weaksup.params import param
 from weaksup.spans import checked_label
@@ -48,7 +48,7 @@ class LoadParams(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.format:
-            choose(readers_for(self.kind).by_format, self.format)
+            for_format(readers_for(self.kind).by_format, self.format)
         for name in filter(None, [self.type, *self.rename.values()]):
             checked_label(name)
         if self.replace and self.kind != LoadKind.DICTIONARY:
@@ -76,7 +76,7 @@ def _load(run: Run, path: str, params: LoadParams) -> None:
 
     on_progress(0)
     with BadRowsWriter() as bad_rows:
-        report = FileReport(bad_rows.add if params.skip_bad else refuse)
+        report = FileReport(bad_rows.add if params.skip_bad else raise_bad_row)
         items = readers_for(params.kind).stream(path, params, name=name, report=report)
         with parse_file(items, on_progress) as contents, staging.staging(run, kind=params.kind, file_name=name) as load:
             summary = _stage(run, load, contents, params)

@@ -13,9 +13,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from labeling.common.database import batched
-from labeling.common.files import on_disk
+from labeling.common.files import local_path
 from labeling.corpus import selectors
-from labeling.corpus.loading import known_rows
+from labeling.corpus.loading import existing_rows_by_text
 from labeling.corpus.models import LoadKind, Upload, splits_of, text_fields
 from labeling.corpus.parsed_file import ParsedFile, parse_file, readers_for
 from labeling.datasets.bad_rows import excerpt, printable
@@ -27,7 +27,7 @@ from labeling.jobs.models import Job
 from labeling.jobs.run import Run
 from labeling.projects.models import Project
 from weaksup.errors import WeaksupError
-from weaksup.formats.input_file import is_plain
+from weaksup.formats.input_file import is_uncompressed
 from weaksup.formats.options import Options
 from weaksup.formats.report import BadRow, FileReport
 from weaksup.messages import Message, message_to_json
@@ -54,7 +54,9 @@ def refresh(upload: Upload, options: Options, *, by: User) -> None:
     if upload.job:
         dispatch.cancel(upload.job)
     upload.options, upload.preview, upload.job = asdict(options), None, None
-    is_quick = default_storage.size(upload.file) <= MAX_INLINE_BYTES and is_plain(default_storage.open(upload.file))
+    is_quick = default_storage.size(upload.file) <= MAX_INLINE_BYTES and is_uncompressed(
+        default_storage.open(upload.file)
+    )
     with transaction.atomic():
         if not is_quick:
             spec = JobSpec(upload.project, "preview", Message("Check {name}", name=upload.name), {"upload": upload.pk})
@@ -91,7 +93,7 @@ def _preview(upload: Upload, on_progress: Callable[[int], None]) -> dict[str, An
 
     report = FileReport(on_bad_row)
     try:
-        with on_disk(upload.file) as path:
+        with local_path(upload.file) as path:
             items = readers_for(upload.kind).stream(path, Options(**upload.options), name=upload.name, report=report)
             with parse_file(items, on_progress) as contents:
                 preview |= _summarise(upload, contents)
@@ -110,7 +112,7 @@ def _summarise(upload: Upload, contents: ParsedFile) -> dict[str, Any]:
         else selectors.queries(project, *splits_of(upload.kind))
     )
     for batch in batched(text for text, _ in contents.grouped()) if existing.exists() else ():
-        known += len(known_rows(existing, list(map(text_fields, batch))).keys() & set(batch))
+        known += len(existing_rows_by_text(existing, list(map(text_fields, batch))).keys() & set(batch))
     return {
         "rows": contents.rows,
         "repeats": contents.rows - contents.texts,

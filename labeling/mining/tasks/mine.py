@@ -142,7 +142,7 @@ def mine_clicks(run: Run) -> None:
         with project.locked():
             create_types(project, run.params["types"].values())
             ids = ProjectTypes(project).ids
-            fields.keep_phrases(project, phrases, file["name"])
+            fields.replace_phrases(project, phrases, file["name"])
             count = fields.map_fields(project, {name: ids[label] for name, label in run.params["types"].items()})
             sentences = [
                 Message(

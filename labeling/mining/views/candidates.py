@@ -33,7 +33,7 @@ class UndoForm(forms.Form):
 def candidates(request: Request, project: Project) -> HttpResponse:
     state = request.GET.get("state", "")
     state = state if state in CandidateState.values else CandidateState.PENDING
-    rows, type_id = operations.listed(project, state), int_param(request, "type")
+    rows, type_id = operations.in_state(project, state), int_param(request, "type")
     if type_id:
         rows = rows.filter(type__in=request.types.ids_including_merged(type_id))
     offset = min(int_param(request, "skip") or 0, MAX_OFFSET)
@@ -42,7 +42,7 @@ def candidates(request: Request, project: Project) -> HttpResponse:
         "rows": page[:PAGE_SIZE],
         "state": state,
         "type_id": type_id,
-        "states": [(choice, operations.listed(project, choice).count()) for choice in CandidateState],
+        "states": [(choice, operations.in_state(project, choice).count()) for choice in CandidateState],
         "previous": max(0, offset - PAGE_SIZE) if offset else None,
         "next": offset + PAGE_SIZE if len(page) > PAGE_SIZE else None,
         "may_decide": request.access.is_reviewer and state == CandidateState.PENDING,

@@ -85,7 +85,7 @@ def estimate(version: ModelVersion, params: CorrectParams) -> Estimate:
     return Estimate(count, count * (length + MARKER_CHARACTERS) * version.seconds_per_character)
 
 
-def unread_count(version: ModelVersion) -> int:
+def uncorrected_count(version: ModelVersion) -> int:
     """Count the entries that the version has not corrected with any strategy, or 0 if it cannot correct."""
     if version.design.spec.why_no_paths:
         return 0
@@ -124,7 +124,7 @@ def correct_dictionary(run: Run) -> None:
     chunks.split(
         run, _keys_in_order(_uncorrected(version, run.params["strategy"]), run.params["limit"]), size=ENTRIES_PER_CHUNK
     )
-    work_on_chunks(run, leading=True)
+    work_on_chunks(run, is_leader=True)
     read, made = chunks.totals(run)
     if made > BATCH_ROWS:
         refresh_statistics(Sample)
@@ -136,7 +136,7 @@ def correct_dictionary(run: Run) -> None:
     run.finish(summary, "review")
 
 
-def work_on_chunks(run: Run, *, leading: bool = False) -> None:
+def work_on_chunks(run: Run, *, is_leader: bool = False) -> None:
     project, version, strategy = run.project, version_for(run), run.params["strategy"]
     engine = cache(LoadedModel(version).engine_on_ids)  # lazy: a worker that finds no chunk loads nothing
 
@@ -160,7 +160,7 @@ def work_on_chunks(run: Run, *, leading: bool = False) -> None:
         return _store(version, strategy, groups, rows)
 
     chunks.work(
-        run, fetch, compute, store, stage=Message("Correcting entries"), unit=Message("entries"), leading=leading
+        run, fetch, compute, store, stage=Message("Correcting entries"), unit=Message("entries"), is_leader=is_leader
     )
 
 

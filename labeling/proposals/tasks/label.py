@@ -52,7 +52,7 @@ def labelling_job(project: Project, params: LabelParams) -> JobSpec:
     return JobSpec(project, "label", Message("Label raw queries"), asdict(params), after=training)
 
 
-def due(version: ModelVersion) -> QuerySet[Query]:
+def queries_to_label(version: ModelVersion) -> QuerySet[Query]:
     """Return the raw queries not yet labelled by this version, decided by a person or drawn for the blind queue."""
     current = version.project.samples.filter(state__in=CURRENT).exclude(origin=Origin.ENTRY)
     settled = current.exclude(UNDECIDED, origin=Origin.QUERY, version__in=_other_versions(version))
@@ -66,9 +66,9 @@ def _other_versions(version: ModelVersion) -> QuerySet[ModelVersion]:
 def label_queries(run: Run) -> None:
     run.stage(Message("Choosing queries"))
     version = version_for(run)
-    keys = due(version).order_by("-frequency", "key").values_list("key", flat=True)[: run.params["limit"]]
+    keys = queries_to_label(version).order_by("-frequency", "key").values_list("key", flat=True)[: run.params["limit"]]
     chunks.split(run, dict.fromkeys(keys), size=QUERIES_PER_CHUNK)
-    work_on_chunks(run, leading=True)
+    work_on_chunks(run, is_leader=True)
     _, made = chunks.totals(run)
     if made > BATCH_ROWS:
         refresh_statistics(Sample)
@@ -78,7 +78,7 @@ def label_queries(run: Run) -> None:
     )
 
 
-def work_on_chunks(run: Run, *, leading: bool = False) -> None:
+def work_on_chunks(run: Run, *, is_leader: bool = False) -> None:
     project, version = run.project, version_for(run)
     # Load both once: a large dictionary takes too long to build again after each edit.
     load_once = cache(lambda: (LoadedModel(version).engine_on_ids(), selectors.dictionary(project)))
@@ -98,7 +98,7 @@ def work_on_chunks(run: Run, *, leading: bool = False) -> None:
 
     def store(chunk: Chunk, inputs: _ChunkInput, predictions: list[Prediction]) -> int:
         earlier = samples.lock_current_samples(project, Origin.QUERY, chunk.ids)
-        still_due = set(due(version).filter(key__in=sql_list(chunk.ids)).values_list("key", flat=True))
+        still_due = set(queries_to_label(version).filter(key__in=sql_list(chunk.ids)).values_list("key", flat=True))
         still_due -= {key for key, old in earlier.items() if old.is_held}
         samples.supersede(old for key, old in earlier.items() if key in still_due)
         new = [_sample_row(*pair) for pair in zip(inputs.queries, predictions, strict=True) if pair[0].key in still_due]
@@ -106,7 +106,7 @@ def work_on_chunks(run: Run, *, leading: bool = False) -> None:
         return len(new)
 
     chunks.work(
-        run, fetch, compute, store, stage=Message("Labelling queries"), unit=Message("queries"), leading=leading
+        run, fetch, compute, store, stage=Message("Labelling queries"), unit=Message("queries"), is_leader=is_leader
     )
 
 

@@ -31,7 +31,7 @@ def audit(request: Request, project: Project, audit_id: int) -> HttpResponse:
         flash(request, "Approved {count:,} in bulk. Next: fine-tune, on the overview.", count=count)
         return redirect("audit", project.pk, record.pk)
     result, approval = audits.audit_result(record, request.types), record.bulk_approvals.filter(undone_at=None).first()
-    rest, is_exact = audits.rest(record, request.types)
+    rest, is_exact = audits.count_remaining(record, request.types)
     low, high = result.interval
     context = {
         "audit": record,

@@ -8,7 +8,7 @@ from labeling.review import team as stats
 
 @project_view(Role.MANAGER)
 def team(request: Request, project: Project) -> HttpResponse:
-    daily_work = stats.work(project)
+    daily_work = stats.recent_work(project)
     daily = stats.by_day(daily_work)
     context = {
         "days": stats.DAYS,

@@ -4,7 +4,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from labeling.common.params import form_for
-from labeling.jobs.views import start_posted
+from labeling.jobs.views import start_job_from_form
 from labeling.projects.access import Request, project_view
 from labeling.projects.models import Project, Role
 from labeling.training.data import gold_script, training_gold
@@ -28,7 +28,7 @@ def choices_for(project: Project) -> dict[str, Any]:
 @project_view(Role.MANAGER)
 def train(request: Request, project: Project) -> HttpResponse:
     if request.method == "POST":
-        start_posted(request, TRAIN)
+        start_job_from_form(request, TRAIN)
         return redirect("overview", project.pk)
     # The template renders the excluded fields itself.
     fields = [
