@@ -56,7 +56,7 @@ def correct(
     )
 
     if not isinstance(engine, PathScorer):
-        raise WeaksupError("This tagger cannot score a reading, so it cannot correct one.")
+        raise WeaksupError("This tagger cannot score alternative labels, so it cannot correct a prediction.")
     corrections: list[Correction] = []
     for batch in engine.tag_batches(list(entries)):
         corrections += _corrections(batch, [entries[text] for text in batch.text.texts], strategy)

@@ -54,7 +54,7 @@ TAGGERS = {
         "weaksup.taggers.stack_lstm:StackLstmTagger",
         Message("Builds each span by shift and reduce actions."),
         _WORD_OPTIONS,
-        why_no_paths=Message("it takes one action after another, and gives no other reading a score"),
+        why_no_paths=Message("it makes one prediction step by step, and scores no alternatives"),
     ),
     "lattice": TaggerSpec(
         "weaksup.taggers.lattice:LatticeTagger",
@@ -73,7 +73,7 @@ TAGGERS = {
         "weaksup.taggers.spacy:SpacyTagger",
         Message("spaCy’s own NER. It downloads as a folder that spacy.load opens."),
         ["pipeline"],
-        why_no_paths=Message("spaCy gives one reading and no probabilities"),
+        why_no_paths=Message("spaCy gives one prediction and no probabilities"),
         weights_file="ner/model",
     ),
 }

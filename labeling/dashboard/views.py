@@ -16,6 +16,11 @@ from weaksup.training.recipes import RECIPES
 def overview(request: Request, project: Project) -> HttpResponse:
     dispatch.requeue_stalled()
     status = project_status(project)
-    context = {"now": status, "chart": f1_chart(status.versions), "recipes": RECIPES, "form": form_for(FinetuneParams)}
+    context = {
+        "status": status,
+        "chart": f1_chart(status.versions),
+        "recipes": RECIPES,
+        "form": form_for(FinetuneParams),
+    }
     allowed = status.possible if request.access.role == Role.MANAGER else {}
     return render(request, "dashboard/overview.html", context | worker_health() | {"may": allowed})

@@ -86,7 +86,9 @@ class ModelVersion(models.Model):
             for name, value in options.items()
         ]
         encoder = [self.encoder_name] if "layers" in design.spec.options else []
-        return ", ".join([design.tagger, *encoder, *parts, *["DAGA"] * self.is_augmented])
+        if self.is_augmented:
+            parts.append(translate(Message("extra generated queries")))
+        return ", ".join([design.tagger, *encoder, *parts])
 
     def labels(self, types: ProjectTypes) -> list[str]:
         return list(map(types.name, self.type_ids))

@@ -40,7 +40,7 @@ def _card(access: ProjectAccess, sample: Sample, **evidence: object) -> dict[str
     elif sample.state not in FOR_ANYONE:
         evidence["history"] = history(access, sample)[-1:]
     findings = [[*span, *finding] for span, finding in zip(sample.proposal, sample.findings, strict=False)]
-    context = {"types": access.types, "sample": sample, "readings": labellings, "findings": findings, **evidence}
+    context = {"types": access.types, "sample": sample, "corrections": labellings, "findings": findings, **evidence}
     card = {"id": sample.pk, "seen": sample.current_decision_id, "why": render_to_string("review/_why.html", context)}
     return card | editor_state(sample.text, access.types, spans, options)
 

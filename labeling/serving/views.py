@@ -14,7 +14,10 @@ from weaksup.messages import Message
 from weaksup.mining.structured import structured_query
 from weaksup.spans import checked_text
 
-MATCHINGS: dict[Matching, str] = {"plain": Message("Matching, plain"), "repaired": Message("Matching, repaired")}
+MATCHINGS: dict[Matching, str] = {
+    "plain": Message("Dictionary only"),
+    "repaired": Message("Dictionary, repaired by the model"),
+}
 
 
 @require_POST
@@ -40,4 +43,4 @@ def playground(request: Request, project: Project) -> HttpResponse:
     spans = request.types.from_stored([span[:3] for span in results[len(chosen) - 1][1]])
     types = selectors.field_types(request.types)
     query = structured_query(text, spans, types) if types else None
-    return render(request, "serving/_predictions.html", {"text": text, "readings": results, "query": query})
+    return render(request, "serving/_predictions.html", {"text": text, "predictions": results, "query": query})

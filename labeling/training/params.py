@@ -21,7 +21,7 @@ def seed_param() -> Any:
 
 
 def augment_param() -> Any:
-    return param(False, Message("First learn extra queries that a small language model writes from the gold"))
+    return param(False, Message("First train on extra queries, which a small language model generates from the gold"))
 
 
 def _is_folder(encoder: str) -> bool:

@@ -15,7 +15,7 @@ export class Outbox {
   }
 
   // Those that the server is expected to take.
-  get moving() {
+  get sendable() {
     return this.actions.filter(({ isStuck }) => !isStuck);
   }
 
@@ -56,7 +56,7 @@ export class Outbox {
       const response = await fetch(this.url, { method: "POST", body, headers, redirect: "manual", signal: AbortSignal.timeout(TIMEOUT) });
       const answer = response.ok ? await response.json() : null;
       this.trouble = answer ? null : response.type === "opaqueredirect" || [403, 404].includes(response.status) ? "signed-out" : "unreachable";
-      if (response.status === 500) this.setBack(action.sample);
+      if (response.status === 500) this.postpone(action.sample);
       return answer;
     } catch {
       this.trouble = "unreachable";
@@ -64,8 +64,8 @@ export class Outbox {
     }
   }
 
-  // One action that the server cannot digest must not hold up those on other samples.
-  setBack(sample) {
+  // One action that the server fails on must not hold up those on other samples.
+  postpone(sample) {
     for (const action of this.actions) action.isStuck ||= action.sample === sample && sample !== 0;
     this.actions.sort((a, b) => (a.sample === sample) - (b.sample === sample));
   }

@@ -1,39 +1,40 @@
-// The review desk. It keeps a few samples in hand, so the next one shows at once while the outbox does the saving.
+// The Review page. It leases a few samples ahead, so the next one shows at once while the outbox does the saving.
 import { element, marked, types } from "./drawing.js";
 import "./editor.js";
 import { Outbox } from "./outbox.js";
 
-const HAND = 12;
-const LOW_HAND = 3;
+const LEASE_SIZE = 12;
+const REFILL_AT = 3;
 const RECENT_SHOWN = 10;
 const RECENT_KEPT = 200;
-const COUNTED = 1000;
+const COUNT_LIMIT = 1000; // the server counts waiting samples only this far
+const LEASE = "deal"; // the action that only leases samples
 const TIME_TO_READ = 10_000;
 const ASK_EVERY = 5_000;
 const RENEW_EVERY = 120_000;
 
 const find = (selector) => document.querySelector(selector);
-const [desk, editor] = [find("#desk"), find("span-editor")];
-const start = JSON.parse(find("#desk-state").textContent);
-const outbox = new Outbox({ url: desk.dataset.act, prefix: start.outbox, prepare, onAnswer, onChange: render });
+const [page, editor] = [find("#review"), find("span-editor")];
+const start = JSON.parse(find("#review-state").textContent);
+const outbox = new Outbox({ url: page.dataset.act, prefix: start.outbox, prepare, onAnswer, onChange: render });
 
-let hand = []; // the first is on the screen
+let leased = []; // the first is on the screen
 let recent = start.recent;
 let waiting = 0;
-let [shown, shownAt, dealtAt, activeAt, refusedAt, takenAt] = [null, 0, 0, 0, 0, -Infinity];
+let [shown, shownAt, leasedAt, activeAt, refusedAt, takenAt] = [null, 0, 0, 0, 0, -Infinity];
 
 const newToken = () => crypto.getRandomValues(new Uint32Array(3)).join("_");
 const isInTransit = (id) => outbox.actions.some((action) => action.sample === id);
 
 function decide(action, comment) {
   // A key that was meant for a sample that has just been taken away must not land on the next.
-  const card = performance.now() - takenAt > 1000 && hand.shift();
+  const card = performance.now() - takenAt > 1000 && leased.shift();
   if (!card) return;
   const { spans } = editor;
   const made = { action, sample: card.id, token: newToken(), text: card.text, spans };
   const isEdit = action === "approve" && card.options.length && JSON.stringify(spans) !== JSON.stringify(card.spans);
   recent = [{ ...made, action: isEdit ? "edit" : action, card }, ...recent.slice(0, RECENT_KEPT)];
-  if (action !== "skip") waiting = waiting < COUNTED ? Math.max(0, waiting - 1) : waiting;
+  if (action !== "skip") waiting = waiting < COUNT_LIMIT ? Math.max(0, waiting - 1) : waiting;
   find("#taken").hidden = true;
   find("#refusal").hidden ||= performance.now() - refusedAt > TIME_TO_READ;
   outbox.add({ ...made, seen: card.seen, comment, seconds: (performance.now() - shownAt) / 1000 });
@@ -51,26 +52,26 @@ function undo() {
   if (!last) return;
   recent = recent.filter((item) => item !== last);
   if (last.card) bringBack({ ...last.card, draft: last.spans });
-  if (last.action !== "skip" && waiting < COUNTED) waiting += 1;
+  if (last.action !== "skip" && waiting < COUNT_LIMIT) waiting += 1;
   outbox.add({ action: last.action === "skip" ? "unskip" : "undo", sample: last.sample, token: last.token });
   render();
 }
 
 function bringBack(card) {
   if (shown) shown.draft = editor.spans;
-  hand = [{ ...card, isPinned: true }, ...hand.filter(({ id }) => id !== card.id)];
+  leased = [{ ...card, isPinned: true }, ...leased.filter(({ id }) => id !== card.id)];
 }
 
 function askForMore() {
-  if (!outbox.moving.length) outbox.add({ action: "deal", sample: 0, token: newToken() }, { keep: false });
+  if (!outbox.sendable.length) outbox.add({ action: LEASE, sample: 0, token: newToken() }, { keep: false });
 }
 
-// The last action in the outbox also asks for more samples, and renews the leases on those in hand.
+// The last action in the outbox also asks for more samples, and renews the current leases.
 function prepare({ action, sample, token, seen, spans = [], comment, seconds }) {
-  const fields = { action, sample, token, seen, spans: JSON.stringify(spans), comment, seconds, user: desk.dataset.user };
-  const isLow = hand.length <= LOW_HAND;
-  if (outbox.moving.length > 1 || !(isLow || action === "deal")) return fields;
-  return { ...fields, have: hand.map(({ id }) => id), want: isLow ? HAND - hand.length : 0 };
+  const fields = { action, sample, token, seen, spans: JSON.stringify(spans), comment, seconds, user: page.dataset.user };
+  const isLow = leased.length <= REFILL_AT;
+  if (outbox.sendable.length > 1 || !(isLow || action === LEASE)) return fields;
+  return { ...fields, have: leased.map(({ id }) => id), want: isLow ? LEASE_SIZE - leased.length : 0 };
 }
 
 function onAnswer(action, answer) {
@@ -78,27 +79,27 @@ function onAnswer(action, answer) {
     Object.assign(find("#refusal"), { textContent: answer.refusal, hidden: false });
     refusedAt = performance.now();
     for (const item of recent) item.isRefused ||= item.token === action.token;
-    hand = hand.filter(({ id }) => id !== action.sample);
+    leased = leased.filter(({ id }) => id !== action.sample);
   }
-  if (answer.restored && !hand.some(({ id }) => id === action.sample) && !isInTransit(action.sample)) bringBack(answer.restored);
+  if (answer.restored && !leased.some(({ id }) => id === action.sample) && !isInTransit(action.sample)) bringBack(answer.restored);
   if (answer.cards) receive(answer);
-  else if (!hand.length) askForMore();
+  else if (!leased.length) askForMore();
 }
 
 function receive({ cards, lost, waiting: count }) {
   // The project has a type that this page lacks. The outbox outlives the reload.
   if (cards.some((card) => [card.spans, ...card.options].flat().some((span) => !types.has(span[2])))) return location.reload();
   const isLost = (card) => lost.includes(card.id) && !card.isPinned && !(card === shown && find("dialog[open]"));
-  if (hand.length && isLost(hand[0])) [find("#taken").hidden, takenAt] = [false, performance.now()];
-  const isNew = (card) => !isInTransit(card.id) && !hand.some(({ id }) => id === card.id);
-  hand = [...hand.filter((card) => !isLost(card)), ...cards.filter(isNew)];
-  waiting = count < COUNTED ? Math.max(0, count - outbox.actions.length) : count;
-  dealtAt = performance.now();
+  if (leased.length && isLost(leased[0])) [find("#taken").hidden, takenAt] = [false, performance.now()];
+  const isNew = (card) => !isInTransit(card.id) && !leased.some(({ id }) => id === card.id);
+  leased = [...leased.filter((card) => !isLost(card)), ...cards.filter(isNew)];
+  waiting = count < COUNT_LIMIT ? Math.max(0, count - outbox.actions.length) : count;
+  leasedAt = performance.now();
 }
 
 function render() {
-  const [card = null] = hand;
-  const isSettled = !outbox.actions.some(({ action }) => action !== "deal");
+  const [card = null] = leased;
+  const isSettled = !outbox.actions.some(({ action }) => action !== LEASE);
   if (card !== shown && card) {
     document.querySelectorAll("#flag, #fix, #history, #type-finder").forEach((dialog) => dialog.close(""));
     find("#why").innerHTML = card.why; // drawn and escaped by the server
@@ -108,17 +109,17 @@ function render() {
   }
   shown = card;
   editor.hidden = !card;
-  // Between the last sample in hand and the server's answer there is nothing to say yet.
+  // Between the last leased sample and the server's answer there is nothing to say yet.
   const reason = card ? null : outbox.trouble ? "unreachable" : !isSettled ? null : waiting ? "held" : "done";
   find("#empty").hidden = !reason;
   for (const part of find("#empty").children) part.hidden = part.dataset.when !== reason;
-  if (reason === "done" && desk.dataset.finish) location.replace(desk.dataset.finish);
-  find("#waiting")?.replaceChildren(waiting.toLocaleString("en") + (waiting < COUNTED ? "" : "+"));
+  if (reason === "done" && page.dataset.finish) location.replace(page.dataset.finish);
+  find("#waiting")?.replaceChildren(waiting.toLocaleString("en") + (waiting < COUNT_LIMIT ? "" : "+"));
   renderRecent();
 }
 
 function renderRecent() {
-  const unsaved = outbox.actions.filter(({ action, isStuck }) => action !== "deal" && (isStuck || outbox.trouble));
+  const unsaved = outbox.actions.filter(({ action, isStuck }) => action !== LEASE && (isStuck || outbox.trouble));
   find("#unsaved").hidden = !unsaved.length || outbox.trouble === "signed-out";
   find("#unsaved span").textContent = unsaved.length;
   find("#signed-out").hidden = outbox.trouble !== "signed-out";
@@ -126,7 +127,7 @@ function renderRecent() {
   const rows = recent.slice(0, RECENT_SHOWN).map((item) => {
     const status = item.isRefused ? "refused" : unsaved.some(({ token }) => token === item.token) ? "unsaved" : item.action;
     const [row, link] = [element("li", "row"), element("a", "grow")];
-    link.href = `${desk.dataset.url}${item.sample}/`;
+    link.href = `${page.dataset.url}${item.sample}/`;
     link.append((item.drawn ??= marked(item.text, item.spans)));
     row.append(link, find("#badges").content.querySelector(`.${status}`).cloneNode(true));
     return row;
@@ -136,7 +137,7 @@ function renderRecent() {
 
 async function openWith(dialog, path, target) {
   const card = shown;
-  await htmx.ajax("GET", `${desk.dataset.url}${card.id}/${path}/`, target);
+  await htmx.ajax("GET", `${page.dataset.url}${card.id}/${path}/`, target);
   if (card === shown) find(dialog).showModal();
 }
 
@@ -153,7 +154,7 @@ const ACTIONS = {
   },
 };
 
-desk.addEventListener("click", (event) => {
+page.addEventListener("click", (event) => {
   const button = event.target.closest("[data-action]");
   // The second click of a double click would decide on a sample that nobody has read.
   if (button && !(event.detail === 2 && performance.now() - shownAt < 250)) ACTIONS[button.dataset.action](button.dataset);
@@ -172,8 +173,8 @@ find("#fix").addEventListener("keydown", (event) => {
 document.addEventListener("entry-fixed", ({ detail }) => {
   find("#fix").close();
   recent.unshift({ action: "fix", sample: shown.id, text: shown.text, spans: [] });
-  if (detail.isSettled) hand.shift();
-  else hand[0] = { ...hand[0], why: find("#entries template").innerHTML, draft: editor.spans };
+  if (detail.isSettled) leased.shift();
+  else leased[0] = { ...leased[0], why: find("#entries template").innerHTML, draft: editor.spans };
   askForMore();
   render();
 });
@@ -185,8 +186,8 @@ document.addEventListener("visibilitychange", () => document.hidden || askForMor
 
 // Leases are renewed only for someone who is there.
 setInterval(() => {
-  const isDue = activeAt > dealtAt && performance.now() - dealtAt > RENEW_EVERY;
-  if (!document.hidden && (isDue || !hand.length)) askForMore();
+  const isDue = activeAt > leasedAt && performance.now() - leasedAt > RENEW_EVERY;
+  if (!document.hidden && (isDue || !leased.length)) askForMore();
 }, ASK_EVERY);
 
 addEventListener("beforeunload", (event) => outbox.trouble === "unreachable" && !find("#unsaved").hidden && event.preventDefault());

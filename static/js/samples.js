@@ -1,4 +1,4 @@
-// The grid's keys, and its count of ticked samples.
+// The Samples page's keys, and its count of ticked samples.
 import { keyName } from "./keys.js";
 
 const boxes = () => [...document.querySelectorAll("#page [type=checkbox]")];

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from labeling.projects.types import ProjectTypes
-from tests.labeling.review_client import now
+from tests.labeling.review_client import reloaded
 from tests.processes.services import wait_until
 from weaksup.spans import Record
 
@@ -36,10 +36,10 @@ def showing(page, text):
 
 
 def settle(page):
-    """Until the desk has nothing left to send."""
+    """Wait until the Review page has nothing left to send."""
     wait_until(lambda: page.evaluate("localStorage.length === 0"), pause=0.02)
 
 
 def stored(page, sample):
     settle(page)
-    return Record(sample.text, ProjectTypes(sample.project).from_stored(now(sample).spans))
+    return Record(sample.text, ProjectTypes(sample.project).from_stored(reloaded(sample).spans))

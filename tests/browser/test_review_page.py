@@ -9,7 +9,7 @@ from labeling.projects.models import Project, Role
 from labeling.projects.types import ProjectTypes, create_types
 from tests import toy
 from tests.browser.steps import click, follow, keys, settle, showing, stored, until
-from tests.labeling.review_client import add_sample, decide, now
+from tests.labeling.review_client import add_sample, decide, reloaded
 
 pytestmark = pytest.mark.browser
 WORDS = [
@@ -41,7 +41,7 @@ def samples(project):
 
 def states(page, samples):
     settle(page)
-    return [now(sample).state for sample in samples]
+    return [reloaded(sample).state for sample in samples]
 
 
 def test_the_next_sample_shows_before_the_server_answers_and_each_decision_is_one_request(samples, visit):
@@ -74,7 +74,7 @@ def test_every_decision_has_a_key_and_undo_goes_back_across_samples_and_reloads(
     keys(page, "Enter")
     expect(page.locator(".recent .badge")).to_have_text(["Flagged", "Skipped", "Rejected", "Edited"])
     assert states(page, samples[:4]) == ["approved", "rejected", "pending", "flagged"]
-    assert (stored(page, samples[0]), now(samples[3]).current_decision.comment) == (
+    assert (stored(page, samples[0]), reloaded(samples[3]).current_decision.comment) == (
         toy.record("[a|place]lfa"),
         "Is this a place? 1",
     )
@@ -137,7 +137,7 @@ def test_a_decision_that_the_server_cannot_digest_holds_up_no_other(samples, vis
         keys(page, "a")
     until(page, lambda: page.evaluate("localStorage.length === 1"))
     expect(page.locator("#unsaved span")).to_have_text("1")
-    assert [now(sample).state for sample in samples[:6]] == ["pending"] + ["approved"] * 5
+    assert [reloaded(sample).state for sample in samples[:6]] == ["pending"] + ["approved"] * 5
     indigestible.clear()
     assert states(page, samples[:6]) == ["approved"] * 6
 
@@ -170,7 +170,7 @@ def test_the_keys_the_guidelines_and_the_history_open_with_a_key_and_hold_back_t
     assert states(page, samples[:1]) == ["pending"]
 
 
-def test_a_reviewer_fixes_a_wrong_entry_without_leaving_the_desk(samples, project, load, visit):
+def test_a_reviewer_fixes_a_wrong_entry_without_leaving_the_review_page(samples, project, load, visit):
     load("dictionary", "text,type\nalfa,dish\n")
     page = visit("review/", Role.REVIEWER)
     keys(page, "d")
@@ -191,7 +191,7 @@ def test_a_reviewer_settles_a_dispute_with_two_keys(samples, visit, member):
     assert stored(page, samples[0]) == toy.record("[al|dish]fa")
 
 
-def test_the_grid_approves_a_page_by_key_and_undoes_it(samples, visit):
+def test_the_samples_page_approves_a_page_by_key_and_undoes_it(samples, visit):
     page = visit("samples/", Role.REVIEWER)
     keys(page, "ArrowRight ArrowRight x")
     expect(page.locator("#ticked")).to_have_text("14")
@@ -203,7 +203,7 @@ def test_the_grid_approves_a_page_by_key_and_undoes_it(samples, visit):
     expect(page.get_by_role("status")).to_have_text("Put 15 back in the queue.")
 
 
-def test_an_audit_leads_from_the_grid_through_the_desk_to_its_verdict(samples, visit):
+def test_an_audit_leads_from_samples_through_review_to_its_verdict(samples, visit):
     page = visit("samples/", Role.REVIEWER)
     page.get_by_label("Search the samples").fill("ot")
     expect(page.locator(".tile")).to_have_count(2)

@@ -1,4 +1,4 @@
-"""The review desk's requests, as its script makes them."""
+"""The Review page's requests, as its script makes them."""
 
 import json
 import secrets
@@ -32,15 +32,15 @@ def undo(client, sample):
     return act(client, sample.project, "undo", sample.pk, token=token).get("refusal")
 
 
-def dealt(client, project, queue="", want=10):
+def lease(client, project, queue="", want=10):
     return [Sample.objects.get(pk=card["id"]) for card in act(client, project, "deal", queue=queue, want=want)["cards"]]
 
 
 def shown_to(client, project, queue=""):
-    return next(iter(dealt(client, project, queue, want=1)), None)
+    return next(iter(lease(client, project, queue, want=1)), None)
 
 
-def now(sample):
+def reloaded(sample):
     return Sample.objects.get(pk=sample.pk)
 
 

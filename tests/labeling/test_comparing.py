@@ -21,11 +21,11 @@ def test_the_button_queues_a_job_for_each_tagger_and_none_takes_over(seeded, mem
     assert [job.lane for job in manager.get(url).context["jobs"]] == ["", ""]
     work()
     page = manager.get(url).context
-    assert {report.version.design.tagger for report in page["compared"]} == {"transformer", "idcnn", "lattice"}
+    assert {summary.version.design.tagger for summary in page["compared"]} == {"transformer", "idcnn", "lattice"}
     assert [len(point["reach"]) for point in page["speed_chart"]["points"]] == [2, 2, 2]
-    for report in page["compared"]:
-        low, high = report.scores["dev"]["interval"]
-        assert low <= report.scores["dev"]["f1"] <= high
+    for summary in page["compared"]:
+        low, high = summary.scores["dev"]["interval"]
+        assert low <= summary.scores["dev"]["f1"] <= high
     assert versions.active_version(seeded).number == 1
     assert seeded.versions.last().trained_on["entries"] > 0
 
@@ -33,10 +33,10 @@ def test_the_button_queues_a_job_for_each_tagger_and_none_takes_over(seeded, mem
 def test_a_tagger_that_scores_no_path_says_why_it_cannot_correct(loaded, weaksup, member, encoder):
     table = weaksup("compare", "shop", "--tagger", "stack-lstm", "--encoder", encoder).splitlines()
     assert (len(table), table[1].split()[0], table[1].split()[-1]) == (2, "v1", "stack-lstm")
-    with pytest.raises(CommandError, match="v1 cannot correct the dictionary: it takes one action after another"):
+    with pytest.raises(CommandError, match="v1 cannot correct the dictionary: it makes one prediction step by step"):
         weaksup("correct", "shop")
     for page in ("train", "correct"):
-        assert "it takes one action after another" in member().get(reverse(page, args=[loaded.pk])).text
+        assert "it makes one prediction step by step" in member().get(reverse(page, args=[loaded.pk])).text
 
 
 def test_generated_queries_are_marked_and_browsed_and_never_become_gold(seeded, weaksup, member, export):

@@ -22,7 +22,7 @@ def _short_lessons(monkeypatch):
     "options",
     [[], ["--objective", "distributions"], ["--objective", "labels"], ["--tagger", "transformer", "--layers", 1]],
 )
-def test_a_student_learns_its_teachers_reading_and_does_not_take_over(seeded, load, weaksup, encoder, options):
+def test_a_student_learns_its_teachers_predictions_and_does_not_take_over(seeded, load, weaksup, encoder, options):
     load("queries", "\n".join(RAW))
     assert "A student of v1" in weaksup("distill", "shop", "--encoder", encoder, *options)
     assert json.loads(weaksup("evaluate", "shop", "--model", 2, "--json"))["f1"] > 0.9

@@ -11,7 +11,7 @@ from labeling.datasets.loads import undo_load
 from labeling.projects.models import Project
 from labeling.projects.types import ProjectTypes, change_type
 from tests import toy
-from tests.labeling.review_client import decide, now
+from tests.labeling.review_client import decide, reloaded
 from weaksup.errors import WeaksupError
 from weaksup.spans import Record, Span
 
@@ -136,9 +136,9 @@ def test_replacing_a_dictionary_keeps_peoples_edits_and_decisions_and_can_be_und
         {"text": "pizza", "type": "food", "city": "Rome"},
         {"text": "udon", "type": "food"},
     ]
-    assert (now(decided).state, now(pending).state) == ("approved", "retired")
+    assert (reloaded(decided).state, reloaded(pending).state) == ("approved", "retired")
     undo_load(corrected.loads.first())
-    assert (export("dictionary"), now(decided).state) == (edited, "approved")
+    assert (export("dictionary"), reloaded(decided).state) == (edited, "approved")
 
 
 def test_a_replacement_that_only_removes_is_a_load_too(load, export):

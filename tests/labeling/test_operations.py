@@ -112,7 +112,7 @@ def test_a_project_is_deleted_with_its_files_only_when_its_name_is_typed(correct
 def test_a_deletion_that_is_cut_short_shows_nothing_and_is_finished_later(corrected, monkeypatch):
     default_storage.save(f"{corrected.folder}/uploads/one", ContentFile(b"text"))
     with monkeypatch.context() as killed:
-        killed.setattr(files, "remove", Mock(side_effect=KeyboardInterrupt))
+        killed.setattr(files, "delete_folder", Mock(side_effect=KeyboardInterrupt))
         with pytest.raises(KeyboardInterrupt):
             delete_project.delete_project(corrected)
     assert not Project.objects.exists()
@@ -124,7 +124,7 @@ def test_a_deletion_that_is_cut_short_shows_nothing_and_is_finished_later(correc
 
 def test_the_files_of_a_training_that_was_killed_go_with_the_next(corrected, weaksup, monkeypatch):
     with monkeypatch.context() as killed:
-        killed.setattr(files, "remove", Mock())
+        killed.setattr(files, "delete_folder", Mock())
         killed.setattr(evaluation, "evaluate", Mock(side_effect=MemoryError))
         with pytest.raises(CommandError, match="MemoryError"):
             weaksup("finetune", "shop")

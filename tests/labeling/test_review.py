@@ -12,13 +12,13 @@ from labeling.projects.models import Role
 from labeling.projects.types import ProjectTypes
 from labeling.review.models import Decision
 from tests import toy
-from tests.labeling.review_client import act, add_sample, dealt, decide, now, shown_to, undo
+from tests.labeling.review_client import act, add_sample, decide, lease, reloaded, shown_to, undo
 from tests.processes.services import wait_until
 
 
 def test_one_request_approves_and_deals_more_and_a_repeat_is_harmless(corrected, member):
     annotator = member(Role.ANNOTATOR)
-    first, *others = dealt(annotator, corrected, want=3)
+    first, *others = lease(annotator, corrected, want=3)
     request = {"spans": first.spans, "token": "once", "have": [sample.pk for sample in others], "want": 2}
     answer, repeat = (act(annotator, corrected, "approve", first.pk, **request) for _ in range(2))
     assert answer == repeat
@@ -30,7 +30,7 @@ def test_a_request_that_arrives_again_after_its_undo_changes_nothing(corrected, 
     annotator, sample = member(Role.ANNOTATOR), corrected.samples.first()
     for _ in range(2):
         assert decide(annotator, sample, token="late") is undo(annotator, sample) is None
-    assert (now(sample).state, sample.decisions.count()) == ("pending", 2)
+    assert (reloaded(sample).state, sample.decisions.count()) == ("pending", 2)
 
 
 def test_a_decision_costs_few_queries(corrected, member, django_assert_max_num_queries):
@@ -43,7 +43,7 @@ def test_an_edit_is_stored_beside_the_proposal_and_undo_brings_the_sample_back(c
     annotator = member(Role.ANNOTATOR)
     sample = shown_to(annotator, corrected)
     decide(annotator, sample, spans=[(0, 1, "place")])
-    assert now(sample).spans == [[0, 1, ProjectTypes(corrected).ids["place"]]] != sample.proposal
+    assert reloaded(sample).spans == [[0, 1, ProjectTypes(corrected).ids["place"]]] != sample.proposal
     undo(annotator, sample)
     again = shown_to(annotator, corrected)
     assert (again, again.state, again.spans) == (sample, "pending", sample.proposal)
@@ -82,39 +82,39 @@ def test_the_last_sample_waits_for_its_holder_until_the_lease_ends(corrected, me
 def test_leases_are_renewed_and_nobody_hoards_the_last_few(corrected, member):
     corrected.samples.exclude(pk__in=list(corrected.samples.values_list("pk", flat=True)[:4])).update(state="rejected")
     people = [member() for _ in range(4)]
-    hands = [dealt(person, corrected) for person in people]
-    assert [len(hand) for hand in hands] == [1, 1, 1, 1]
-    [held] = hands[0]
+    leases = [lease(person, corrected) for person in people]
+    assert [len(leased) for leased in leases] == [1, 1, 1, 1]
+    [held] = leases[0]
     act(people[0], corrected, "deal", want=0, have=[held.pk])
-    assert now(held).held_until > held.held_until
+    assert reloaded(held).held_until > held.held_until
 
 
 def test_a_stale_decision_or_undo_never_overwrites_a_newer_one(corrected, member):
     sample, first = corrected.samples.first(), member()
     decide(first, sample, "reject")
     assert "someone decided on" in decide(member(), sample)
-    assert now(sample).state == "rejected"
-    decide(member(), now(sample))
+    assert reloaded(sample).state == "rejected"
+    decide(member(), reloaded(sample))
     assert "moved on" in undo(first, sample)
-    assert now(sample).state == "approved"
+    assert reloaded(sample).state == "approved"
 
 
 def test_only_a_reviewer_overrules_and_undoing_that_restores_the_first_decision(corrected, member):
     sample, reviewer = corrected.samples.first(), member(Role.REVIEWER)
     decide(member(Role.ANNOTATOR), sample, "reject")
-    assert "only a reviewer" in decide(member(Role.ANNOTATOR), now(sample))
-    decide(reviewer, now(sample))
-    assert now(sample).state == "approved"
+    assert "only a reviewer" in decide(member(Role.ANNOTATOR), reloaded(sample))
+    decide(reviewer, reloaded(sample))
+    assert reloaded(sample).state == "approved"
     undo(reviewer, sample)
-    assert now(sample).state == "rejected"
+    assert reloaded(sample).state == "rejected"
 
 
 def test_an_annotator_still_owns_a_sample_after_undoing_a_second_thought(corrected, member):
     annotator, sample = member(Role.ANNOTATOR), corrected.samples.first()
     for action in ("approve", "reject"):
-        decide(annotator, now(sample), action)
+        decide(annotator, reloaded(sample), action)
     undo(annotator, sample)
-    assert decide(annotator, now(sample), spans=[]) is None
+    assert decide(annotator, reloaded(sample), spans=[]) is None
 
 
 @pytest.mark.parametrize("spans", [[[0, 99, 1]], [[0, 1, 10**6]], [[0, 2, 1], [1, 2, 1]], [[0, 1]], [["0", 1, 1]], [7]])
@@ -144,12 +144,12 @@ def test_a_card_shows_the_dictionary_and_how_people_labelled_similar_texts(seede
         return act(reviewer, seeded, "deal", want=10)["cards"][0]["why"]
 
     assert [word in why() for word in ("city: Lyon", "</mark> one", " two", " six")] == [True, True, False, False]
-    decide(reviewer, now(earlier), "reject")
+    decide(reviewer, reloaded(earlier), "reject")
     assert "</mark> one" not in why()
 
 
 @pytest.mark.parametrize("change", [{"type": "dish"}, {"delete": "yes", "type": "merchant"}])
-def test_fixing_the_entry_from_the_desk_settles_its_sample(corrected, member, change):
+def test_fixing_the_entry_from_the_review_page_settles_its_sample(corrected, member, change):
     sample, types = corrected.samples.first(), ProjectTypes(corrected)
     fields = change | {"entry": sample.entry_id, "text": sample.text, "type": types.ids[change["type"]]}
     answer = member(Role.REVIEWER).post(reverse("fix-entry", args=[corrected.pk, sample.pk]), fields)
@@ -157,7 +157,7 @@ def test_fixing_the_entry_from_the_desk_settles_its_sample(corrected, member, ch
     assert [entry.type.name for entry in selectors.entries(corrected).filter(key=sample.key)] == (
         [] if "delete" in change else ["dish"]
     )
-    assert (now(sample).state, Decision.objects.get().action) == ("retired", "fix")
+    assert (reloaded(sample).state, Decision.objects.get().action) == ("retired", "fix")
 
 
 def test_the_history_holds_every_step_and_the_texts_earlier_samples(corrected, member, weaksup, add_version):
@@ -185,15 +185,15 @@ def test_sixteen_people_at_once_never_share_a_sample_or_lose_a_decision(seeded, 
 
     def annotate(client):
         try:
-            hand = act(client, seeded, "deal", want=10)["cards"]
-            while hand:
-                card, *hand = hand
+            leased = act(client, seeded, "deal", want=10)["cards"]
+            while leased:
+                card, *leased = leased
                 taken.append(card["id"])
-                more = {"have": [other["id"] for other in hand], "want": 10 - len(hand)} if len(hand) < 4 else {}
+                more = {"have": [other["id"] for other in leased], "want": 10 - len(leased)} if len(leased) < 4 else {}
                 answer = act(client, seeded, "approve", card["id"], spans=card["spans"], **more)
                 assert not answer.get("refusal")
                 assert not answer.get("lost")
-                hand += answer.get("cards", [])
+                leased += answer.get("cards", [])
         except Exception as error:
             errors.append(error)
         finally:

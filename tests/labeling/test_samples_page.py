@@ -10,7 +10,7 @@ from labeling.review.groups import SampleGroup
 from labeling.review.models import Decision
 from labeling.training import data
 from tests import toy
-from tests.labeling.review_client import act, add_sample, dealt, decide, now
+from tests.labeling.review_client import act, add_sample, decide, lease, reloaded
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def ids(seeded):
 
 
 @pytest.fixture
-def grid(project, member):
+def samples_page(project, member):
     return lambda **filters: member().get(reverse("samples", args=[project.pk]), filters).context
 
 
@@ -48,27 +48,27 @@ def test_correction_records_what_the_model_said_and_the_dictionary_wants(correct
         ) == (True, "merchant")
 
 
-def test_the_grid_groups_by_pattern_and_filters(ids, grid):
-    assert [(pattern, len(samples)) for pattern, samples in grid()["sections"]] == [
+def test_the_samples_page_groups_by_pattern_and_filters(ids, samples_page):
+    assert [(pattern, len(samples)) for pattern, samples in samples_page()["sections"]] == [
         ((ids["dish"], ids["merchant"], 2), 2),
         ((0, ids["dish"], 1), 1),
         ((ids["dish"], ids["place"], 1), 1),
     ]
-    assert texts(grid(predicted_type=0, target_type=ids["dish"])) == ["udon"]
-    assert texts(grid(type=ids["place"])) == ["Star KTV soho", "100%"]
-    assert texts(grid(min_ratio=0.5)) == ["udon", "兄弟烧烤"]
-    assert [texts(grid(text=sought)) for sought in ("烧烤", "ｋｔＶ", "%")] == [
+    assert texts(samples_page(predicted_type=0, target_type=ids["dish"])) == ["udon"]
+    assert texts(samples_page(type=ids["place"])) == ["Star KTV soho", "100%"]
+    assert texts(samples_page(min_ratio=0.5)) == ["udon", "兄弟烧烤"]
+    assert [texts(samples_page(text=sought)) for sought in ("烧烤", "ｋｔＶ", "%")] == [
         ["兄弟烧烤"],
         ["Star KTV soho"],
         ["100%"],
     ]
-    assert texts(grid(state="approved")) == texts(grid(origin="query")) == []
+    assert texts(samples_page(state="approved")) == texts(samples_page(origin="query")) == []
 
 
-def test_a_bar_of_the_histogram_counts_what_its_threshold_would_take(ids, grid):
-    bars = grid(min_ratio=0.4)["bars"]
+def test_a_bar_of_the_histogram_counts_what_its_threshold_would_take(ids, samples_page):
+    bars = samples_page(min_ratio=0.4)["bars"]
     assert [(bar.low, bar.size) for bar in bars if bar.size] == [(0, 1), (0.01, 1), (0.4, 1), (0.7, 1)]
-    assert [bar.from_here for bar in bars] == [grid(min_ratio=bar.low)["size"] for bar in bars]
+    assert [bar.from_here for bar in bars] == [samples_page(min_ratio=bar.low)["size"] for bar in bars]
 
 
 def test_a_page_approves_the_ticked_flags_the_unticked_and_leaves_what_a_colleague_decided(ids, project, member):
@@ -77,7 +77,12 @@ def test_a_page_approves_the_ticked_flags_the_unticked_and_leaves_what_a_colleag
     for _ in range(2):
         fields = {"shown": [right.pk, wrong.pk, taken.pk], "ticked": [right.pk, taken.pk]}
         member(Role.REVIEWER).post(reverse("approve-page", args=[project.pk]), fields)
-    assert [now(s).state for s in (right, wrong, taken, elsewhere)] == ["approved", "flagged", "rejected", "pending"]
+    assert [reloaded(s).state for s in (right, wrong, taken, elsewhere)] == [
+        "approved",
+        "flagged",
+        "rejected",
+        "pending",
+    ]
     assert (project.bulk_approvals.get().count, wrong.decisions.count()) == (1, 1)
 
 
@@ -86,18 +91,18 @@ def test_an_untick_outranks_an_earlier_bulk_approval_and_is_undone_with_its_page
     bulk.approve_group(project, SampleGroup(text=wrong.text))
     fields = {"shown": [wrong.pk, right.pk], "ticked": [right.pk]}
     member(Role.REVIEWER).post(reverse("approve-page", args=[project.pk]), fields)
-    assert (now(wrong).state, team.recent_work(project)) == ("flagged", [])
+    assert (reloaded(wrong).state, team.recent_work(project)) == ("flagged", [])
     page, earlier = project.bulk_approvals.all()
     bulk.undo(page)
-    assert (now(wrong).state, now(wrong).bulk, now(right).state) == ("approved", earlier, "pending")
+    assert (reloaded(wrong).state, reloaded(wrong).bulk, reloaded(right).state) == ("approved", earlier, "pending")
 
 
-def test_a_bulk_approval_leaves_a_sample_in_its_holders_hand(ids, project, member):
+def test_a_bulk_approval_leaves_a_sample_leased_to_its_holder(ids, project, member):
     annotator = member(Role.ANNOTATOR)
-    [held] = dealt(annotator, project)
+    [held] = lease(annotator, project)
     bulk.approve_group(project, SampleGroup())
     assert act(annotator, project, "deal", want=0, have=[held.pk])["lost"] == []
-    assert (decide(annotator, held, spans=[]), now(held).spans, now(held).bulk) == (None, [], None)
+    assert (decide(annotator, held, spans=[]), reloaded(held).spans, reloaded(held).bulk) == (None, [], None)
 
 
 def test_an_audit_speaks_only_for_what_it_could_draw_and_bulk_approval_judges_nothing(ids, project, member):
@@ -110,7 +115,7 @@ def test_an_audit_speaks_only_for_what_it_could_draw_and_bulk_approval_judges_no
     bulk.approve_group(project, SampleGroup())
     assert (
         audits.audit_result(audit, ProjectTypes(project)).unjudged
-        == len(dealt(reviewer, project, f"audit={audit.pk}"))
+        == len(lease(reviewer, project, f"audit={audit.pk}"))
         == 1
     )
 
@@ -126,8 +131,8 @@ def test_bulk_approval_goes_by_ratio_and_is_undone_as_a_whole(ids, project, memb
     assert unscored in SampleGroup().samples(ProjectTypes(project))
 
 
-def test_a_group_is_approved_as_it_was_when_it_was_shown(ids, project, grid, member):
-    shown = grid()
+def test_a_group_is_approved_as_it_was_when_it_was_shown(ids, project, samples_page, member):
+    shown = samples_page()
     late = add_sample(project, toy.record("[late|dish]"))
     member(Role.REVIEWER).post(reverse("bulk", args=[project.pk]), {"up_to": shown["up_to"]})
     assert list(project.samples.filter(state="pending")) == [late]
@@ -150,10 +155,10 @@ def test_an_audit_measures_a_groups_precision_and_then_approves_the_rest(correct
     url, late = reverse("audit", args=[corrected.pk, audit.pk]), add_sample(corrected, toy.record("[late|dish]"))
     for verdict in [{"action": "reject"}, {"spans": []}, *[{}] * 8]:
         assert "Judge all" in reviewer.post(url, follow=True).text
-        sample = dealt(reviewer, corrected, f"audit={audit.pk}")[0]
+        sample = lease(reviewer, corrected, f"audit={audit.pk}")[0]
         assert sample.pk in audit.drawn
         decide(reviewer, sample, **verdict)
     page = reviewer.get(url).context
     assert (page["result"].precision, round(page["low"], 4), round(page["high"], 4)) == (0.8, 0.4902, 0.9433)
     reviewer.post(url)
-    assert (corrected.bulk_approvals.get(audit=audit).count, now(late).state) == (population - 10, "pending")
+    assert (corrected.bulk_approvals.get(audit=audit).count, reloaded(late).state) == (population - 10, "pending")

@@ -122,7 +122,7 @@ def test_a_groups_size_is_that_of_its_samples(ids, project, member):
         assert FacetCounts(group, types).size == group.samples(types).count(), group
 
 
-def test_the_grid_offers_bulk_approval_only_of_a_group_that_it_has_counted(ids, project, member, monkeypatch):
+def test_the_samples_page_offers_bulk_approval_only_of_a_group_that_it_has_counted(ids, project, member, monkeypatch):
     monkeypatch.setattr(facets, "COUNT_LIMIT", 10)
     url, size = reverse("samples", args=[project.pk]), SampleGroup(text="烧烤").samples(ProjectTypes(project)).count()
     partly, fully = (member().get(url, {"text": "烧烤"} | more).text for more in ({}, {"in_full": 1}))

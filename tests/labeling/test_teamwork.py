@@ -11,7 +11,7 @@ from labeling.projects.models import Project, Role
 from labeling.projects.types import ProjectTypes, create_types
 from labeling.review import decisions, team
 from tests import toy
-from tests.labeling.review_client import act, add_sample, decide, now, shown_to, undo
+from tests.labeling.review_client import act, add_sample, decide, reloaded, shown_to, undo
 from weaksup import formats
 from weaksup.spans import Record
 
@@ -35,25 +35,25 @@ def test_an_annotators_approval_waits_for_a_reviewers(sample, project, require, 
     require(needs_second_approval="on")
     annotator, reviewer = member(Role.ANNOTATOR), member(Role.REVIEWER)
     decide(annotator, sample, spans=AS_DISH)
-    assert (now(sample).state, export("train")[60:]) == ("check", [])
+    assert (reloaded(sample).state, export("train")[60:]) == ("check", [])
     assert shown_to(member(Role.ANNOTATOR), project, "check") is None
-    assert "only a reviewer" in decide(member(Role.ANNOTATOR), now(sample))
-    decide(annotator, now(sample), spans=AS_DISH)
-    assert now(sample).state == "check"
+    assert "only a reviewer" in decide(member(Role.ANNOTATOR), reloaded(sample))
+    decide(annotator, reloaded(sample), spans=AS_DISH)
+    assert reloaded(sample).state == "check"
     decide(reviewer, shown_to(reviewer, project, "check"))
     assert export("train")[60:] == toy.parse_lines(toy.jsonl(["[udon|dish] now"]))
     undo(reviewer, sample)
-    assert (now(sample).state, export("train")[60:]) == ("check", [])
+    assert (reloaded(sample).state, export("train")[60:]) == ("check", [])
 
 
 def test_a_reviewer_cannot_confirm_an_approval_that_was_withdrawn(sample, require, member):
     require(needs_second_approval="on")
     annotator = member(Role.ANNOTATOR)
     decide(annotator, sample, spans=AS_PLACE)
-    as_dealt = now(sample)
+    as_leased = reloaded(sample)
     undo(annotator, sample)
-    assert "Not saved" in decide(member(Role.REVIEWER), as_dealt)
-    assert now(sample).state == "pending"
+    assert "Not saved" in decide(member(Role.REVIEWER), as_leased)
+    assert reloaded(sample).state == "pending"
 
 
 def test_an_annotator_can_neither_read_nor_end_a_dispute(sample, project, require, member):
@@ -64,7 +64,7 @@ def test_an_annotator_can_neither_read_nor_end_a_dispute(sample, project, requir
     assert "dish" not in second.get(reverse("history", args=[project.pk, sample.pk])).text
     [card] = second.get(reverse("sample", args=[project.pk, sample.pk])).context["state"]["cards"]
     assert (card["options"], first.user.username in card["why"]) == ([sample.proposal], False)
-    assert "only a reviewer" in decide(second, now(sample), spans=AS_DISH)
+    assert "only a reviewer" in decide(second, reloaded(sample), spans=AS_DISH)
     project.samples.update(held_until=None)
     [card] = act(member(), project, "deal", queue="disputed", want=1)["cards"]
     assert card["options"] == [card["spans"]] == [[[0, 4, ProjectTypes(project).ids["dish"]]]]
@@ -75,8 +75,8 @@ def test_a_flag_takes_its_comment_to_a_reviewer(sample, project, member):
     reviewer = member(Role.REVIEWER)
     assert shown_to(reviewer, project) is None
     assert "&lt;b&gt;Noodles?" in act(reviewer, project, "deal", queue="flagged", want=1)["cards"][0]["why"]
-    decide(reviewer, now(sample), "reject")
-    assert now(sample).state == "rejected"
+    decide(reviewer, reloaded(sample), "reject")
+    assert reloaded(sample).state == "rejected"
 
 
 def test_the_second_person_sees_nothing_of_the_firsts_answer(sample, project, require, member, export):
@@ -104,25 +104,25 @@ def test_two_opinions_settle_a_sample_only_if_they_agree(sample, require, member
     require(double_annotation_percent=100)
     for action, spans in opinions:
         assert decide(member(Role.ANNOTATOR), sample, action, spans) is None
-    assert now(sample).state == state
+    assert reloaded(sample).state == state
 
 
 def test_one_person_cannot_be_both_opinions(sample, project, require, member):
     require(double_annotation_percent=100)
     reviewer = member(Role.REVIEWER)
     for _ in range(2):
-        decide(reviewer, now(sample), spans=AS_DISH)
-    assert now(sample).state == "second"
+        decide(reviewer, reloaded(sample), spans=AS_DISH)
+    assert reloaded(sample).state == "second"
     require()
     decide(reviewer, shown_to(reviewer, project), spans=AS_DISH)
-    assert now(sample).state == "approved"
+    assert reloaded(sample).state == "approved"
 
 
 def test_a_reviewer_settles_a_dispute_and_the_agreement_stays_as_it_was(sample, project, require, member, export):
     require(double_annotation_percent=100)
     first, second = member(Role.ANNOTATOR), member(Role.REVIEWER)
     decide(first, sample, spans=[*AS_DISH, (5, 8, "place")])
-    decide(second, now(sample), spans=AS_DISH)
+    decide(second, reloaded(sample), spans=AS_DISH)
     [card] = act(second, project, "deal", queue="disputed", want=1)["cards"]
     assert [len(spans) for spans in card["options"]] == [2, 1]
     act(second, project, "approve", sample.pk, spans=card["options"][0], seen=card["seen"])

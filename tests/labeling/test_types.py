@@ -10,7 +10,7 @@ from labeling.registry import evaluation
 from labeling.registry.loaded_model import LoadedModel
 from labeling.registry.summaries import version_summaries
 from tests import toy
-from tests.labeling.review_client import act, add_sample, decide, now, undo
+from tests.labeling.review_client import act, add_sample, decide, reloaded, undo
 
 
 @pytest.fixture
@@ -59,7 +59,7 @@ def test_decisions_made_before_a_merge_still_arrive_and_can_be_undone(seeded, me
     merge("place", "merchant")
     merge("merchant", "dish")
     assert act(annotator, seeded, "approve", unsent.pk, spans=unsent.spans) == {}
-    assert now(unsent).current_decision.action == "approve"
+    assert reloaded(unsent).current_decision.action == "approve"
     assert export("train")[60:] == toy.parse_lines(toy.jsonl(["[oslo|dish]", "[rome|dish]"]))
     assert undo(annotator, saved) is None
 
@@ -103,7 +103,7 @@ def test_a_merge_retires_only_the_corrections_that_it_makes_needless(seeded, mer
         for predicted_type in ("place", "merchant", "dish")
     ]
     merge("place", "dish")
-    assert [now(sample).state for sample in made] == ["retired", "pending", "pending"]
+    assert [reloaded(sample).state for sample in made] == ["retired", "pending", "pending"]
 
 
 def test_a_file_with_a_merged_types_name_means_the_survivor(seeded, load, merge, export):

@@ -94,7 +94,9 @@ def test_the_loop_in_the_browser(page, site, encoder):
     expect(page.get_by_role("button", name="Fine-tune")).to_be_disabled()
     follow(page, "Compare v1 and v2")
     page.get_by_label("A query to tag").fill("ramen near soho")
-    expect(page.locator("#readings .text")).to_have_text(["ramendish near sohoplace"] * 2 + ["ramendish near soho"] * 2)
+    expect(page.locator("#predictions .text")).to_have_text(
+        ["ramendish near sohoplace"] * 2 + ["ramendish near soho"] * 2
+    )
 
 
 def test_the_editor_counts_code_points_by_mouse_and_by_key(page, site):

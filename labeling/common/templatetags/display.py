@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from decimal import Decimal
 from typing import Any
 
 from django import template
@@ -16,6 +17,10 @@ from weaksup.formats.writers import Writer, writers_for
 from weaksup.messages import message_from_json
 
 register = template.Library()
+
+# A smaller ratio is shown as a fraction.
+MIN_DECIMAL_RATIO = 0.001
+MILLION, BILLION = 10**6, 10**9
 
 
 @register.simple_tag
@@ -57,16 +62,50 @@ def score_change(share: Any, earlier: Any) -> SafeString | str:
 
 @register.filter
 def ratio(log_ratio: float | None) -> str:
+    """Format a ratio as "0.25" or, if it is tiny, as "1 in 3 million"."""
     if log_ratio is None:
         return _("no ratio")
     value = math.exp(log_ratio)
-    return f"{value:.2f}" if value >= 0.1 else f"{value:.2g}" if value >= 0.001 else f"{value:.0e}".replace("e-0", "e-")
+    if value >= MIN_DECIMAL_RATIO:
+        return f"{value:.2f}" if value >= 0.1 else f"{value:.2g}"
+    if value < 1 / BILLION:
+        return _("under 1 in a billion")
+    denominator = _denominator(value)
+    if denominator < MILLION:
+        return _("1 in {count:,}").format(count=denominator)
+    return _("1 in {count} million").format(count=denominator // MILLION)
+
+
+@register.filter
+def short_ratio(log_ratio: float) -> str:
+    """Format a ratio for a narrow place, as "0.25" or "1/3M"."""
+    value = math.exp(log_ratio)
+    return ratio(log_ratio) if value >= MIN_DECIMAL_RATIO else _short_fraction(value)
 
 
 @register.filter
 def axis_label(value: float) -> str:
-    """Format a number as briefly as possible, for a chart's axis."""
-    return f"{value:.0e}".replace("e-0", "e-") if 0 < value < 0.001 else f"{value:g}".replace("0.", ".")
+    return _short_fraction(value) if 0 < value < MIN_DECIMAL_RATIO else f"{value:g}"
+
+
+def _short_fraction(value: float) -> str:
+    if value < 1 / BILLION:
+        return _("<1/1B")
+    denominator = _denominator(value)
+    if denominator < MILLION:
+        return _("1/{count}k").format(count=denominator // 1000)
+    return _("1/{count}M").format(count=denominator // MILLION)
+
+
+def _denominator(value: float) -> int:
+    """Return the N of "1 in N", to one significant digit."""
+    return round(float(f"{1 / value:.1g}"))
+
+
+@register.filter
+def decimal(value: float) -> str:
+    """Format a number in full, without an exponent."""
+    return f"{Decimal(str(value)):f}"
 
 
 @register.filter

@@ -70,5 +70,5 @@ def undo(request: Request, project: Project) -> HttpResponse:
     """Undo the decisions on the selected candidates, or else the user's latest decision."""
     values = clean_or_raise(UndoForm(request.POST))
     count = operations.undo(project, values["ids"] or operations.last_decided(project, request.user))
-    flash(request, "Phrases that wait again: {count:,}.", count=count)
+    flash(request, "Moved back to pending: {count:,}.", count=count)
     return redirect(f"{reverse('candidates', args=[project.pk])}?{values['query']}")

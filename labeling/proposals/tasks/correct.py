@@ -61,7 +61,7 @@ class CorrectParams(Params):
     """Correct the active model's predictions for the dictionary, making samples to review."""
 
     strategy: Strategy = param("closest", Message("Strategy"))
-    limit: int | None = param(None, Message("Most entries to read"), "Default: all.", minimum=1, maximum=10**12)
+    limit: int | None = param(None, Message("Maximum number of entries"), "Default: all.", minimum=1, maximum=10**12)
 
 
 def correction_job(project: Project, params: CorrectParams) -> JobSpec:

@@ -24,13 +24,13 @@ MEASURES = (
     (_("Dev F1"), "dev", "f1"),
     (_("Dev precision"), "dev", "precision"),
     (_("Dev recall"), "dev", "recall"),
-    (_("Dev queries wholly right"), "dev", "query_accuracy"),
+    (_("Dev exact match"), "dev", "query_accuracy"),
     (_("… weighted by frequency"), "dev", "weighted_query_accuracy"),
-    (_("Unseen entries typed right"), "unseen", "accuracy"),
+    (_("Unseen entry accuracy"), "unseen", "accuracy"),
     (_("Test F1"), "test", "f1"),
     (_("Test precision"), "test", "precision"),
     (_("Test recall"), "test", "recall"),
-    (_("Test queries wholly right"), "test", "query_accuracy"),
+    (_("Test exact match"), "test", "query_accuracy"),
     (_("… weighted by frequency"), "test", "weighted_query_accuracy"),
 )
 
@@ -39,7 +39,7 @@ MEASURES = (
 def models(request: Request, project: Project) -> HttpResponse:
     summaries = version_summaries(project)
     context = {
-        "reports": summaries[::-1],
+        "summaries": summaries[::-1],
         "chart": f1_chart(summaries),
         "speed_chart": speed_chart(summaries),
         "idle_megabytes": sum(summary.version.megabytes for summary in summaries if summary.can_be_deleted),
@@ -59,7 +59,7 @@ def version(request: Request, project: Project, number: int) -> HttpResponse:
     other = summaries.get(int_param(request, "against") or (baseline.number if baseline else max(summaries, default=0)))
     by_type = summary.scores.get("dev", {}).get("by_type", {})
     context = {
-        "report": summary,
+        "summary": summary,
         "version": summary.version,
         "other": other,
         "others": summaries.values(),

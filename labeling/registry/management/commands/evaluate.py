@@ -46,7 +46,7 @@ def _as_table(result: dict[str, Any]) -> str:
         precision, recall, f1 = (100 * scores[measure] for measure in ("precision", "recall", "f1"))
         lines.append(f"{precision:9.1f}{recall:8.1f}{f1:7.1f}{scores['support']:8,}  {name}")
     exact, weighted = result["query_accuracy"], result["weighted_query_accuracy"]
-    lines += ["", f"Queries wholly right: {exact:.1%}, or {weighted:.1%} by frequency"]
+    lines += ["", f"Exact match: {exact:.1%}, or {weighted:.1%} by frequency"]
     if unseen := result["unseen_entries"]:
         lines.append(f"Unseen entries given the right type: {unseen['accuracy']:.1%} of {unseen['entries']:,}")
     return "\n".join(lines)

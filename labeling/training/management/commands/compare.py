@@ -20,7 +20,7 @@ class Command(ProjectCommand):
     def handle_project(self, project: Project, options: dict[str, Any]) -> str:
         for spec in comparison_jobs(project, build_params(CompareParams, options)):
             self.perform(spec)
-        lines = [ROW_FORMAT.format("version", "dev F1", "95% interval", "queries right", "a second", "MB", "tagger")]
+        lines = [ROW_FORMAT.format("version", "dev F1", "95% interval", "exact match", "queries/s", "MB", "tagger")]
         for summary in compared_versions(project):
             version, dev = summary.version, summary.scores.get("dev", {})
             interval = "–".join(map(points, dev.get("interval", ())))
