@@ -57,7 +57,7 @@ class TaggerOptions(Params):
         metavar="NAME",
         is_path=bool,
     )
-    characters: bool = param(True, Message("Do not read words’ characters"))
+    characters: bool = param(True, Message("Do not use the spelling of words"))
     frozen: bool = param(False, Message("Freeze the encoder, and train only the head"))
 
     @property

@@ -2,13 +2,14 @@ import math
 from typing import Any
 
 from django.db import migrations
+from django.utils.translation import gettext_noop
 
 STAGE_NAMES = {
     "Dictionary bonus and fusion": "With the dictionary, before any training",
     "Hints, samples, and entries swapped into gold": "Samples, and entries swapped into gold",
     "Hints and samples": "Gold and samples",
 }
-MARGIN = "A dictionary match wins unless the model finds it {times:.1f} times less likely"
+MARGIN = gettext_noop("A dictionary match wins unless the model finds it {times:.1f} times less likely")
 
 
 def reword_stages(apps: Any, editor: object) -> None:
