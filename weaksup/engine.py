@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Protocol
 
+from weaksup.calibration import Calibration
 from weaksup.spans import Span
 from weaksup.threads import map_with_prefetch
 from weaksup.tokenized import Tokenized
@@ -20,7 +21,7 @@ MatchRows = Sequence[Sequence[Match]]
 class Matcher(Protocol):
     """A matcher finds dictionary entries in texts, as `Dictionary` does."""
 
-    def matches_in(self, text: Tokenized) -> MatchRows: ...
+    def matches_in(self, text: Tokenized, *, near: bool = ...) -> MatchRows: ...
 
 
 class TaggedBatch:
@@ -38,7 +39,9 @@ class TaggedBatch:
         """
         return [-math.inf] * len(changes)
 
-    def probabilities(self, spans: Sequence[Sequence[Span]]) -> tuple[list[float], list[list[float | None]]]:
+    def probabilities(
+        self, spans: Sequence[Sequence[Span]], temperature: float = 1
+    ) -> tuple[list[float], list[list[float | None]]]:
         """Return the probability of each row's whole prediction, and of each of its `spans` (None if unknown)."""
         return [0.0] * len(spans), [[None] * len(row) for row in spans]
 
@@ -47,10 +50,16 @@ class Engine(ABC):
     labels: tuple[str, ...]
     # None for a model that is meant to be used without the dictionary.
     fusion_margin: float | None = None
+    calibration: Calibration | None = None
     precision = "float32"
 
     @abstractmethod
     def _tag(self, text: Tokenized, matches: MatchRows) -> TaggedBatch: ...
+
+    @property
+    def weighs_dictionary(self) -> bool:
+        """Tell whether it has learned how far to trust each type's matches, the near ones too."""
+        return self.calibration is not None and self.calibration.threshold is not None
 
     @property
     def supports_float16(self) -> bool:
@@ -73,7 +82,9 @@ class Engine(ABC):
 
     def _match_and_tag(self, dictionary: Matcher | None, texts: Sequence[str]) -> TaggedBatch:
         text = Tokenized(texts)
-        return self._tag(text, dictionary.matches_in(text) if dictionary else [()] * len(texts))
+        return self._tag(
+            text, dictionary.matches_in(text, near=self.weighs_dictionary) if dictionary else [()] * len(texts)
+        )
 
 
 def _batches(texts: Sequence[str]) -> Iterator[Sequence[str]]:

@@ -34,6 +34,8 @@ class Record:
     spans: tuple[Span, ...] = ()
     frequency: int = 1
     split: str | None = None
+    # Ranges of the text that may hold an entity which nobody has labelled yet.
+    unknown: tuple[tuple[int, int], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

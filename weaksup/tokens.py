@@ -69,6 +69,8 @@ class Match(NamedTuple):
     stop: int
     types: tuple[str, ...]
     frequency: int
+    # It differs from the entry by a typo, by spacing or punctuation, or is a short form.
+    is_near: bool = False
 
     @property
     def length(self) -> int:

@@ -42,7 +42,7 @@ def test_auto_scores_each_stage_and_its_model_keeps_its_hints(tagger, tmp_path):
 
 def test_a_stage_that_dev_finds_clearly_worse_is_undone(tagger, monkeypatch):
     trainer, scores = Trainer(), iter([0.8, 0.8, 0.7])
-    monkeypatch.setattr(trainer, "dev_f1", lambda tagger: next(scores, 0.8))
+    monkeypatch.setattr(trainer, "evaluate", lambda tagger: next(scores, 0.8))
     auto(tagger, Material(toy.gold(), entries=ENTRIES), trainer)
     assert [(stage.name, stage.kept) for stage in trainer.stages[2:4]] == [
         ("Samples, and entries swapped into gold", False),

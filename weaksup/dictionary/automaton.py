@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
+from weaksup.dictionary.variants import SpellChecker
 from weaksup.tokenized import IntArray, Tokenized, memoize, to_offsets
 from weaksup.tokens import fold
 
@@ -26,7 +27,7 @@ class MatchArrays(NamedTuple):
 class Automaton:
     """Each folded word is encoded as an id of a few bytes, which makes the trie a third as deep as letters would."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
+    def __init__(self, texts: Sequence[str], *, forgives_typos: bool = False) -> None:
         vocabulary: dict[str, int] = {}
         word_id = memoize(lambda word: vocabulary.setdefault(fold(word), len(vocabulary) + 1))
         ids, counts = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
@@ -34,7 +35,8 @@ class Automaton:
             block = Tokenized(texts[first : first + TEXTS_PER_BLOCK])
             ids.append(np.fromiter(map(word_id, block.words), np.int64, len(block.words)))
             counts.append(np.diff(block.offsets))
-        self._word_id = memoize(lambda word: vocabulary.get(fold(word), _UNKNOWN_WORD))
+        typos = SpellChecker(vocabulary if forgives_typos else {})
+        self._word_id = memoize(lambda word: vocabulary.get(fold(word)) or typos.id_of(fold(word)) or _UNKNOWN_WORD)
         self._width = max(1, -(-len(vocabulary).bit_length() // 7))
         words, offsets = np.concatenate(ids), to_offsets(np.concatenate(counts))
         non_empty = np.flatnonzero(np.diff(offsets))

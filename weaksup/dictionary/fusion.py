@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from weaksup.calibration import TEMPERATURE, Calibration, Evidence
+from weaksup.dictionary.evidence import likeliest, span_options
 from weaksup.dictionary.matching import Dictionary
 from weaksup.dictionary.paths import repaired_path
 from weaksup.dictionary.rules import rule_spans
@@ -14,12 +16,12 @@ if TYPE_CHECKING:
     from weaksup.engine import Engine, TaggedBatch
 
 SpanSource = Literal["model", "dictionary", "both", "rule"]
-# The log-probability that the dictionary may cost a prediction, unless the model has a margin tuned on dev.
+# The log-probability that the dictionary may cost the prediction of a model that has not learned to weigh it.
 DEFAULT_MARGIN = 2.0
 
 
 class Finding(NamedTuple):
-    """`confidence` is the CRF's probability of exactly this span: 1 for a rule, None if it gave no score."""
+    """`confidence` is the probability that exactly this span is right: 1 for a rule, None if it gave no score."""
 
     span: Span
     source: SpanSource
@@ -27,7 +29,7 @@ class Finding(NamedTuple):
 
 
 class Prediction(NamedTuple):
-    """`confidence` is the CRF's probability of the model's own prediction for the whole text."""
+    """`confidence` is the probability that all of the text's spans are right."""
 
     findings: tuple[Finding, ...] = ()
     confidence: float = 1.0
@@ -40,27 +42,76 @@ class Prediction(NamedTuple):
 def annotate(
     engine: "Engine", texts: Sequence[str], dictionary: Dictionary | None = None, *, margin: float | None = None
 ) -> list[Prediction]:
-    """Predict spans with their sources. A dictionary match on the repaired path wins unless it lowers the CRF's path
-    score by more than the margin (by default the model's own). Rules come last and always win."""
+    """Predict spans with their sources and confidences. Rules come last and always win.
+
+    A model from the `auto` recipe weighs each match by how far its type's entries have earned trust. For any other,
+    a match wins unless it lowers the CRF's path score by more than the margin.
+    """
+    return [
+        fused for batch in engine.tag_batches(texts, dictionary) for fused in fuse(engine, batch, dictionary, margin)
+    ]
+
+
+def fuse(
+    engine: "Engine", batch: "TaggedBatch", dictionary: Dictionary | None, margin: float | None = None
+) -> Iterator[Prediction]:
     if margin is None:
         margin = DEFAULT_MARGIN if engine.fusion_margin is None else engine.fusion_margin
-    return [fused for batch in engine.tag_batches(texts, dictionary) for fused in fuse(batch, dictionary, margin)]
+    if engine.calibration and engine.weighs_dictionary and dictionary is not None:
+        predictions = _weighed(batch, engine.calibration)
+    else:
+        predictions = _within_margin(batch, engine.calibration, margin)
+    for text, (findings, confidence) in zip(batch.text.texts, predictions, strict=True):
+        yield Prediction(apply_rules(findings, dictionary, text), confidence)
 
 
-def fuse(batch: "TaggedBatch", dictionary: Dictionary | None, margin: float) -> Iterator[Prediction]:
+def _weighed(batch: "TaggedBatch", calibration: Calibration) -> Iterator[tuple[list[Finding], float]]:
+    index_of = {label: index for index, label in enumerate(batch.labels)}
+    for row, (whole, options) in enumerate(span_options(batch)):
+        scored = (
+            (calibration.of_span(index_of[span.label], evidence, probability), span)
+            for span, evidence, probability in options
+            if probability is not None
+        )
+        chosen = likeliest(scored, calibration.threshold or 0)
+        confidence, predicted = calibration.of_text(whole, list(chosen.values())), set(batch.predictions[row])
+        spans = sorted(chosen)
+        if any(option.probability is None for option in options):  # the model cannot judge a type that it never saw
+            disputed = _disputed_matches(
+                batch.text.tokens(row), [m for m in batch.matches[row] if not m.is_near], spans
+            )
+            spans = overlay(spans, [typed[0] for typed in disputed if all(one.label not in index_of for one in typed)])
+        matched = {option.span for option in options if option.evidence != Evidence.NONE}
+        sources: dict[Span, SpanSource] = {span: "both" if span in predicted else "dictionary" for span in matched}
+        yield [Finding(span, sources.get(span, "model"), chosen.get(span)) for span in spans], confidence
+
+
+def _within_margin(
+    batch: "TaggedBatch", calibration: Calibration | None, margin: float
+) -> Iterator[tuple[list[Finding], float]]:
     tokens = {row: batch.text.tokens(row) for row, matches in enumerate(batch.matches) if matches}
     accepted = _accepted_matches(batch, tokens, margin)
     fused = [overlay(spans, accepted[row]) if row in accepted else spans for row, spans in enumerate(batch.predictions)]
-    for row, (whole, confidences) in enumerate(zip(*batch.probabilities(fused), strict=True)):
+    index_of = {label: index for index, label in enumerate(batch.labels)}
+    probabilities = batch.probabilities(fused, TEMPERATURE if calibration else 1)
+    for row, (whole, confidences) in enumerate(zip(*probabilities, strict=True)):
+        if calibration:
+            confidences = [
+                None if raw is None else calibration.of_span(index_of[span.label], Evidence.NONE, raw)
+                for span, raw in zip(fused[row], confidences, strict=True)
+            ]
+            whole = calibration.of_text(whole, list(filter(None, confidences)))
         sources: dict[Span, SpanSource] = {
             match.as_span(tokens[row], label): "both" for match in batch.matches[row] for label in match.types
         }
         sources.update(dict.fromkeys(accepted.get(row, ()), "dictionary"))
-        findings = [
-            Finding(span, sources.get(span, "model"), confidence)
-            for span, confidence in zip(fused[row], confidences, strict=True)
-        ]
-        yield Prediction(apply_rules(findings, dictionary, batch.text.texts[row]), whole)
+        yield (
+            [
+                Finding(span, sources.get(span, "model"), value)
+                for span, value in zip(fused[row], confidences, strict=True)
+            ],
+            whole,
+        )
 
 
 def apply_rules(findings: Sequence[Finding], dictionary: Dictionary | None, text: str) -> tuple[Finding, ...]:

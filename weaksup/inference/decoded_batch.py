@@ -26,10 +26,14 @@ class DecodedBatch(TaggedBatch):
         ).tolist()
         return ratios
 
-    def probabilities(self, spans: Sequence[Sequence[Span]]) -> tuple[list[float], list[list[float | None]]]:
+    def probabilities(
+        self, spans: Sequence[Sequence[Span]], temperature: float = 1
+    ) -> tuple[list[float], list[list[float | None]]]:
         known = self.tagset.begin_tags
         valid = [(row, span) for row, group in enumerate(spans) for span in group if span.label in known]
-        whole, marginals = decoding.probabilities(*self._lattice, self.path, self._table(valid), self.tagset.end_shift)
+        emissions, offsets, transitions = self._lattice
+        lattice = emissions / temperature, offsets, transitions / temperature
+        whole, marginals = decoding.probabilities(*lattice, self.path, self._table(valid), self.tagset.end_shift)
         values = iter(marginals.tolist())
         return whole.tolist(), [[next(values) if span.label in known else None for span in group] for group in spans]
 

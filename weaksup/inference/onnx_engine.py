@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from safetensors import safe_open
 
+from weaksup.calibration import Calibration
 from weaksup.inference.graph import Graph, Ranges
 from weaksup.inference.hints import EMBEDDING_SCALE, bonus_layout
 from weaksup.inference.path_scorer import PathScorer
@@ -30,6 +31,7 @@ class OnnxEngine(PathScorer):
         self.options = description.get("options", {})
         self.labels, self.scheme = tuple(description["labels"]), self.options.get("scheme", "bio")
         self.fusion_margin = description.get("fusion_margin")
+        self.calibration = Calibration.from_description(description)
         self.precision = "float32" if ranges is None else "int8"
         self.subwords = SubwordTokenizer.load(folder / ENCODER_FOLDER)
         self._takes_hints = bool(description.get("hints"))

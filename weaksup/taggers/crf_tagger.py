@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -9,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from weaksup.calibration import Calibration
 from weaksup.inference.hints import HintFeatures, hint_features
 from weaksup.inference.path_scorer import PathScorer
 from weaksup.taggers.crf import Crf
@@ -89,6 +91,7 @@ class CrfTagger(NeuralTagger, PathScorer):
 
     def grow(self, labels: Iterable[str]) -> None:
         super().grow(labels)
+        self.calibration = None  # it has a row for each label
         self.crf = self._with_weights_of(self.crf, self.crf_class(self.tagset))
 
     def enable_hints(self) -> None:
@@ -99,10 +102,16 @@ class CrfTagger(NeuralTagger, PathScorer):
         return [*super().top_parameters(), *self.crf.parameters(), *(self.hints.parameters() if self.hints else ())]
 
     def _description(self) -> dict[str, Any]:
-        return super()._description() | {"hints": self.hints is not None, "fusion_margin": self.fusion_margin}
+        calibration = self.calibration and asdict(self.calibration)
+        return super()._description() | {
+            "hints": self.hints is not None,
+            "fusion_margin": self.fusion_margin,
+            "calibration": calibration,
+        }
 
     def _load_weights(self, folder: Path, description: Mapping[str, Any]) -> None:
         if description.get("hints"):
             self.enable_hints()
         self.fusion_margin = description.get("fusion_margin")
+        self.calibration = Calibration.from_description(description)
         super()._load_weights(folder, description)

@@ -14,7 +14,7 @@ class Encoder:
 _MULTILINGUAL_MINILM = Encoder("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 480)
 
 ACCURATE: dict[Script, Encoder] = {
-    "english": Encoder("google-bert/bert-base-uncased", 440),
+    "english": Encoder("sentence-transformers/all-mpnet-base-v2", 440),
     "chinese": Encoder("google-bert/bert-base-chinese", 410),
     "multilingual": Encoder("google-bert/bert-base-multilingual-cased", 720),
 }

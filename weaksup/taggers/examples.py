@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from weaksup.spans import Entry, Record, Span
-from weaksup.tokens import Match, Token, tokenize
+from weaksup.tokens import Match, Token, token_range, tokenize
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,12 @@ class Example:
 
     @classmethod
     def of(cls, record: Record) -> "Example":
-        return cls(tokenize(record.text, record.spans), record.spans)
+        tokens = tokenize(record.text, record.spans)
+        if not record.unknown:
+            return cls(tokens, record.spans)
+        labelled = {at for span in record.spans for at in range(*token_range(tokens, span))}
+        unknown = {at for start, end in record.unknown for at in range(*token_range(tokens, Span(start, end, "")))}
+        return cls(tokens, record.spans, unknown=sorted(unknown - labelled))
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """The `auto` recipe does all that was found to help, and lets dev choose among the few things that can hurt."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from weaksup.dictionary.fusion import DEFAULT_MARGIN, Prediction
+from weaksup.dictionary.matching import Dictionary
 from weaksup.messages import Message
 from weaksup.spans import Record
 from weaksup.taggers.examples import BatchSource, Example
@@ -27,14 +27,18 @@ SELF_TRAINING_INTERPOLATION = 0.3
 MIN_GOLD = 20
 # Dev is small, so it overrules the recipe only on a difference as large as this.
 MAX_F1_DROP = 0.02
-# The largest comes first and wins ties: the larger the margin, the sooner an edit to the dictionary shows.
-MARGINS = (DEFAULT_MARGIN, 0.5)
+# A type whose matches are right less often than this has too many wrong entries to learn from.
+MIN_SWAP_PRECISION = 0.15
 
 
 def auto(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
     from weaksup.taggers.crf_tagger import CrfTagger  # here, so that naming a recipe needs no torch
+    from weaksup.training.calibrating import DictionaryTrust
 
-    augmenter = Augmenter(material, trainer.random)
+    # With hardly any gold to learn from, dev is all that can speak for the dictionary.
+    judges = material.gold if len(material.gold) >= MIN_GOLD else [*material.gold, *trainer.dev]
+    trust = DictionaryTrust(material.dictionary or Dictionary(material.entries), judges)
+    augmenter = Augmenter(material, trainer.random, lambda label: trust.precision(label) >= MIN_SWAP_PRECISION)
     if not isinstance(tagger, CrfTagger):
         _auto_without_scores(tagger, material, trainer, augmenter)
         return
@@ -47,17 +51,19 @@ def auto(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
     if catch_up:  # first, or the later stages would interpolate towards a model that lacks it
         trainer.run(Message("Catching up on new gold"), tagger, catch_up, BatchSource(material.gold, BATCH_SIZE))
 
-    trainer.dictionary = material.dictionary
+    trainer.trust = trust
     tagger.enable_hints()
     tagger.fusion_margin = DEFAULT_MARGIN
     trainer.record_stage(Message("With the dictionary, before any training"), tagger)
 
     # Samples come without hints: they teach the model itself the entries that it got wrong.
-    samples = BatchSource(material.samples, 4)
+    samples = BatchSource(material.samples, 4, lambda sample: Example.of(augmenter.framed(sample)))
     swapping = uses_gold and _learn_dictionary(tagger, material, trainer, augmenter, samples, first_steps)
     if material.raw:
         name = Message("Self-training on raw queries")
-        confident = most_confident(material.raw, trainer.label(name, tagger, material.raw, augmenter.dictionary))
+        predictions = trainer.label(name, tagger, material.raw, augmenter.dictionary)
+        confident = most_confident(material.raw, predictions, tagger.labels)
+        augmenter.add_frames(confident)
         sources = [_hinted_gold(material, augmenter), BatchSource(confident, 16, augmenter.hinted, use_all=False)]
         if swapping or not uses_gold:
             sources.append(BatchSource([*material.gold, *confident], 8, augmenter.swapped, use_all=False))
@@ -75,7 +81,6 @@ def auto(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
         trainer.run(
             Message("Last pass on gold"), tagger, last_steps, gold, replace(samples, use_all=False), rate_scale=0.2
         )
-    _set_margin(tagger, trainer)
 
 
 def _auto_without_scores(tagger: "Tagger", material: Material, trainer: "Trainer", augmenter: Augmenter) -> None:
@@ -87,9 +92,8 @@ def _auto_without_scores(tagger: "Tagger", material: Material, trainer: "Trainer
     trainer.plan(steps, steps // 5)
     trainer.record_stage(Message("Seed model"), tagger)
     name = Message("Samples, and entries swapped into gold")
-    trainer.run(
-        name, tagger, steps, gold, swaps, BatchSource(material.samples, 4), weight_interpolation=SWAP_INTERPOLATION
-    )
+    samples = BatchSource(material.samples, 4, lambda sample: Example.of(augmenter.framed(sample)))
+    trainer.run(name, tagger, steps, gold, swaps, samples, weight_interpolation=SWAP_INTERPOLATION)
     trainer.run(Message("Last pass on gold"), tagger, steps // 5, replace(gold, per_batch=BATCH_SIZE), rate_scale=0.2)
 
 
@@ -129,27 +133,15 @@ def _learn_dictionary(
     return False
 
 
-def most_confident(texts: Sequence[str], predictions: Sequence[Prediction]) -> list[Record]:
-    """Return the most confident pseudo-labels. Predictions with no span are the easiest, so they are ranked apart."""
+def most_confident(texts: Sequence[str], predictions: Sequence[Prediction], labels: Container[str]) -> list[Record]:
+    """Return the most confident pseudo-labels.
+
+    Confidence is taken span by span, and predictions with no span are ranked apart, or short texts would win.
+    """
     kept = []
     for has_spans in (True, False):
         group = [pair for pair in zip(texts, predictions, strict=True) if bool(pair[1].findings) == has_spans]
-        group.sort(key=lambda pair: -pair[1].confidence)
+        group.sort(key=lambda pair: -(pair[1].confidence ** (1 / max(1, len(pair[1].findings)))))
         for text, prediction in group[: round(SELF_TRAINING_SHARE * len(group))]:
-            kept.append(Record(text, tuple(item.span for item in prediction.findings if item.confidence is not None)))
+            kept.append(Record(text, tuple(span for span in prediction.spans if span.label in labels)))
     return kept
-
-
-def _set_margin(tagger: "Tagger", trainer: "Trainer") -> None:
-    def f1_at(margin: float) -> float:
-        tagger.fusion_margin = margin
-        return trainer.dev_f1(tagger) or 0
-
-    tagger.fusion_margin = max(MARGINS, key=f1_at)
-    trainer.record_stage(
-        Message(
-            "A dictionary match wins unless the model finds it {times:.1f} times less likely",
-            times=math.exp(tagger.fusion_margin),
-        ),
-        tagger,
-    )

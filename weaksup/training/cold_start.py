@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 from weaksup.dictionary.matching import Dictionary
 from weaksup.dictionary.paths import is_trivial, plain_path
+from weaksup.dictionary.rules import rule_spans
 from weaksup.errors import WeaksupError
 from weaksup.messages import Message
-from weaksup.spans import Entry, Record
+from weaksup.spans import Entry, Record, overlay
 from weaksup.tagger_specs import tagger_spec
 from weaksup.taggers.examples import BatchSource, Example
 from weaksup.tokens import Match, Token, fold, token_range, tokenize
@@ -58,7 +59,7 @@ def partly_labelled(record: Record, phrases: Dictionary | None = None) -> Exampl
 
 
 def trusted_matches(texts: Sequence[str], entries: Iterable[Entry], dictionary: Dictionary) -> list[Record]:
-    """Return the texts with their maximum matches, less those that are probably accidents.
+    """Return the texts with their maximum matches, less those that are probably accidents, and their rules' spans.
 
     With no gold, only the dictionary can judge: a text's likely type is that of most entries that contain it.
     """
@@ -82,7 +83,8 @@ def trusted_matches(texts: Sequence[str], entries: Iterable[Entry], dictionary: 
     records = []
     for text, tokens in zip(texts, tokenized, strict=True):
         path = plain_path([kept for match in dictionary.matches(tokens) if (kept := trusted(tokens, match))])
-        records.append(Record(text, tuple(match.as_span(tokens) for match in path)))
+        spans = overlay((match.as_span(tokens) for match in path), rule_spans(dictionary.rules, text))
+        records.append(Record(text, tuple(spans)))
     return records
 
 

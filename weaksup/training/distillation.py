@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Literal, cast, get_args
 
-from weaksup.dictionary.fusion import DEFAULT_MARGIN, fuse
+from weaksup.dictionary.fusion import fuse
 from weaksup.dictionary.matching import Dictionary
 from weaksup.messages import Message
 from weaksup.spans import Record
@@ -31,6 +31,7 @@ ENTRY_BUDGET = 10_000
 TARGET_QUERIES = 40_000
 MAX_SYNTHETIC_PER_QUERY = 10
 TEMPERATURE = 3.0
+OVERRULING_MARGIN = 2.0
 # For each tagger: the texts in a batch, the passes over them, and the most steps.
 SCHEDULES = {"idcnn": (64, 10, 15_000)}
 DEFAULT_SCHEDULE = (32, 3, 3_000)
@@ -76,17 +77,21 @@ def label_with_teacher(
 ) -> list[tuple[str, Example]]:
     from weaksup.inference.decoded_batch import DecodedBatch
 
-    margin = DEFAULT_MARGIN if teacher.fusion_margin is None else teacher.fusion_margin
     texts, labelled = [text for text in dict.fromkeys(texts) if text.strip()], list[tuple[str, Example]]()
     trainer.report_texts(stage, 0, len(texts))
     for batch in teacher.tag_batches(texts, dictionary):
         offsets = batch.text.offsets
-        for row, prediction in enumerate(fuse(batch, dictionary, margin)):
+        for row, prediction in enumerate(fuse(teacher, batch, dictionary)):
             spans = tuple(
                 span for span, source, _ in prediction.findings if source != "rule" and span.label in teacher.labels
             )
-            scores = batch.emissions[offsets[row] : offsets[row + 1]] if isinstance(batch, DecodedBatch) else None
-            labelled.append((batch.text.texts[row], Example(batch.text.tokens(row), spans, scores=scores)))
+            tokens, scores = batch.text.tokens(row), None
+            if isinstance(batch, DecodedBatch):
+                scores = batch.emissions[offsets[row] : offsets[row + 1]]
+                if spans != batch.predictions[row]:  # the dictionary overruled the network, and so must the scores
+                    tags = batch.tagset.encode(tokens, spans)
+                    scores[range(len(tags)), tags] = scores.max(1) + OVERRULING_MARGIN
+            labelled.append((batch.text.texts[row], Example(tokens, spans, scores=scores)))
         trainer.report_texts(stage, len(labelled), len(texts))
     return labelled
 

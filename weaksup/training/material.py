@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from weaksup.dictionary.matching import Dictionary
+from weaksup.dictionary.rules import Rule
 from weaksup.spans import Record
 from weaksup.taggers.examples import TrainingData
 
@@ -29,10 +30,16 @@ class Material(TrainingData):
         return any(record.spans for record in self.gold)
 
     @property
+    def rules(self) -> Sequence[Rule]:
+        return () if self.dictionary is None else self.dictionary.rules
+
+    @property
     def labels(self) -> list[str]:
-        """Return the labels of the gold and the samples and, where the gold has none, of the entries too."""
+        """Return the labels of the gold and the samples and, where the gold has none, of the entries and rules too."""
         labelled = {span.label for record in (*self.gold, *self.samples) for span in record.spans}
-        return sorted(labelled if self.has_gold_spans else labelled | {entry.type for entry in self.entries})
+        if not self.has_gold_spans:
+            labelled |= {entry.type for entry in self.entries} | {rule.label for rule in self.rules}
+        return sorted(labelled)
 
 
 def gold_steps(gold: Sequence[Record]) -> int:

@@ -13,6 +13,7 @@ import torch
 from weaksup.dictionary.fusion import Prediction, annotate
 from weaksup.dictionary.matching import Dictionary
 from weaksup.engine import Engine
+from weaksup.inference.path_scorer import PathScorer
 from weaksup.inference.precision import hasten
 from weaksup.messages import Message
 from weaksup.metrics import score
@@ -20,6 +21,7 @@ from weaksup.spans import Record
 from weaksup.taggers.base import Tagger
 from weaksup.taggers.examples import BatchSource, Example
 from weaksup.taggers.network import Loss, Network
+from weaksup.training.calibrating import DictionaryTrust, calibrate
 from weaksup.training.checkpoints import Checkpoints
 
 TEXTS_PER_REPORT = 1_000
@@ -58,9 +60,9 @@ class Trainer:
         torch.manual_seed(seed)
         self.random = random.Random(seed)
         self.stages: list[Stage] = []
-        # What a tagger that fuses is scored with.
-        self.dictionary: Dictionary | None = None
-        self._dev = dev
+        # With this set, the tagger is calibrated and scored together with the dictionary.
+        self.trust: DictionaryTrust | None = None
+        self.dev = dev
         self._on_step = on_step
         self._done = self._total = 0
 
@@ -95,7 +97,7 @@ class Trainer:
         for loss in losses:
             self._done += 1
             self._on_step(Step(name, self._done, self._total, loss))
-        self.stages.append(Stage(name, steps, self.dev_f1(model) if scored and isinstance(model, Tagger) else None))
+        self.stages.append(Stage(name, steps, self.evaluate(model) if scored and isinstance(model, Tagger) else None))
 
     def _fit_network(
         self,
@@ -120,12 +122,15 @@ class Trainer:
             weights.data.lerp_(start, interpolation)
 
     def record_stage(self, name: str, tagger: Tagger) -> None:
-        self.stages.append(Stage(name, 0, self.dev_f1(tagger)))
+        self.stages.append(Stage(name, 0, self.evaluate(tagger)))
 
-    def dev_f1(self, tagger: Tagger) -> float | None:
-        dictionary = None if tagger.fusion_margin is None else self.dictionary
-        predictions = annotate(tagger, [record.text for record in self._dev], dictionary)
-        return score(self._dev, (prediction.spans for prediction in predictions)).f1 if self._dev else None
+    def evaluate(self, tagger: Tagger) -> float | None:
+        """Calibrate the tagger as it now is, and score it."""
+        if isinstance(tagger, PathScorer):
+            calibrate(tagger, self.dev, self.trust)
+        dictionary = self.trust.dictionary if self.trust else None
+        predictions = annotate(tagger, [record.text for record in self.dev], dictionary)
+        return score(self.dev, (prediction.spans for prediction in predictions)).f1 if self.dev else None
 
     def report_texts(self, name: str, done: int, total: int) -> None:
         """Report progress on labelling texts."""
