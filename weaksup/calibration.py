@@ -9,9 +9,6 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
-# A CRF that has learned its gold by heart gives nearly every span 0 or 1. Flattened, it ranks them better.
-TEMPERATURE = 2.0
-
 
 class Evidence(IntEnum):
     """This is what the dictionary says of a span with its type."""
@@ -27,10 +24,12 @@ class Evidence(IntEnum):
 class Calibration:
     """A span's log-odds are `slope` times the CRF's, plus `biases[label's index][evidence]`.
 
+    The CRF is first flattened by `temperature`: having learned its gold by heart, it gives nearly every span 0 or 1.
     With a `threshold`, the spans are chosen by those odds, among the model's and the dictionary's. Without one, the
     model's own spans stand. `text_weights` go with `text_features`, and give the odds that all of a text is right.
     """
 
+    temperature: float
     slope: float
     biases: Sequence[Sequence[float]]
     text_weights: Sequence[float]

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from tests.toy import record
-from weaksup.correction import candidate_ranges, correct
+from weaksup.correction import candidate_ranges, correct, whole_shares_from, wholeness
 from weaksup.spans import Record
 from weaksup.taggers.crf_tagger import CrfTagger
 from weaksup.taggers.examples import Example
@@ -18,6 +18,7 @@ PARTIALS = [
     "[兄弟|modifier][烧烤|dish][个性diy|merchant]",
 ]
 WHOLE = "[兄弟烧烤个性diy|merchant]"
+HAS_PARTS = whole_shares_from([("merchant", False)] * 15)
 
 
 class Believer(CrfTagger):
@@ -58,12 +59,12 @@ def test_the_worked_example():
     ],
 )
 def test_the_strategy_limits_the_candidates(beliefs, strategy, expected):
-    [correction] = correct(Believer(beliefs), {TEXT: ["merchant"]}, strategy=strategy)
+    [correction] = correct(Believer(beliefs), {TEXT: ["merchant"]}, strategy=strategy, whole_shares=HAS_PARTS)
     assert correction.chosen.spans == record(expected).spans
 
 
 def test_closest_weighs_the_whole_correction_against_the_partial_ones():
-    [correction] = correct(Believer({READING: 5, WHOLE: 4.9}), {TEXT: ["merchant"]})
+    [correction] = correct(Believer({READING: 5, WHOLE: 4.9}), {TEXT: ["merchant"]}, whole_shares=HAS_PARTS)
     assert [rival.spans for rival in correction.rivals if len(rival.spans) == 1] == [record(WHOLE).spans]
     assert len(correction.rivals) == 3
 
@@ -74,8 +75,34 @@ def test_a_stretch_left_outside_is_a_term():
     assert [reading.text[start:end] for start, end in stretches] == ["the old", "pizza", "barn"]
 
 
-def test_an_entry_agrees_if_any_span_has_any_of_its_types():
-    assert correct(Believer({READING: 5}), {TEXT: ["merchant", "dish"]}) == []
+def test_entries_are_corrected_whole_until_their_type_is_seen_to_have_parts():
+    [correction] = correct(Believer({READING: 5, PARTIALS[0]: 4.5}), {TEXT: ["merchant"]})
+    assert correction.chosen.spans == record(WHOLE).spans
+    assert correction.rivals[0].spans == record(PARTIALS[0]).spans
+
+
+def test_a_part_with_the_entrys_type_agrees_only_where_entries_have_parts():
+    model, entries = Believer({PARTIALS[0]: 5}), {TEXT: ["merchant", "brand"]}
+    assert correct(model, entries, whole_shares=HAS_PARTS) == correct(model, entries, strategy="partial") == []
+    assert correct(model, entries)[0].chosen.spans == record(WHOLE).spans
+    assert correct(Believer({WHOLE: 5}), entries) == []
+
+
+def test_decisions_soon_outweigh_the_gold():
+    assert whole_shares_from([("dish", True)] * 500, [("dish", False)] * 15)["dish"] < 0.5
+
+
+@pytest.mark.parametrize(
+    ("marked", "expected"),
+    [
+        ("a [cub cadet|brand] b", [("brand", True)]),
+        ("a [cub|brand] [cadet|model] b", [("brand", False)]),
+        ("a cub [cadet b|brand]", []),
+        ("a [cub cadet|model] b", []),
+    ],
+)
+def test_gold_shows_whether_an_entry_is_whole(marked, expected):
+    assert list(wholeness(record(marked), 2, 11, ["brand"])) == expected
 
 
 @pytest.mark.parametrize("strategy", ["closest", "partial", "whole"])

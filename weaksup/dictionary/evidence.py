@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from weaksup.calibration import TEMPERATURE, Evidence
+from weaksup.calibration import Calibration, Evidence
 from weaksup.spans import Span
 from weaksup.tokens import Match, Token
 
@@ -31,22 +31,27 @@ def evidence_of(tokens: Sequence[Token], matches: Sequence[Match]) -> dict[Span,
     return evidence
 
 
-def span_options(batch: "TaggedBatch") -> Iterator[tuple[float, list[SpanOption]]]:
+def span_options(batch: "TaggedBatch", temperature: float) -> Iterator[tuple[float, list[SpanOption]]]:
     """Yield, for each text, the probability of the model's path, and its predicted and matched spans."""
     rows = [
         dict.fromkeys(spans, Evidence.NONE) | (evidence_of(batch.text.tokens(row), matches) if matches else {})
         for row, (spans, matches) in enumerate(zip(batch.predictions, batch.matches, strict=True))
     ]
-    for row, whole, probabilities in zip(rows, *batch.probabilities(list(map(list, rows)), TEMPERATURE), strict=True):
+    for row, whole, probabilities in zip(rows, *batch.probabilities(list(map(list, rows)), temperature), strict=True):
         yield whole, list(map(SpanOption, row, row.values(), probabilities))
 
 
-def likeliest(scored: Iterable[tuple[float, Span]], threshold: float) -> dict[Span, float]:
-    """Take the spans above the threshold, the likeliest first, that overlap none taken before them."""
+def likeliest(options: Iterable[SpanOption], labels: Sequence[str], calibration: Calibration) -> dict[Span, float]:
+    """Return spans with their confidences: those above the threshold that overlap no likelier one."""
+    scored = (
+        (calibration.of_span(labels.index(span.label), evidence, probability), span)
+        for span, evidence, probability in options
+        if probability is not None
+    )
     chosen: dict[Span, float] = {}
     taken: set[int] = set()
     for probability, span in sorted(scored, reverse=True):
-        if probability > threshold and taken.isdisjoint(positions := range(span.start, span.end)):
+        if probability > (calibration.threshold or 0) and taken.isdisjoint(positions := range(span.start, span.end)):
             chosen[span] = probability
             taken.update(positions)
     return chosen

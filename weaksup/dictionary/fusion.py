@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from weaksup.calibration import TEMPERATURE, Calibration, Evidence
+from weaksup.calibration import Calibration, Evidence
 from weaksup.dictionary.evidence import likeliest, span_options
 from weaksup.dictionary.matching import Dictionary
 from weaksup.dictionary.paths import repaired_path
@@ -66,21 +66,17 @@ def fuse(
 
 
 def _weighed(batch: "TaggedBatch", calibration: Calibration) -> Iterator[tuple[list[Finding], float]]:
-    index_of = {label: index for index, label in enumerate(batch.labels)}
-    for row, (whole, options) in enumerate(span_options(batch)):
-        scored = (
-            (calibration.of_span(index_of[span.label], evidence, probability), span)
-            for span, evidence, probability in options
-            if probability is not None
-        )
-        chosen = likeliest(scored, calibration.threshold or 0)
+    for row, (whole, options) in enumerate(span_options(batch, calibration.temperature)):
+        chosen = likeliest(options, batch.labels, calibration)
         confidence, predicted = calibration.of_text(whole, list(chosen.values())), set(batch.predictions[row])
         spans = sorted(chosen)
         if any(option.probability is None for option in options):  # the model cannot judge a type that it never saw
             disputed = _disputed_matches(
                 batch.text.tokens(row), [m for m in batch.matches[row] if not m.is_near], spans
             )
-            spans = overlay(spans, [typed[0] for typed in disputed if all(one.label not in index_of for one in typed)])
+            spans = overlay(
+                spans, [typed[0] for typed in disputed if all(one.label not in batch.labels for one in typed)]
+            )
         matched = {option.span for option in options if option.evidence != Evidence.NONE}
         sources: dict[Span, SpanSource] = {span: "both" if span in predicted else "dictionary" for span in matched}
         yield [Finding(span, sources.get(span, "model"), chosen.get(span)) for span in spans], confidence
@@ -92,12 +88,11 @@ def _within_margin(
     tokens = {row: batch.text.tokens(row) for row, matches in enumerate(batch.matches) if matches}
     accepted = _accepted_matches(batch, tokens, margin)
     fused = [overlay(spans, accepted[row]) if row in accepted else spans for row, spans in enumerate(batch.predictions)]
-    index_of = {label: index for index, label in enumerate(batch.labels)}
-    probabilities = batch.probabilities(fused, TEMPERATURE if calibration else 1)
+    probabilities = batch.probabilities(fused, calibration.temperature if calibration else 1)
     for row, (whole, confidences) in enumerate(zip(*probabilities, strict=True)):
         if calibration:
             confidences = [
-                None if raw is None else calibration.of_span(index_of[span.label], Evidence.NONE, raw)
+                None if raw is None else calibration.of_span(batch.labels.index(span.label), Evidence.NONE, raw)
                 for span, raw in zip(fused[row], confidences, strict=True)
             ]
             whole = calibration.of_text(whole, list(filter(None, confidences)))

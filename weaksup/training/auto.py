@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 DICTIONARY_STEPS = 200
 SELF_TRAINING_STEPS = 300
 SELF_TRAINING_SHARE = 0.6
+LAST_PASS_SHARE = 0.2
 # Synthetic and pseudo-labels pull a model off real queries; weights part of the way back beat those at either end.
 SWAP_INTERPOLATION = 0.4
 SELF_TRAINING_INTERPOLATION = 0.3
@@ -44,7 +45,7 @@ def auto(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
         return
     uses_gold = len(material.gold) >= MIN_GOLD or not material.raw
     first_steps = max(DICTIONARY_STEPS, gold_steps(material.gold)) if uses_gold else 0
-    last_steps = gold_steps(material.gold) // 5 if uses_gold else 0
+    last_steps = round(LAST_PASS_SHARE * gold_steps(material.gold)) if uses_gold else 0
     catch_up = min(gold_steps(material.gold), material.new_gold) // 2 if material.new_gold >= MIN_GOLD else 0
     trainer.plan(catch_up, first_steps, SELF_TRAINING_STEPS if material.raw else 0, last_steps)
     trainer.record_stage(Message("Seed model"), tagger)

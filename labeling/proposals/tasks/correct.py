@@ -20,7 +20,9 @@ from labeling.jobs.kinds import JobSpec, UserJobKind, register
 from labeling.jobs.models import Chunk
 from labeling.jobs.run import Run
 from labeling.projects.models import Project
+from labeling.projects.types import ProjectTypes
 from labeling.proposals.active_model import awaited_training, version_for
+from labeling.proposals.whole_shares import whole_shares
 from labeling.registry import versions
 from labeling.registry.loaded_model import LoadedModel, with_type_ids
 from labeling.registry.models import ModelVersion
@@ -139,6 +141,7 @@ def correct_dictionary(run: Run) -> None:
 def work_on_chunks(run: Run, *, is_leader: bool = False) -> None:
     project, version, strategy = run.project, version_for(run), run.params["strategy"]
     engine = cache(LoadedModel(version).engine_on_ids)  # lazy: a worker that finds no chunk loads nothing
+    shares = whole_shares(ProjectTypes(project))
 
     def fetch(chunk: Chunk) -> _ChunkInput:
         return _ChunkInput(engine(), project.current_dictionary_revision(), _entries_by_key(project, chunk))
@@ -147,9 +150,8 @@ def work_on_chunks(run: Run, *, is_leader: bool = False) -> None:
         """Return a sample row for each text that needs one, by key."""
         groups = {group[0].text: group for group in inputs.groups.values()}
         entries = {text: {str(entry.type_id) for entry in group} for text, group in groups.items()}
-        rows = (
-            _sample_row(result, groups[result.text]) for result in correct(inputs.engine, entries, strategy=strategy)
-        )
+        corrections = correct(inputs.engine, entries, strategy=strategy, whole_shares=shares)
+        rows = (_sample_row(result, groups[result.text]) for result in corrections)
         return {row["key"]: row for row in rows}
 
     def store(chunk: Chunk, inputs: _ChunkInput, rows: dict[int, dict[str, Any]]) -> int:
