@@ -56,9 +56,37 @@ class Trial:
         encoder_flags = ["--encoder", self.encoder] if command == "train" and self.encoder else []
         summary = weaksup(command, project, "--seed", self.seed, *encoder_flags, *options)
         seconds = round(time.monotonic() - started)
-        scores = json.loads(weaksup("evaluate", project, "--model", summary.split()[1].strip("v."), "--json"))
-        unseen = scores["unseen_entries"] or {}
-        return {"f1": scores["f1"], "unseen": unseen.get("accuracy"), "seconds": seconds, "summary": summary.strip()}
+        number = summary.split()[1].strip("v.")
+        unseen = json.loads(weaksup("evaluate", project, "--model", number, "--json"))["unseen_entries"] or {}
+        about = {"unseen": unseen.get("accuracy"), "seconds": seconds, "summary": summary.strip()}
+        return self.test_scores(project, "--model", number) | about
+
+    def test_scores(self, project: str, *options: object) -> dict[str, Any]:
+        """Return F1, each type's F1 and spans, and the expected calibration error of spans in ten bins."""
+        test, path = formats.read_gold(self.folder / "test.jsonl"), self.scratch / "texts.txt"
+        path.write_text("".join(record.text + "\n" for record in test), encoding="utf-8")
+        rows = [json.loads(line)["spans"] for line in weaksup("predict", project, path, *options).split("\n")[:-1]]
+        predictions = [list(map(Span._make, span_triples(row))) for row in rows]
+        errors, count = [0.0] * 10, 0
+        for record, row, spans in zip(test, rows, predictions, strict=True):
+            for found, span in zip(row, spans, strict=True):
+                if found["confidence"] is not None:
+                    errors[min(9, int(10 * found["confidence"]))] += found["confidence"] - (span in record.spans)
+                    count += 1
+        scores = score(test, predictions)
+        by_type = {label: (round(one.f1, 4), one.support) for label, one in scores.by_type.items()}
+        return {"f1": scores.f1, "ece": sum(map(abs, errors)) / count if count else None, "by_type": by_type}
+
+    def corrections(self) -> dict[str, Any]:
+        """Count, by type, the samples of several words that are one whole span, and all such samples."""
+        from labeling.projects.models import Project
+
+        counts: dict[str, list[int]] = {}
+        for sample in Project.objects.get(name=self.seeded[0]).samples.select_related("entry__type"):
+            if sample.entry and " " in sample.text:
+                whole, total = counts.get(sample.entry.type.name, (0, 0))
+                counts[sample.entry.type.name] = [whole + (sample.spans[0][:2] == [0, len(sample.text)]), total + 1]
+        return {"whole": counts}
 
     @cached_property
     def loaded(self) -> str:
@@ -108,13 +136,8 @@ class Trial:
         return project, self.run_and_score("train", project)
 
     def matching(self, mode: str) -> dict[str, Any]:
-        test, path = formats.read_gold(self.folder / "test.jsonl"), self.scratch / "texts.txt"
-        path.write_text("".join(record.text + "\n" for record in test), encoding="utf-8")
         project = self.loaded if mode == "plain" else self.seeded[0]
-        lines = weaksup("predict", project, path, "--matching", mode, "--model", 1).split("\n")[:-1]
-        return {
-            "f1": score(test, [list(map(Span._make, span_triples(json.loads(line)["spans"]))) for line in lines]).f1
-        }
+        return self.test_scores(project, "--matching", mode, "--model", 1)
 
     def spacy_from_blank(self) -> dict[str, Any]:
         train, dev, test = (formats.read_gold(self.folder / f"{name}.jsonl") for name in ("train", "dev", "test"))
@@ -124,6 +147,7 @@ class Trial:
 # The order matters: the ablation must come before anything is approved, and the review after `auto`.
 ROWS: dict[str, Callable[[Trial], dict[str, Any]]] = {
     "seed": lambda trial: trial.seeded[1],
+    "corrections": Trial.corrections,
     "plain-matching": lambda trial: trial.matching("plain"),
     "repaired-matching": lambda trial: trial.matching("repaired"),
     "auto-without-corrections": lambda trial: trial.finetuned("auto", approve=False),

@@ -1,12 +1,14 @@
 import random
+from dataclasses import replace
 
 import torch
 
 from tests import toy
 from weaksup.dictionary.fusion import annotate
 from weaksup.dictionary.matching import Dictionary
+from weaksup.dictionary.rules import Rule
 from weaksup.metrics import score
-from weaksup.spans import Entry
+from weaksup.spans import Entry, Span
 from weaksup.splits import text_key
 from weaksup.tagger_specs import tagger_class
 from weaksup.taggers import load_tagger
@@ -32,7 +34,7 @@ def test_auto_scores_each_stage_and_its_model_keeps_its_hints(tagger, tmp_path):
         tagger, Material(toy.gold()[20:], entries=ENTRIES, raw=TEXTS[20:], dictionary=dictionary, new_gold=20), trainer
     )
     assert [stage.name.split()[0] for stage in trainer.stages] == [
-        *("Seed", "Catching", "With", "Samples,", "Self-training", "Last", "A")
+        *("Seed", "Catching", "With", "Samples,", "Self-training", "Last")
     ]
     assert trainer.stages[-1].dev_f1 > 0.9
     tagger.save(tmp_path)
@@ -66,6 +68,27 @@ def test_a_swap_keeps_the_context_and_the_offsets_and_avoids_dev_and_test():
     augmenter = Augmenter(Material([], entries=entries, excluded_keys={text_key("Lunas in Soho!")}), random.Random(0))
     swapped = {augmenter.swap(toy.record("[joes|merchant] in [soho|place]!")) for _ in range(20)}
     assert swapped == {toy.record(f"[{name}|merchant] in [soho|place]!") for name in ("joes", "兄弟烧烤")}
+
+
+def test_a_whole_sample_is_taught_in_a_real_query_and_bare_only_as_real_queries_are():
+    gold = [toy.record("[joes|merchant] in [soho|place]"), toy.record("[ramen|dish]")]
+    augmenter = Augmenter(Material(gold), random.Random(0))
+    framed = [augmenter.framed(toy.record(text)) for text in ("[cub cadet|merchant]", "[pho|dish]", "[a|dish] b")]
+    assert framed == [toy.record(text) for text in ("[cub cadet|merchant] in [soho|place]", "[pho|dish]", "[a|dish] b")]
+
+
+def test_unknown_ranges_of_gold_are_neither_outside_nor_swapped():
+    record = replace(toy.record("dark red [ramen|dish] now"), unknown=((0, 14),))
+    augmenter = Augmenter(Material([record], entries=ENTRIES), random.Random(0))
+    assert (augmenter.swapped(record).unknown, augmenter.swap(record)) == ([0, 1], record)
+
+
+def test_rules_teach_a_model_that_has_no_gold(encoder):
+    raw = [f"{text} {number} oz" for number, text in enumerate(TEXTS[:40])]
+    material = Material([], entries=ENTRIES, raw=raw, dictionary=Dictionary(ENTRIES, [Rule(r"\d+ oz", "size")]))
+    tagger = tagger_class("transformer").create(material.labels, encoder=encoder)
+    train_seed(tagger, material, Trainer())
+    assert Span(16, 21, "size") in tagger.predict(["ramen near soho 77 oz"])[0]
 
 
 def test_slight_common_and_outvoted_matches_are_unknown_rather_than_outside():

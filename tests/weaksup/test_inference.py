@@ -47,6 +47,7 @@ def test_texts_tokenized_at_once_have_the_same_tokens(texts):
         ("transformer", "bert", True),
         ("transformer", "roberta", True),
         ("transformer", "xlm-roberta", True),
+        ("transformer", "mpnet", True),
         ("transformer", "electra", False),
         ("idcnn", "bert", True),
     ],
