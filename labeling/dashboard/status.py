@@ -43,14 +43,12 @@ class ProjectStatus:
 
     @property
     def seed(self) -> VersionSummary | None:
-        """Return the active version's seed model."""
-        return next(
-            (row for row in self.versions if self.active and row.version == self.active.version.seed_model), None
-        )
+        """Return the seed model that the next fine-tune starts from."""
+        return next((row for row in self.versions if row.is_seed), None)
 
     @property
     def tuned(self) -> VersionSummary | None:
-        """Return the latest fine-tune of the active version's seed model."""
+        """Return the latest fine-tune of that seed model."""
         tuned = (row for row in reversed(self.versions) if not row.version.is_student)
         return next((row for row in tuned if self.seed and row.version.parent == self.seed.version), None)
 

@@ -11,8 +11,10 @@ from labeling.common.database import batched
 from labeling.corpus import selectors
 from labeling.corpus.models import DictionaryEntry, Query, Split
 from labeling.projects.types import ProjectTypes, StoredSpans
+from labeling.registry import promotion
 from labeling.registry.models import Evaluation, ModelVersion
-from weaksup import analysis
+from weaksup import analysis, gate
+from weaksup.messages import Message
 from weaksup.metrics import score
 from weaksup.spans import Record
 from weaksup.splits import text_key
@@ -91,6 +93,21 @@ def analyse(rows: list[Case], types: ProjectTypes) -> dict[str, Any]:
         "fixed": [case for case in rows if case.earlier != case.query.spans == case.predicted],
         "broke": [case for case in wrong if case.earlier == case.query.spans],
     }
+
+
+def clear_losses(
+    rows: list[Case], version: ModelVersion, baseline: ModelVersion, types: ProjectTypes
+) -> Message | None:
+    """Return a phrase that lists where a version clearly loses to its baseline, as the gate sees it."""
+    compared = [case for case in rows if case.earlier is not None]
+    new, old = (row.evaluations.filter(subject=Evaluation.Subject.UNSEEN).last() for row in (version, baseline))
+    comparison = gate.compare(
+        [Record(case.query.text, types.from_stored(case.query.spans)) for case in compared],
+        [types.from_stored(case.earlier or ()) for case in compared],
+        [types.from_stored(case.predicted) for case in compared],
+        unseen=promotion.unseen_change(old, new) if old and new and old.data_state == new.data_state else None,
+    )
+    return promotion.describe_losses(comparison)
 
 
 def doubtful_entries(types: ProjectTypes) -> list[tuple[DictionaryEntry, int, int]]:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from labeling.corpus.models import Split
 from labeling.corpus.selectors import EntryRow
 from labeling.jobs.run import Run
 from labeling.projects.models import Project
-from labeling.projects.types import ProjectTypes
+from labeling.projects.types import ProjectTypes, StoredSpans
 from labeling.registry import versions
 from labeling.registry.loaded_model import LoadedModel
 from labeling.registry.models import Evaluation, ModelVersion
@@ -23,18 +23,23 @@ from weaksup.spans import Record, Span
 from weaksup.splits import UNSEEN_KEY_LIMIT, text_key
 
 Subject = Evaluation.Subject
+SpansByText = Mapping[str, tuple[Span, ...]]
 MAX_UNSEEN_ENTRIES = 1_000
 TEXTS_PER_BATCH = 1_000
 
 
 @dataclass(frozen=True)
 class EvalSet:
-    """An eval set holds the texts to tag and a function that scores predictions, given the current type names."""
+    """An eval set holds the texts to tag and a function that scores predictions, given the current type names.
+
+    Dev and test also hold their `gold`, as (text, spans, frequency), and score only the texts that have a prediction.
+    """
 
     subject: str
     texts: Sequence[str]
     data_hash: str
-    score: Callable[[Sequence[tuple[Span, ...]], ProjectTypes], dict[str, Any]]
+    score: Callable[[SpansByText, ProjectTypes], dict[str, Any]]
+    gold: Sequence[tuple[str, StoredSpans, int]] = ()
     merged: Mapping[int, int] = field(default_factory=dict)
     dictionary_revision: int = 0
 
@@ -77,16 +82,28 @@ def _gold_set(project: Project, split: str) -> EvalSet:
         for text, spans, frequency, key in rows.values_list("text", "spans", "frequency", "key")
     ]
 
-    def score(predictions: Sequence[tuple[Span, ...]], types: ProjectTypes) -> dict[str, Any]:
-        from weaksup.analysis import f1_interval
+    def score(spans_by_text: SpansByText, types: ProjectTypes) -> dict[str, Any]:
+        gold = _records(stored, spans_by_text, types)
+        predictions = [spans_by_text[record.text] for record in gold]
+        result = _scores_by_type_id(gold, predictions, types) | {"trained_on": len(stored) - len(gold)}
+        if split == Split.DEV and gold:
+            from weaksup.analysis import f1_interval
 
-        gold = [Record(text, types.from_stored(spans), frequency) for text, spans, frequency in stored]
-        scores = metrics.score(gold, predictions)
-        by_type_id = {str(types.ids[name]): counts for name, counts in scores.by_type.items()}
-        result = asdict(replace(scores, by_type=by_type_id))
-        return result | {"interval": f1_interval(gold, predictions)} if split == Split.DEV else result
+            result["interval"] = f1_interval(gold, predictions)
+        return result
 
-    return EvalSet(str(split), [text for text, _, _ in stored], _hash(stored), score)
+    return EvalSet(str(split), [text for text, _, _ in stored], _hash(stored), score, stored)
+
+
+def _records(gold: Iterable[tuple[str, StoredSpans, int]], texts: Container[str], types: ProjectTypes) -> list[Record]:
+    return [Record(text, types.from_stored(spans), frequency) for text, spans, frequency in gold if text in texts]
+
+
+def _scores_by_type_id(
+    gold: Sequence[Record], predictions: Sequence[tuple[Span, ...]], types: ProjectTypes
+) -> dict[str, Any]:
+    scores = metrics.score(gold, predictions)
+    return asdict(replace(scores, by_type={str(types.ids[name]): counts for name, counts in scores.by_type.items()}))
 
 
 def _unseen_set(project: Project) -> EvalSet:
@@ -94,8 +111,9 @@ def _unseen_set(project: Project) -> EvalSet:
     groups = sorted(selectors.by_text(map(EntryRow._make, rows[:MAX_UNSEEN_ENTRIES])).items())
     stored = [(group[0].text, sorted({entry.type_id for entry in group})) for _, group in groups]
 
-    def score(predictions: Sequence[tuple[Span, ...]], types: ProjectTypes) -> dict[str, Any]:
+    def score(spans_by_text: SpansByText, types: ProjectTypes) -> dict[str, Any]:
         expected = [[types.name(type_id) for type_id in type_ids] for _, type_ids in stored]
+        predictions = [spans_by_text[text] for text, _ in stored]
         return {"accuracy": metrics.entry_accuracy(expected, predictions), "entries": len(stored)}
 
     return EvalSet(Subject.UNSEEN.value, [text for text, _ in stored], _hash(stored), score)
@@ -106,7 +124,7 @@ def _hash(rows: Iterable[Any]) -> str:
 
 
 def evaluate(run: Run, model: LoadedModel, eval_set: EvalSet) -> Evaluation:
-    """Score the model on the eval set and return the unsaved evaluation."""
+    """Score the model on the eval set, less the queries that it learned, and return the unsaved evaluation."""
     version, types = model.version, ProjectTypes(run.project)
     subject = Message("unseen entries") if eval_set.subject == Subject.UNSEEN else Message(eval_set.subject)
     stage = Message(
@@ -115,27 +133,26 @@ def evaluate(run: Run, model: LoadedModel, eval_set: EvalSet) -> Evaluation:
     predictions: list[Prediction] = []
     engine = model.engine(types)
     dictionary = model.dictionary() if eval_set.uses_dictionary(version) else None
-    for texts in batched(eval_set.texts, TEXTS_PER_BATCH):
-        run.progress(stage, len(predictions), len(eval_set.texts), Message("texts"))
-        predictions += annotate(engine, texts, dictionary)
-    scores = eval_set.score([prediction.spans for prediction in predictions], types)
-    if eval_set.subject != Subject.UNSEEN:
-        # Training excludes dev and test, but a query may have joined them after it was trained on.
-        lineage = version, version.parent, version.baseline if version.is_student else None
-        trained_keys = {key for member in lineage if member for key in versions.labelled_keys(member)}
-        scores["trained_on"] = sum(text_key(text) in trained_keys for text in eval_set.texts)
+    # Training excludes dev and test, but a query may have joined them after it was trained on.
+    learned = set() if eval_set.subject == Subject.UNSEEN else versions.learned_keys(version)
+    texts = [text for text in eval_set.texts if text_key(text) not in learned]
+    for batch in batched(texts, TEXTS_PER_BATCH):
+        run.progress(stage, len(predictions), len(texts), Message("texts"))
+        predictions += annotate(engine, batch, dictionary)
+    by_text = dict(zip(texts, predictions, strict=True))
+    scores = eval_set.score({text: prediction.spans for text, prediction in by_text.items()}, types)
     # Test is never browsed, so its predictions are not kept.
-    pairs = zip(eval_set.texts, predictions, strict=True) if eval_set.subject == Subject.DEV else ()
+    pairs = by_text.items() if eval_set.subject == Subject.DEV else ()
     stored = {text: [types.to_stored(prediction.spans), prediction.confidence] for text, prediction in pairs}
     return Evaluation(
         subject=eval_set.subject, data_state=eval_set.data_state(version), scores=scores, predictions=stored
     )
 
 
-def current_scores(run: Run, version: ModelVersion, sets: Iterable[EvalSet]) -> dict[str, dict[str, Any]]:
-    """Return the version's scores by subject, evaluating again only where the data has changed."""
+def current_evaluations(run: Run, version: ModelVersion, sets: Iterable[EvalSet]) -> dict[str, Evaluation]:
+    """Return the version's evaluations by subject, evaluating again only where the data has changed."""
     model = LoadedModel(version)
-    scores = {}
+    evaluations = {}
     for eval_set in sets:
         identity = {"subject": eval_set.subject, "data_state": eval_set.data_state(version)}
         stored = version.evaluations.filter(**identity).first()
@@ -143,5 +160,26 @@ def current_scores(run: Run, version: ModelVersion, sets: Iterable[EvalSet]) -> 
             measured = evaluate(run, model, eval_set)
             results = {"scores": measured.scores, "predictions": measured.predictions}
             stored, _ = version.evaluations.get_or_create(**identity, defaults=results)
-        scores[eval_set.subject] = stored.scores
-    return scores
+        evaluations[eval_set.subject] = stored
+    return evaluations
+
+
+def shared_predictions(
+    dev: EvalSet, types: ProjectTypes, *evaluations: Evaluation
+) -> tuple[list[Record], list[list[tuple[Span, ...]]]]:
+    """Return the dev queries that none of the evaluated versions learned, and each one's predictions for them."""
+    gold = _records(dev.gold, set(dev.texts).intersection(*(row.predictions for row in evaluations)), types)
+    # A type that only the dictionary or a rule supplied may have been deleted since.
+    return gold, [
+        [
+            types.from_stored([span for span in row.predictions[record.text][0] if span[2] in types.by_id])
+            for record in gold
+        ]
+        for row in evaluations
+    ]
+
+
+def shared_scores(dev: EvalSet, types: ProjectTypes, *evaluations: Evaluation) -> list[dict[str, Any]]:
+    """Return each version's dev scores on the queries that none of them learned."""
+    gold, predictions = shared_predictions(dev, types, *evaluations)
+    return [_scores_by_type_id(gold, spans, types) for spans in predictions]

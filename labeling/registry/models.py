@@ -107,10 +107,22 @@ class Deployment(models.Model):
     project = models.OneToOneField(Project, models.CASCADE, related_name="+")
     active = models.ForeignKey(ModelVersion, models.RESTRICT, related_name="+")
     pinned = models.ForeignKey(ModelVersion, models.RESTRICT, null=True, related_name="+")
+    better_seed = models.ForeignKey(
+        ModelVersion,
+        models.RESTRICT,
+        null=True,
+        related_name="+",
+        help_text="A seed model that beat the active version's.",
+    )
 
     @property
     def serving(self) -> ModelVersion:
         return self.pinned or self.active
+
+    @property
+    def seed(self) -> ModelVersion:
+        """Return the seed model that the next fine-tune starts from."""
+        return self.better_seed or self.active.seed_model
 
 
 class Evaluation(models.Model):

@@ -17,14 +17,19 @@ VERSIONS_CHARTED = 12
 
 @dataclass(frozen=True)
 class VersionSummary:
-    """A summary holds a version's scores by subject. If any are missing or from older data, it `is_stale`."""
+    """A summary holds a version's scores by subject. If any are missing or from older data, it `is_stale`.
+
+    `left_out` counts, by subject, the queries that a score omits because the version had learned them.
+    """
 
     version: ModelVersion
     scores: dict[str, dict[str, Any]]
+    left_out: dict[str, int]
     is_stale: bool
     is_active: bool
     is_serving: bool
     is_pinned: bool
+    is_seed: bool  # the next fine-tune starts from it
     has_children: bool
     queries_per_second: int | None
 
@@ -33,9 +38,8 @@ class VersionSummary:
         return not (self.is_active or self.is_pinned or self.has_children)
 
     @property
-    def trained_on(self) -> int:
-        """Return how many dev and test queries the version was trained on before they joined those splits."""
-        return sum(scores.get("trained_on", 0) for scores in self.scores.values())
+    def left_out_count(self) -> int:
+        return sum(self.left_out.values())
 
 
 def version_summaries(project: Project) -> list[VersionSummary]:
@@ -47,22 +51,46 @@ def version_summaries(project: Project) -> list[VersionSummary]:
     length = fmean(map(len, eval_sets["dev"].texts)) if "dev" in eval_sets else None
     all_versions = project.versions.select_related("parent", "baseline").prefetch_related(scores)
     parent_ids, summaries = {version.parent_id for version in all_versions}, []
+    seed_id = deployment.better_seed_id or deployment.active.parent_id or deployment.active_id
     for version in all_versions:
         evaluations = [evaluation for evaluation in version.evaluations.all() if evaluation.subject in eval_sets]
         current = [row for row in evaluations if row.data_state == eval_sets[row.subject].data_state(version)]
+        latest = {evaluation.subject: evaluation.scores for evaluation in evaluations + current}
         summaries.append(
             VersionSummary(
                 version,
-                {evaluation.subject: evaluation.scores for evaluation in evaluations + current},
+                {subject: scores for subject, scores in latest.items() if scores.get("queries") != 0},
+                left_out={subject: scores.get("trained_on", 0) for subject, scores in latest.items()},
                 is_stale=len(current) < len(eval_sets),
                 is_active=version == deployment.active,
                 is_serving=version == deployment.serving,
                 is_pinned=version == deployment.pinned,
+                is_seed=version.pk == seed_id,
                 has_children=version.pk in parent_ids,
                 queries_per_second=_round_rate(1 / (length * version.seconds_per_character)) if length else None,
             )
         )
     return summaries
+
+
+def comparable_scores(
+    summary: VersionSummary, other: VersionSummary, types: ProjectTypes
+) -> list[dict[str, dict[str, Any]]]:
+    """Return two versions' scores by subject, with dev's on the queries that neither learned.
+
+    Test's predictions are not kept, so the other's test scores are dropped if it was scored on other queries.
+    """
+    ours, theirs = dict(summary.scores), dict(other.scores)
+    if summary.left_out.get("test", 0) != other.left_out.get("test", 0):
+        theirs.pop("test", None)
+    if "dev" in ours and "dev" in theirs and (summary.left_out["dev"] or other.left_out["dev"]):
+        rows = [row.version.evaluations.filter(subject=Evaluation.Subject.DEV).latest("pk") for row in (summary, other)]
+        shared = evaluation.shared_scores(evaluation.eval_sets(types.project)["dev"], types, *rows)
+        if shared[0]["queries"]:
+            ours["dev"], theirs["dev"] = shared
+        else:
+            del theirs["dev"]
+    return [ours, theirs]
 
 
 def _round_rate(rate: float) -> int:

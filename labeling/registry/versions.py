@@ -37,6 +37,11 @@ def active_version(project: Project) -> ModelVersion:
     return _require_deployment(project).active
 
 
+def starting_seed(project: Project) -> ModelVersion:
+    """Return the seed model that the next fine-tune starts from."""
+    return _require_deployment(project).seed
+
+
 def get_version(project: Project, number: int | None) -> ModelVersion:
     """Return the version with this number, or the serving version if the number is None."""
     deployment = _require_deployment(project)
@@ -58,7 +63,17 @@ def _require_deployment(project: Project) -> Deployment:
 
 
 def activate(version: ModelVersion) -> None:
-    Deployment.objects.update_or_create(project=version.project, defaults={"active": version})
+    """Make a version active. Fine-tunes then start from its seed model, unless a newer one has beaten that."""
+    with version.project.locked():
+        deployment = get_deployment(version.project)
+        keeps_seed = deployment and version.parent_id and version.parent_id == deployment.active.parent_id
+        changes = {"active": version} if keeps_seed else {"active": version, "better_seed": None}
+        Deployment.objects.update_or_create(project=version.project, defaults=changes)
+
+
+def start_from(seed: ModelVersion) -> None:
+    """Make fine-tunes start from this seed model, while the active version stays."""
+    Deployment.objects.filter(project=seed.project).update(better_seed=seed)
 
 
 def pin(project: Project, version: ModelVersion | None) -> None:
@@ -75,7 +90,13 @@ def folder_of(version: ModelVersion) -> Path:
     return folder
 
 
-def labelled_keys(version: ModelVersion) -> set[int]:
+def learned_keys(version: ModelVersion) -> set[int]:
+    """Return the keys of the labelled texts that a version, its seed model or its teacher was trained on."""
+    source = version.baseline if version.is_student else version.parent
+    return _labelled_keys(version) | (learned_keys(source) if source else set())
+
+
+def _labelled_keys(version: ModelVersion) -> set[int]:
     """Return the keys of the labelled texts that a version was trained on. Its manifest lists them first."""
     with default_storage.open(f"{version.folder}/{MANIFEST_FILE}") as manifest:
         items = takewhile(lambda item: item["source"] not in ("raw", "entry"), map(json.loads, manifest))
@@ -145,4 +166,5 @@ def delete_version(version: ModelVersion) -> None:
             )
         require_idle(project.jobs.filter(queue="models"))
         project.versions.filter(pk=version.pk).update(is_deleted=True)
+        Deployment.objects.filter(better_seed=version).update(better_seed=None)
     remove_orphaned_files(project)

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -15,6 +15,7 @@ from labeling.registry import evaluation, promotion, versions
 from labeling.registry.loaded_model import LoadedModel
 from labeling.registry.models import ModelVersion
 from labeling.training.data import TrainingSnapshot
+from weaksup import gate
 from weaksup.dictionary.fusion import annotate
 from weaksup.messages import Message, message_to_json
 
@@ -43,34 +44,49 @@ def register_version(
     model = LoadedModel(version, hasten(draft, queries + entries, LoadedModel(version).dictionary()))
     version.precision, version.seconds_per_character = model.engine().precision, _seconds_per_character(model, queries)
     with versions.storing(run, version, draft):
-        eval_sets = evaluation.eval_sets(project).values()
-        evaluations = [evaluation.evaluate(run, model, eval_set) for eval_set in eval_sets]
+        eval_sets = evaluation.eval_sets(project)
+        evaluations = {subject: evaluation.evaluate(run, model, eval_set) for subject, eval_set in eval_sets.items()}
         if not version.is_student and (deployment := versions.get_deployment(project)):
             version.baseline = deployment.active
-        scores = {evaluation.subject: evaluation.scores for evaluation in evaluations}
-        baseline_scores = evaluation.current_scores(run, version.baseline, eval_sets) if version.baseline else None
-        if version.is_student and version.baseline and baseline_scores is not None:
-            speed = version.baseline.seconds_per_character / version.seconds_per_character
-            result = promotion.describe_student(
-                scores, baseline_scores, teacher_name=str(version.baseline), speed=speed
-            )
-        elif version.is_comparison and version.baseline and baseline_scores is not None:
-            result = promotion.describe_comparison(scores, baseline_scores, active_name=str(version.baseline))
-        else:
-            result = promotion.judge(scores, baseline_scores, active_name=str(version.baseline))
+        result = _outcome(run, version, evaluations, eval_sets)
         version.promoted, version.evaluated, version.verdict = result.promoted, result.evaluated, result.verdict
         with project.locked():
             version.number = (
                 ModelVersion.with_deleted.filter(project=project).aggregate(last=Max("number", default=0))["last"] + 1
             )
             version.save()
-            version.evaluations.add(*evaluations, bulk=False)
+            version.evaluations.add(*evaluations.values(), bulk=False)
             if result.promoted:
                 versions.activate(version)
+            elif result.is_next_seed:
+                versions.start_from(version)
             elif run.params.get("serve"):
                 versions.pin(project, version)
             summary = Message("Made {version}. {verdict}", version=version, verdict=result.verdict)
             run.finish(summary, "version", version.number)
+
+
+def _outcome(
+    run: Run, version: ModelVersion, evaluations: promotion.Evaluations, eval_sets: Mapping[str, evaluation.EvalSet]
+) -> promotion.Outcome:
+    def compare_with(other: ModelVersion) -> gate.Comparison | None:
+        earlier = evaluation.current_evaluations(run, other, eval_sets.values())
+        return promotion.compare(version, evaluations, other, earlier, eval_sets.get("dev"))
+
+    baseline = version.baseline
+    if baseline is None:
+        return promotion.describe_first(evaluations)
+    comparison = compare_with(baseline)
+    if version.is_student:
+        speed = baseline.seconds_per_character / version.seconds_per_character
+        return promotion.describe_student(comparison, teacher=baseline, speed=speed)
+    if version.is_comparison:
+        return promotion.describe_comparison(comparison, active=baseline)
+    outcome = promotion.judge(comparison, active=baseline, activate=run.params.get("activate", True))
+    if outcome.promoted or version.parent or not baseline.parent:
+        return outcome
+    seed = versions.starting_seed(run.project)
+    return promotion.judge_seed(outcome, compare_with(seed), seed=seed)
 
 
 def _trial_texts(project: Project, snapshot: TrainingSnapshot) -> tuple[list[str], list[str]]:

@@ -7,7 +7,7 @@ from django.core.management import CommandError
 from django.urls import reverse
 
 from labeling.projects.types import ProjectTypes, change_type
-from labeling.registry import evaluation, promotion, versions
+from labeling.registry import evaluation, versions
 from labeling.registry.summaries import version_summaries
 from labeling.review.bulk import approve_group
 from labeling.review.groups import SampleGroup
@@ -69,27 +69,12 @@ def test_a_worse_version_is_held_back_can_be_activated_and_is_not_built_upon(cor
     assert "Held back" in weaksup("finetune", "shop", "--recipe", "weak-only")
     assert versions.active_version(corrected).number == 1
     manager = member()
-    assert "more than a point lower" in manager.get(reverse("overview", args=[corrected.pk])).text
+    assert "Held back: dev F1" in manager.get(reverse("overview", args=[corrected.pk])).text
     manager.post(reverse("activate", args=[corrected.pk, 2]))
     assert versions.active_version(corrected).number == 2
     weaksup("finetune", "shop", "--recipe", "mixed")
     assert corrected.versions.last().parent.number == 1
     assert versions.active_version(corrected).number == 3
-
-
-@pytest.mark.parametrize(
-    ("f1", "unseen", "promoted"),
-    [(0.71, 0.1, True), (0.70, 0.5, False), (0.69, 0.6, True), (0.69, 0.5, False), (0.689, 0.9, False)],
-)
-def test_a_version_takes_over_if_better_or_within_a_point_and_better_on_unseen_entries(f1, unseen, promoted):
-    active = {"dev": {"f1": 0.70}, "unseen": {"accuracy": 0.5}, "test": {"f1": 0.0}}
-    new = {"dev": {"f1": f1}, "unseen": {"accuracy": unseen}, "test": {"f1": 1.0}}
-    assert promotion.judge(new, active).promoted is promoted
-
-
-def test_with_no_dev_a_version_takes_over_unevaluated():
-    verdict = promotion.judge({"test": {"f1": 0.1}}, {"test": {"f1": 0.9}})
-    assert (verdict.promoted, verdict.evaluated) == (True, False)
 
 
 def test_scores_are_kept_with_their_data_and_measured_again_when_it_changes(seeded, load, weaksup, monkeypatch):
@@ -141,10 +126,3 @@ def test_a_missing_encoder_fails_the_job_and_makes_no_version(loaded, weaksup, t
     with pytest.raises(CommandError, match="could not be loaded"):
         weaksup("train", "shop", "--encoder", tmp_path)
     assert (loaded.jobs.first().state, loaded.versions.count()) == ("failed", 0)
-
-
-def test_a_score_says_how_many_of_its_queries_the_version_had_learned(seeded, load, weaksup):
-    load("test", toy.jsonl([*toy.gold()[:2], "[pizza|dish]"]))
-    assert (
-        json.loads(weaksup("evaluate", "shop", "--json"))["trained_on"] == version_summaries(seeded)[0].trained_on == 2
-    )

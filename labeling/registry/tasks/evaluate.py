@@ -18,7 +18,7 @@ def evaluation_job(project: Project, versions: Sequence[ModelVersion]) -> JobSpe
 def score_versions(run: Run) -> None:
     eval_sets = evaluation.eval_sets(run.project).values()
     for version in run.project.versions.filter(number__in=run.params["versions"]):
-        evaluation.current_scores(run, version, eval_sets)
+        evaluation.current_evaluations(run, version, eval_sets)
     run.finish(Message("The scores are up to date."), "models")
 
 

@@ -4,7 +4,7 @@ from django.shortcuts import get_object_or_404, render
 from labeling.common.paging import int_param
 from labeling.projects.access import Request, project_view
 from labeling.projects.models import Project, Role
-from labeling.registry.error_analysis import analyse, cases, doubtful_entries
+from labeling.registry.error_analysis import analyse, cases, clear_losses, doubtful_entries
 
 
 @project_view(Role.ANNOTATOR)
@@ -14,4 +14,6 @@ def errors(request: Request, project: Project, number: int) -> HttpResponse:
     other = project.versions.filter(number=int_param(request, "against") or 0).first()
     rows = cases(version, other, request.types)
     context = {"version": version, "other": other, "count": len(rows), "entries": doubtful_entries(request.types)}
+    if other:
+        context["losses"] = clear_losses(rows, version, other, request.types)
     return render(request, "registry/_errors.html", context | (analyse(rows, request.types) if rows else {}))

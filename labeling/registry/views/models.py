@@ -17,7 +17,8 @@ from labeling.projects.access import Request, project_view
 from labeling.projects.models import Project, Role
 from labeling.registry import versions
 from labeling.registry.download import version_zip
-from labeling.registry.summaries import VersionSummary, f1_chart, speed_chart, version_summaries
+from labeling.registry.models import ModelVersion
+from labeling.registry.summaries import comparable_scores, f1_chart, speed_chart, version_summaries
 from labeling.registry.tasks.evaluate import evaluation_job
 
 MEASURES = (
@@ -42,7 +43,9 @@ def models(request: Request, project: Project) -> HttpResponse:
         "summaries": summaries[::-1],
         "chart": f1_chart(summaries),
         "speed_chart": speed_chart(summaries),
-        "idle_megabytes": sum(summary.version.megabytes for summary in summaries if summary.can_be_deleted),
+        "idle_megabytes": sum(
+            summary.version.megabytes for summary in summaries if summary.can_be_deleted and not summary.is_seed
+        ),
         "any_stale": any(summary.is_stale for summary in summaries),
         "example": _example(project),
     }
@@ -57,20 +60,24 @@ def version(request: Request, project: Project, number: int) -> HttpResponse:
     summary = summaries.pop(number)
     baseline = summary.version.baseline
     other = summaries.get(int_param(request, "against") or (baseline.number if baseline else max(summaries, default=0)))
-    by_type = summary.scores.get("dev", {}).get("by_type", {})
+    ours, theirs = comparable_scores(summary, other, request.types) if other else (summary.scores, {})
+    is_dev_shared = other and "dev" in ours and any(row.left_out.get("dev") for row in (summary, other))
+    by_type = ours.get("dev", {}).get("by_type", {})
     context = {
         "summary": summary,
         "version": summary.version,
         "other": other,
+        "compared_queries": _score(theirs, "dev", "queries") if is_dev_shared else None,
+        "is_test_apart": other and "test" in ours and "test" in other.scores and "test" not in theirs,
         "others": summaries.values(),
         "example": _example(project),
         "measures": [
-            (name, _score(other, subject, measure), _score(summary, subject, measure))
+            (name, _score(theirs, subject, measure), _score(ours, subject, measure))
             for name, subject, measure in MEASURES
-            if subject in summary.scores
+            if subject in ours
         ],
         "by_type": [
-            (int(type_id), scores, _score(other, "dev", "by_type", type_id, "f1"))
+            (int(type_id), scores, _score(theirs, "dev", "by_type", type_id, "f1"))
             for type_id, scores in sorted(by_type.items(), key=lambda pair: -pair[1]["support"])
             if int(type_id) in request.types.by_id
         ],
@@ -90,8 +97,8 @@ def _example(project: Project) -> Query | None:
     return max(selectors.queries(project, Split.DEV)[:30], key=lambda query: len(query.spans), default=None)
 
 
-def _score(summary: VersionSummary | None, *path: str) -> Any:
-    value: Any = summary.scores if summary else None
+def _score(scores: dict[str, Any], *path: str) -> Any:
+    value: Any = scores
     for key in path:
         value = value.get(key) if value else None
     return value
@@ -101,8 +108,10 @@ def _score(summary: VersionSummary | None, *path: str) -> Any:
 @project_view(Role.MANAGER)
 def activate(request: Request, project: Project, number: int) -> HttpResponse:
     version = get_object_or_404(project.versions, number=number)
+    seed = versions.starting_seed(project)
     versions.activate(version)
     flash(request, "{version} is now the active model.", version=version)
+    _flash_new_seed(request, project, earlier=seed)
     return redirect("models", project.pk)
 
 
@@ -135,6 +144,13 @@ def download(request: Request, project: Project, number: int) -> FileResponse:
 @project_view(Role.MANAGER)
 def delete(request: Request, project: Project, number: int) -> HttpResponse:
     version = get_object_or_404(project.versions, number=number)
+    seed = versions.starting_seed(project)
     versions.delete_version(version)
     flash(request, "Deleted {name}.", name=version)
+    _flash_new_seed(request, project, earlier=seed)
     return redirect("models", project.pk)
+
+
+def _flash_new_seed(request: Request, project: Project, *, earlier: ModelVersion) -> None:
+    if (seed := versions.starting_seed(project)) != earlier:
+        flash(request, "Fine-tunes now start from {version}.", version=seed)

@@ -40,6 +40,7 @@ class FinetuneParams(Params):
     recipe: str = param(DEFAULT_RECIPE, Message("Recipe"), choices=RECIPES.keys())
     augment: bool = augment_param()
     seed: int = seed_param()
+    activate: bool = param(True, Message("Keep the active model, and only say whether the new one would take over"))
 
 
 def training_job(project: Project, params: TrainParams) -> JobSpec:
@@ -88,7 +89,7 @@ def train(run: Run) -> None:
 
 def finetune(run: Run) -> None:
     """Fine-tune from the seed model every time, so that one round's mistakes do not compound in the next."""
-    name, parent = run.params["recipe"], versions.active_version(run.project).seed_model
+    name, parent = run.params["recipe"], versions.starting_seed(run.project)
     _make_version(run, name, RECIPES[name], parent.settings, parent=parent)
 
 

@@ -26,19 +26,23 @@ class Command(ProjectCommand):
         if split is None:
             raise WeaksupError("There is nothing to score on. Load some with `weaksup load PROJECT test FILE`.")
         with self.running(evaluation_job(project, [version])) as run:
-            scores = evaluation.current_scores(run, version, eval_sets.values())
+            evaluations = evaluation.current_evaluations(run, version, eval_sets.values())
+            scores = {subject: row.scores for subject, row in evaluations.items()}
+            if not scores[split]["queries"]:
+                raise WeaksupError(
+                    f"{version} learned every {split} query, so none is left to score it on. "
+                    "Load others, or make a model without them with `weaksup train`."
+                )
             run.finish(f"{version} has {split} F1 {100 * scores[split]['f1']:.1f}.")
-        if leaked := scores[split].get("trained_on"):
-            advice = "Its score is too high; `weaksup train` makes a model without them."
-            self.stderr.write(f"{version} was trained on {leaked:,} queries that later joined {split}. {advice}")
         named_scores = with_type_names(scores[split], ProjectTypes(project))
         result = {"model": version.number, "split": split, **named_scores, "unseen_entries": scores.get("unseen")}
         return json.dumps(result, ensure_ascii=False) if options["json"] else _as_table(result)
 
 
 def _as_table(result: dict[str, Any]) -> str:
+    left_out = f", leaving out {result['trained_on']:,} that it had learned" if result.get("trained_on") else ""
     lines = [
-        f"v{result['model']} on {result['queries']:,} {result['split']} queries",
+        f"v{result['model']} on {result['queries']:,} {result['split']} queries{left_out}",
         "",
         "precision  recall     F1   spans",
     ]
