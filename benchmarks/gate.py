@@ -115,7 +115,7 @@ def main() -> None:
     parser.add_argument("--draws", type=int, default=100)
     options = parser.parse_args()
     limits = {task: int(count) for task, _, count in (item.rpartition("=") for item in options.queries)}
-    results = defaultdict(list)
+    results: dict[tuple[str, str], list[Trial]] = defaultdict(list)
     for folder in sorted(path for path in options.versions.iterdir() if path.is_dir()):
         task, rng = options.tasks / folder.name, random.Random(0)
         dev, entries = formats.read_gold(task / "dev.jsonl"), formats.read_entries(task / "dictionary.tsv")

@@ -89,8 +89,9 @@ def test_scores_are_kept_with_their_data_and_measured_again_when_it_changes(seed
 
 
 def test_the_query_log_weights_whole_query_accuracy(seeded, load, weaksup):
-    load("test", toy.jsonl(["[ramen|dish] near [soho|place]", "[near|dish]"]))
-    load("queries", "Ramen near Soho\t9\n")
+    unlearned = toy.gold()[60]
+    load("test", toy.jsonl([unlearned, "[near|dish]"]))
+    load("queries", f"{unlearned.text.title()}\t9\n")
     scores = json.loads(weaksup("evaluate", "shop", "--json"))
     assert (scores["split"], scores["query_accuracy"], scores["weighted_query_accuracy"]) == ("test", 0.5, 0.9)
 

@@ -14,6 +14,5 @@ def errors(request: Request, project: Project, number: int) -> HttpResponse:
     other = project.versions.filter(number=int_param(request, "against") or 0).first()
     rows = cases(version, other, request.types)
     context = {"version": version, "other": other, "count": len(rows), "entries": doubtful_entries(request.types)}
-    if other:
-        context["losses"] = clear_losses(rows, version, other, request.types)
-    return render(request, "registry/_errors.html", context | (analyse(rows, request.types) if rows else {}))
+    losses = {"losses": clear_losses(rows, version, other, request.types) if other else None}
+    return render(request, "registry/_errors.html", context | losses | (analyse(rows, request.types) if rows else {}))
