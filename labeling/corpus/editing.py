@@ -27,10 +27,11 @@ def add_query(project: Project, text: str) -> Query:
 def label_query(query: Query, *, spans: Iterable[Span], split: str) -> None:
     """Save the spans as gold, in the given split."""
     with edit_transaction(query.project):
-        stored = ProjectTypes(query.project).to_stored(checked_spans(query.text, spans))
+        types = ProjectTypes(query.project)
+        stored = types.to_stored(checked_spans(query.text, spans))
         if query.split not in (split, Split.RAW):
             query.project.discards.create(text=query.text, split=query.split)
-        _update_row(query, spans=stored, split=split)
+        update_row(query, spans=stored, split=split, newest_type_id=types.newest_id)
 
 
 def delete_row(row: Query | DictionaryEntry) -> None:
@@ -58,7 +59,7 @@ def save_entry(
             return DictionaryEntry.objects.create(project=project, type=type, frequency=frequency, **fields)
         if (entry.text, entry.type_id) != (fields["text"], type.pk):
             project.discards.create(text=entry.text, type_id=entry.type_id)
-        _update_row(entry, type=type, frequency=frequency, **fields)
+        update_row(entry, type=type, frequency=frequency, **fields)
         return DictionaryEntry.objects.get(pk=entry.pk)
 
 
@@ -88,7 +89,7 @@ def retype_all(absorbed: EntityType, survivor: EntityType, types: ProjectTypes) 
     for duplicate in entries.filter(Exists(duplicates), type=absorbed):
         kept = entries.filter(type=survivor, key=duplicate.key, text=duplicate.text)[0]
         frequency = min(kept.frequency + duplicate.frequency, MAX_FREQUENCY)
-        _update_row(kept, frequency=frequency, attributes=duplicate.attributes | kept.attributes)
+        update_row(kept, frequency=frequency, attributes=duplicate.attributes | kept.attributes)
         _delete_replaced_rows(duplicate)
         duplicate.delete()
     DictionaryEntry.objects.filter(type=absorbed).update(type=survivor)
@@ -97,7 +98,8 @@ def retype_all(absorbed: EntityType, survivor: EntityType, types: ProjectTypes) 
     project.dictionary_changed()
 
 
-def _update_row(row: Query | DictionaryEntry, **fields: Any) -> None:
+def update_row(row: Query | DictionaryEntry, **fields: Any) -> None:
+    """Change a row as a person's edit, which takes it out of its load."""
     _delete_replaced_rows(row)
     if not type(row).objects.visible(row.project).filter(pk=row.pk).update(load=None, replaced_by=None, **fields):
         raise WeaksupError("Someone has just changed or deleted this. Reload the page.")

@@ -117,10 +117,12 @@ def stage_gold(run: Run, load: Load, contents: ParsedFile, *, rename: Mapping[st
     ids, summary = _type_ids(load, contents, rename)
     gold_count = max(contents.texts, selectors.queries(load.project, *GOLD_SPLITS).count())
     split_counts, conflicts = Counter[str](), 0
+    newest_type_id = max([ProjectTypes(load.project).newest_id, *ids.values()])
     is_unsplit, discarded = load.kind == LoadKind.GOLD, set(load.project.discards.values_list("text", "split"))
 
     def merge(fields: Row, file_rows: list[list[Any]], known: Sequence[Row]) -> tuple[list[Row], list[int]]:
         nonlocal conflicts
+        fields = fields | {"newest_type_id": newest_type_id}
         default_split = known[0]["split"] if known else split_of(fields["key"], gold_count=gold_count)
         labellings: dict[tuple[str, str], Row] = {}
         for spans, frequency, file_split in file_rows:

@@ -142,6 +142,9 @@ class Query(LoadedRow):
     project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
     split = models.CharField(max_length=5, choices=Split)
     spans = models.JSONField(default=list)
+    newest_type_id = models.BigIntegerField(
+        null=True, help_text="For gold: the highest type id when it was labelled, so higher ones came later."
+    )
 
     class Meta(LoadedRow.Meta):
         verbose_name_plural = "queries"

@@ -9,7 +9,9 @@ from labeling.jobs.models import UNFINISHED, Job, JobState
 from labeling.projects.models import Project
 from labeling.proposals.tasks import correct, label
 from labeling.registry.summaries import VersionSummary, version_summaries
+from labeling.review.gold import MIN_DEV_QUERIES
 from labeling.review.models import OPEN
+from labeling.review.relabelling import WaitingCounts, waiting_counts
 from labeling.review.samples import state_counts
 from labeling.training.counts import TrainingCounts, training_counts
 
@@ -29,6 +31,7 @@ class ProjectStatus:
     training_counts: TrainingCounts
     jobs: dict[str, Job]
     failed_job: Job | None
+    relabelling: WaitingCounts
 
     @property
     def gold(self) -> int:
@@ -63,6 +66,15 @@ class ProjectStatus:
         return sum(self.samples[state] for state in OPEN)
 
     @property
+    def starts_without_labels(self) -> bool:
+        """Return whether the seed model learns from matches. Gold that reviewing makes later does not change that."""
+        return not (self.seed.version.trained_on["gold"] if self.seed else self.training_counts.gold)
+
+    @property
+    def dev_target(self) -> int:
+        return MIN_DEV_QUERIES
+
+    @property
     def can_learn(self) -> bool:
         return bool(self.training_counts.gold or (self.entries and self.training_counts.raw))
 
@@ -78,12 +90,15 @@ class ProjectStatus:
 
     @property
     def next_step(self) -> str:
-        if not self.can_learn:
+        if not self.can_learn and not self.starts_without_labels:
             return "gold"
         if not self.entries:
             return "dictionary"
+        if not self.can_learn:
+            return "log"
         if self.latest is None:
-            return "train"
+            needs_dev = self.starts_without_labels and self.splits[Split.DEV] < MIN_DEV_QUERIES
+            return "dev" if needs_dev and "train" not in self.jobs else "train"
         trained = self.latest.version.trained_on
         new_approvals = (
             self.training_counts.approved + self.training_counts.gold - trained.get("approved", 0) - trained["gold"]
@@ -113,6 +128,7 @@ def project_status(project: Project) -> ProjectStatus:
         training_counts=training_counts(project),
         jobs={job.kind: job for job in jobs.filter(state__in=UNFINISHED)},
         failed_job=_first_failure(last_ended),
+        relabelling=waiting_counts(project),
     )
 
 

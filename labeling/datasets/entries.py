@@ -7,7 +7,7 @@ from labeling.corpus import editing
 from labeling.corpus.models import DictionaryEntry
 from labeling.projects.access import ProjectAccess
 from labeling.projects.models import EntityType, Project
-from labeling.review import decisions
+from labeling.review import decisions, relabelling
 from labeling.review.models import UNDECIDED, Origin, Sample
 from labeling.review.samples import retire
 from weaksup.errors import WeaksupError
@@ -20,12 +20,15 @@ def save_entry(project: Project, entry: DictionaryEntry | None, *, text: str, ty
         reopen(project, [saved.key], keep_decided=True)
     elif (entry.text, entry.type_id) != (saved.text, saved.type_id):
         reopen(project, [entry.key, saved.key])
+    relabelling.offer(project, relabelling.find_matches(project, DictionaryEntry.objects.filter(pk=saved.pk)))
+    relabelling.withdraw_offers(project)
 
 
 @transaction.atomic
 def delete_entry(entry: DictionaryEntry) -> None:
     editing.delete_row(entry)
     reopen(entry.project, [entry.key])
+    relabelling.withdraw_offers(entry.project)
 
 
 def reopen(project: Project, keys: list[int] | QuerySet, *, keep_decided: bool = False) -> None:

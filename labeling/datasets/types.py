@@ -9,6 +9,7 @@ from labeling.corpus.models import DictionaryEntry, Query, Split
 from labeling.jobs.models import JobState
 from labeling.projects.models import EntityType, Project
 from labeling.projects.types import ProjectTypes
+from labeling.review import relabelling
 from labeling.review.models import UNDECIDED
 from labeling.review.samples import retire
 from weaksup.errors import WeaksupError
@@ -29,6 +30,7 @@ def merge_types(absorbed: EntityType, survivor: EntityType) -> None:
         retire(project.samples.filter(UNDECIDED, confused))  # the model now agrees with these entries
         project.samples.filter(predicted_type=absorbed.pk).update(predicted_type=survivor.pk)
         project.samples.filter(target_type=absorbed.pk).update(target_type=survivor.pk)
+        relabelling.merge_offers(absorbed, survivor)
 
 
 def _is_busy(project: Project) -> bool:
@@ -57,7 +59,8 @@ def drop_unused_types(project: Project, type_ids: Iterable[int]) -> int:
         for spans in Query.objects.filter(project=project).exclude(split=Split.RAW).values_list("spans", flat=True):
             unused -= {type_id for _, _, type_id in spans}
         if unused:
-            for *labellings, rivals in project.samples.values_list("proposal", "decisions__spans", "rivals").iterator():
+            rows = project.samples.values_list("proposal", "old_spans", "decisions__spans", "rivals")
+            for *labellings, rivals in rows.iterator():
                 labellings += [spans for spans, _ in rivals]
                 unused -= {type_id for spans in labellings for _, _, type_id in spans or ()}
         return project.types.filter(pk__in=[pk for pk, ids in families.items() if ids <= unused]).delete()[0]

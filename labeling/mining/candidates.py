@@ -14,6 +14,7 @@ from labeling.mining.models import Candidate, CandidateOrigin, CandidateState
 from labeling.projects.models import Project
 from labeling.projects.types import ProjectTypes
 from labeling.review import models as review
+from labeling.review import relabelling
 from labeling.review.samples import retire
 from weaksup import mining
 from weaksup.errors import WeaksupError
@@ -85,6 +86,8 @@ def accept(project: Project, ids: Iterable[int], *, type_id: int | None = None, 
         if entries:
             insert_rows(DictionaryEntry, entries, project_id=project.pk)
             project.dictionary_changed()
+            added = selectors.entries(project).filter(key__in=sql_list(candidate.key for candidate in chosen))
+            relabelling.offer(project, relabelling.find_matches(project, added))
         retyped = {} if type_id is None else {"type": type_id}
         rows = project.candidates.filter(id_in(candidate.pk for candidate in chosen))
         return rows.update(state=CandidateState.ACCEPTED, decided_by=by, decided_at=timezone.now(), **retyped)
@@ -106,6 +109,7 @@ def undo(project: Project, ids: Iterable[int]) -> int:
         retire(project.samples.filter(origin=review.Origin.ENTRY, entry__in=added.values("pk")))
         if added.delete()[0]:
             project.dictionary_changed()
+            relabelling.withdraw_offers(project)
         return rows.update(state=CandidateState.PENDING, decided_by=None, decided_at=None)
 
 

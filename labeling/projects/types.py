@@ -39,6 +39,11 @@ class ProjectTypes:
         merged = self.project.types.exclude(merged_into=None).exclude(name__in=self.ids)
         return {name: self.name(pk) for pk, name in merged.values_list("pk", "name")}
 
+    @property
+    def newest_id(self) -> int:
+        """Return the highest id of the types that people can see, or 0. Ids only grow."""
+        return max((row.pk for row in self), default=0)
+
     def ids_including_merged(self, type_id: int) -> list[int]:
         return [pk for pk, row in self.by_id.items() if row.pk == type_id] or [type_id]
 

@@ -1,6 +1,5 @@
 """Error analysis compares a version's stored predictions with the current dev labels. It never reads test."""
 
-import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +17,8 @@ from weaksup.spans import Record
 from weaksup.splits import text_key
 
 MAX_ROWS = 20
-HIGH_CONFIDENCE = 0.9
+# Above this, the model thinks its whole reading likelier right than wrong.
+MIN_SUSPECT_CONFIDENCE = 0.5
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,6 @@ class Case:
     predicted: StoredSpans
     confidence: float
     earlier: StoredSpans | None
-    predicted_json: str
 
 
 def cases(version: ModelVersion, baseline: ModelVersion | None, types: ProjectTypes) -> list[Case]:
@@ -41,7 +40,6 @@ def cases(version: ModelVersion, baseline: ModelVersion | None, types: ProjectTy
             predicted=new[query.text][0],
             confidence=new[query.text][1],
             earlier=old[query.text][0] if old else None,
-            predicted_json=json.dumps(new[query.text][0]),
         )
         for query in selectors.queries(version.project, Split.DEV)
         if query.text in new and (not old or query.text in old)
@@ -77,9 +75,6 @@ def analyse(rows: list[Case], types: ProjectTypes) -> dict[str, Any]:
                 analysis.confusions(gold, predicted).items(), key=lambda pair: (-pair[1], str(pair))
             )[:12]
         ],
-        "doubtful_gold": sorted(
-            (case for case in wrong if case.confidence >= HIGH_CONFIDENCE), key=lambda case: -case.confidence
-        )[:MAX_ROWS],
     }
     if rows[0].earlier is None:
         return context
@@ -91,6 +86,12 @@ def analyse(rows: list[Case], types: ProjectTypes) -> dict[str, Any]:
         "fixed": [case for case in rows if case.earlier != case.query.spans == case.predicted],
         "broke": [case for case in wrong if case.earlier == case.query.spans],
     }
+
+
+def doubtful_gold(rows: list[Case]) -> list[Query]:
+    """Return the dev queries for which the version is fairly sure of other labels, the surest first."""
+    wrong = [case for case in rows if case.predicted != case.query.spans and case.confidence > MIN_SUSPECT_CONFIDENCE]
+    return [case.query for case in sorted(wrong, key=lambda case: -case.confidence)]
 
 
 def doubtful_entries(types: ProjectTypes) -> list[tuple[DictionaryEntry, int, int]]:

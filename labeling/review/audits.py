@@ -8,7 +8,7 @@ from labeling.projects.types import ProjectTypes
 from labeling.review import bulk
 from labeling.review.facets import FacetCounts
 from labeling.review.groups import SampleGroup
-from labeling.review.models import Audit, BulkApproval, Decision, Origin, Sample, SampleState
+from labeling.review.models import WITHOUT_MODEL, Audit, BulkApproval, Decision, Sample, SampleState
 from weaksup.errors import WeaksupError
 from weaksup.metrics import wilson_interval
 
@@ -45,7 +45,7 @@ class AuditResult:
 
 def start(access: ProjectAccess, group: SampleGroup, *, size: int) -> Audit:
     ids = list(group.samples(access.types).values_list("pk", flat=True))
-    if not ids or group.state != SampleState.PENDING or group.origin == Origin.BLIND:
+    if not ids or group.state != SampleState.PENDING or group.origin in WITHOUT_MODEL:
         raise WeaksupError("There is no pending sample in this group to audit.")
     random.shuffle(ids)
     return access.project.audits.create(

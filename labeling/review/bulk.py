@@ -13,7 +13,15 @@ from labeling.projects.models import Project, Role
 from labeling.projects.types import ProjectTypes
 from labeling.review import decisions
 from labeling.review.groups import SampleGroup
-from labeling.review.models import PAGE_TOKEN, UNDECIDED, BulkApproval, BulkMember, Origin, Sample, SampleState
+from labeling.review.models import (
+    PAGE_TOKEN,
+    UNDECIDED,
+    WITHOUT_MODEL,
+    BulkApproval,
+    BulkMember,
+    Sample,
+    SampleState,
+)
 from weaksup.errors import WeaksupError
 
 
@@ -49,7 +57,7 @@ def approve(bulk: BulkApproval, ids: Iterable[int]) -> int:
         with bulk.project.locked():
             if BulkApproval.objects.filter(pk=bulk.pk).exclude(undone_at=None).exists():
                 break
-            eligible = Sample.objects.filter(pk__in=batch, state=SampleState.PENDING).exclude(origin=Origin.BLIND)
+            eligible = Sample.objects.filter(pk__in=batch, state=SampleState.PENDING).exclude(origin__in=WITHOUT_MODEL)
             if pending := list(eligible.select_for_update(no_key=True).values_list("pk", flat=True)):
                 bulk.count += len(pending)
                 bulk.save()

@@ -6,12 +6,13 @@ from typing import Any
 from django.template.loader import render_to_string
 
 from labeling.corpus import selectors
-from labeling.corpus.models import DictionaryEntry
+from labeling.corpus.models import DictionaryEntry, Split
 from labeling.corpus.span_editor import editor_state
 from labeling.projects.access import ProjectAccess
+from labeling.projects.types import StoredSpans
 from labeling.review.decisions import first_opinion
 from labeling.review.history import history
-from labeling.review.models import FOR_ANYONE, Decision, Origin, Sample, SampleState
+from labeling.review.models import FOR_ANYONE, WITHOUT_MODEL, Decision, Origin, Sample, SampleState
 from labeling.review.similar_texts import similar_labelled
 from weaksup.splits import text_key
 
@@ -20,18 +21,27 @@ MAX_ENTRIES = 12
 
 
 def cards(access: ProjectAccess, samples: Sequence[Sample]) -> list[dict[str, Any]]:
-    non_blind = [sample for sample in samples if sample.origin != Origin.BLIND]
-    entries = entries_behind(access, non_blind) if non_blind else {}
-    similar = similar_labelled(access.project, non_blind) if non_blind else {}
+    proposed = [sample for sample in samples if sample.origin not in WITHOUT_MODEL]
+    entries = entries_behind(access, proposed) if proposed else {}
+    similar = similar_labelled(access.project, proposed) if proposed else {}
     return [_card(access, sample, entries=entries.get(sample.pk), similar=similar.get(sample.pk)) for sample in samples]
 
 
 def _card(access: ProjectAccess, sample: Sample, **evidence: object) -> dict[str, Any]:
     current, spans = sample.current_decision, sample.spans
-    labellings = [] if sample.origin == Origin.BLIND else [(sample.proposal, sample.log_ratio), *sample.rivals]
+    is_blind = sample.origin == Origin.BLIND or sample.is_suspect
+    labellings = [] if is_blind else [(sample.proposal, sample.log_ratio), *sample.rivals]
     options = [stored for stored, _ in labellings]
+    if sample.origin == Origin.GOLD:
+        matches = list(sample.new_type_matches.order_by("start", "-end").values_list("start", "end", "type"))
+        evidence["new_types"] = sorted({type_id for *_, type_id in matches})
+        # Dev and test judge the dictionary too, so only train is shown its matches.
+        if not is_blind and selectors.queries(access.project, Split.TRAIN).filter(pk=sample.gold_id or 0).exists():
+            options.append(_with_matches(sample.proposal, matches))
+            evidence["choices"] = options
     if current and sample.state == SampleState.DISPUTED and access.is_reviewer:
-        opinions = [first_opinion(current), current]
+        old_labels = Decision(action=Decision.Action.APPROVE, spans=sample.old_spans)
+        opinions = [old_labels if sample.is_suspect else first_opinion(current), current]
         options = [opinion.spans for opinion in opinions if opinion.action != Decision.Action.REJECT]
         spans = options[0]
         evidence |= {"opinions": opinions, "shared": [span for span in spans if options[1:] and span in options[1]]}
@@ -43,6 +53,15 @@ def _card(access: ProjectAccess, sample: Sample, **evidence: object) -> dict[str
     context = {"types": access.types, "sample": sample, "corrections": labellings, "findings": findings, **evidence}
     card = {"id": sample.pk, "seen": sample.current_decision_id, "why": render_to_string("review/_why.html", context)}
     return card | editor_state(sample.text, access.types, spans, options)
+
+
+def _with_matches(spans: StoredSpans, matches: StoredSpans) -> StoredSpans:
+    """Return the spans with the matches laid over them. Of overlapping matches, the first wins."""
+    kept: list[Sequence[int]] = []
+    for span in (*matches, *spans):
+        if all(span[1] <= start or end <= span[0] for start, end, _ in kept):
+            kept.append(span)
+    return sorted(map(list, kept))
 
 
 def entries_behind(access: ProjectAccess, samples: Sequence[Sample]) -> dict[int, list[DictionaryEntry]]:

@@ -10,14 +10,14 @@ from django.db.models import F, QuerySet
 
 from labeling.projects.access import ProjectAccess
 from labeling.projects.models import Project
-from labeling.review import gold, queue
+from labeling.review import gold, queue, relabelling
 from labeling.review.models import CURRENT, FOR_ANYONE, FOR_REVIEWERS, BulkMember, Decision, Origin, Sample, SampleState
 from weaksup.errors import WeaksupError, quoted
 from weaksup.spans import Span, checked_spans
 
 Action = Decision.Action
 MAX_COMMENT_LENGTH = 2_000
-_LOAD_ONLY = ("project", "origin", "text", "key", "frequency", "proposal", "state", "spans", "current_decision", "gold")
+_DEFERRED = ("folded", "prediction", "rivals", "findings", "created_at", "held_until")
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def _decide(access: ProjectAccess, sample_id: int, submitted: DecisionInput) -> 
     basis = _checked_basis(access, sample, submitted.seen)
     spans = access.types.to_stored(checked_spans(sample.text, submitted.spans))
     action = Action(submitted.kind)
-    if action == Action.APPROVE and sample.origin != Origin.BLIND:
+    if action == Action.APPROVE and sample.origin != Origin.BLIND and not sample.is_suspect:
         offered = sample.proposal if basis in FOR_ANYONE else sample.spans
         action = action if spans == access.types.canonical(offered) else Action.EDIT
     decision = _new_decision(access, sample, action, submitted.token, basis=basis, spans=spans)
@@ -58,7 +58,7 @@ def _decide(access: ProjectAccess, sample_id: int, submitted: DecisionInput) -> 
 
 
 def _lock_sample(access: ProjectAccess, sample_id: int) -> Sample:
-    for sample in Sample.objects.filter(pk=sample_id).only(*_LOAD_ONLY).select_for_update(no_key=True):
+    for sample in Sample.objects.filter(pk=sample_id).defer(*_DEFERRED).select_for_update(no_key=True):
         if sample.project_id == access.project.pk:
             sample.project = access.project
             return sample
@@ -99,6 +99,8 @@ def _is_independent(sample: Sample, seen: int | None) -> bool:
 def _next_state(access: ProjectAccess, decision: Decision) -> str:
     if decision.action == Action.FLAG:
         return SampleState.FLAGGED
+    if decision.sample.is_suspect:
+        return _next_state_of_suspect(access, decision)
     if decision.basis == SampleState.PENDING and _needs_two_annotators(access.project, decision.sample):
         return SampleState.SECOND
     if decision.basis == SampleState.SECOND:
@@ -110,6 +112,14 @@ def _next_state(access: ProjectAccess, decision: Decision) -> str:
     return (
         SampleState.CHECK if access.project.needs_second_approval and not access.is_reviewer else SampleState.APPROVED
     )
+
+
+def _next_state_of_suspect(access: ProjectAccess, decision: Decision) -> str:
+    """Treat the old labels as the first opinion: only a reviewer who has seen both can replace them."""
+    if decision.action == Action.REJECT:
+        return SampleState.REJECTED
+    agrees = decision.spans == access.types.canonical(decision.sample.old_spans or ())
+    return SampleState.APPROVED if agrees or decision.basis == SampleState.DISPUTED else SampleState.DISPUTED
 
 
 def _needs_two_annotators(project: Project, sample: Sample) -> bool:
@@ -134,9 +144,14 @@ def _set_current_decision(access: ProjectAccess, sample: Sample, decision: Decis
     # While a second opinion is awaited, nothing may show the first.
     shows_spans = decision and state in (SampleState.APPROVED, SampleState.CHECK, SampleState.FLAGGED)
     spans = access.types.canonical(decision.spans if decision and shows_spans else sample.proposal)
-    row = gold.sync_gold(sample, spans if state == SampleState.APPROVED else None, access.types)
+    approved, gold_id = spans if state == SampleState.APPROVED else None, sample.gold_id
+    if sample.origin == Origin.GOLD:
+        relabelling.update_gold(sample, approved, access.types)
+    else:
+        row = gold.sync_gold(sample, approved, access.types)
+        gold_id = row.pk if row else None
     Sample.objects.filter(pk=sample.pk).update(
-        state=state, spans=spans, current_decision=decision, gold=row, bulk=None, held_by=None, held_until=None
+        state=state, spans=spans, current_decision=decision, gold=gold_id, bulk=None, held_by=None, held_until=None
     )
 
 

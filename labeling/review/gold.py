@@ -34,13 +34,17 @@ def sync_gold(sample: Sample, spans: StoredSpans | None, types: ProjectTypes) ->
         old.delete()
     if spans is None:
         return None
-    fields = text_fields(sample.text) | {"spans": spans, "frequency": sample.frequency}
+    fields = text_fields(sample.text) | {
+        "spans": spans,
+        "frequency": sample.frequency,
+        "newest_type_id": types.newest_id,
+    }
     return Query.objects.create(project=sample.project, split=old.split if old else _split_for(sample), **fields)
 
 
 def already_gold(project: Project, samples: Iterable[Sample]) -> list[int]:
-    """Return the ids of the samples whose query is already gold."""
-    keys = {sample.pk: sample.key for sample in samples if sample.origin != Origin.ENTRY}
+    """Return the ids of the samples whose raw query is already gold."""
+    keys = {sample.pk: sample.key for sample in samples if sample.origin in (Origin.QUERY, Origin.BLIND)}
     gold_keys = (
         set(_gold(project).filter(key__in=keys.values()).order_by().values_list("key", flat=True)) if keys else ()
     )

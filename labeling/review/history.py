@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from labeling.projects.access import ProjectAccess
 from labeling.projects.types import StoredSpans
-from labeling.review.models import BulkMember, Decision, Sample, SampleState
+from labeling.review.models import BulkMember, Decision, Origin, Sample, SampleState
 
 Action = Decision.Action
 
@@ -35,10 +35,13 @@ def _hides_other_opinions(access: ProjectAccess, sample: Sample) -> bool:
 def history(access: ProjectAccess, sample: Sample) -> list[Event]:
     """Return the events, oldest first. While opinions are being gathered, each person sees only their own."""
     samples = access.project.samples.filter(key=sample.key, origin=sample.origin, pk__lte=sample.pk)
+    made = _("Drawn at random")
+    if sample.origin == Origin.GOLD:  # the earlier samples would show the old labels
+        samples, made = samples.filter(pk=sample.pk), _("Sent to be labelled again")
     events = [
         Event(row.created_at, "made", _("Proposed"), str(row.version), row.proposal)
         if row.version
-        else Event(row.created_at, "made", _("Drawn at random"), None)
+        else Event(row.created_at, "made", made, None)
         for row in samples.select_related("version")
     ]
     decisions = Decision.objects.filter(sample__in=samples).select_related("user").order_by("pk")

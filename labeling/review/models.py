@@ -4,7 +4,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from labeling.corpus.models import DictionaryEntry, Query
-from labeling.projects.models import Project
+from labeling.projects.models import EntityType, Project
 from labeling.registry.models import ModelVersion
 
 
@@ -25,8 +25,13 @@ class Origin(models.TextChoices):
     QUERY = "query", _("Queries")
     # Drawn at random and labelled without a proposal, for dev and test.
     BLIND = "blind", _("Blind")
+    # A gold query that goes back to a person. Its strategy says why: `NEW_TYPE` or `SUSPECT`.
+    GOLD = "gold", _("Label again")
 
 
+NEW_TYPE, SUSPECT = "new type", "suspect"
+# No model labelled these, so they are never approved in bulk.
+WITHOUT_MODEL = (Origin.BLIND, Origin.GOLD)
 FOR_ANYONE = (SampleState.SECOND, SampleState.PENDING)
 FOR_REVIEWERS = (SampleState.CHECK, SampleState.DISPUTED, SampleState.FLAGGED)
 OPEN = (SampleState.PENDING, SampleState.SECOND, *FOR_REVIEWERS)
@@ -67,6 +72,7 @@ class Sample(models.Model):
     findings = models.JSONField(default=list, help_text="For a query: [source, confidence] for each proposed span.")
     predicted_type = models.BigIntegerField(default=NO_TYPE, help_text="The type that the correction displaced.")
     target_type = models.BigIntegerField(default=NO_TYPE, help_text="The entry's type; a query's least sure span's.")
+    old_spans = models.JSONField(null=True, help_text="For gold that is labelled again: the labels that it had.")
     rank = models.FloatField(default=0, help_text="The queue starts with the lowest.")
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -92,9 +98,15 @@ class Sample(models.Model):
         constraints = [
             models.UniqueConstraint(
                 fields=["project", "key", "origin"],
-                condition=models.Q(state__in=CURRENT),
+                condition=models.Q(state__in=CURRENT) & ~models.Q(origin=Origin.GOLD),
                 name="one_current_sample_a_text",
-            )
+            ),
+            # One text can be several gold rows: in other spellings, or in other splits.
+            models.UniqueConstraint(
+                fields=["gold"],
+                condition=models.Q(state__in=CURRENT, origin=Origin.GOLD),
+                name="one_current_sample_a_gold_query",
+            ),
         ]
 
     def __str__(self) -> str:
@@ -105,8 +117,22 @@ class Sample(models.Model):
         return self.held_until is not None and self.held_until > timezone.now()
 
     @property
+    def is_suspect(self) -> bool:
+        return self.origin == Origin.GOLD and self.strategy == SUSPECT
+
+    @property
     def is_undecided(self) -> bool:
         return self.state == SampleState.PENDING or (self.state == SampleState.APPROVED and self.bulk_id is not None)
+
+
+class NewTypeMatch(models.Model):
+    """This is a match, in a sample's gold query, of an entry whose type was added after the query was labelled."""
+
+    sample = models.ForeignKey(Sample, models.CASCADE, related_name="new_type_matches")
+    type = models.ForeignKey(EntityType, models.CASCADE, related_name="+")
+    start = models.PositiveIntegerField()
+    end = models.PositiveIntegerField()
+    key = models.BigIntegerField(help_text="The entry's key.")
 
 
 class SampleTally(models.Model):

@@ -14,7 +14,7 @@ from django.utils import timezone
 from labeling.common.translation import translate
 from labeling.projects.access import ProjectAccess
 from labeling.projects.models import Project
-from labeling.review import gold
+from labeling.review import gold, relabelling
 from labeling.review.models import FOR_ANYONE, FOR_REVIEWERS, UNDECIDED, Origin, Sample, SampleState, Skip, unheld
 from labeling.review.samples import retire
 from weaksup.errors import WeaksupError
@@ -104,7 +104,8 @@ def _next_samples(access: ProjectAccess, queue: ReviewQueue, want: int, kept: di
         ids = _top_ids(access, queue, want, kept) or ([] if kept else _longest_skipped(access, queue))
         by_id = access.project.samples.in_bulk(ids)
         # Retire the samples whose query was labelled on the Queries page meanwhile.
-        if not (stale := gold.already_gold(access.project, by_id.values())):
+        stale = gold.already_gold(access.project, by_id.values()) + relabelling.outdated(access.types, by_id.values())
+        if not stale:
             return [by_id[pk] for pk in ids]
         retire(Sample.objects.filter(pk__in=stale))
 

@@ -9,16 +9,17 @@ from django.db.models import Q, QuerySet
 from labeling.common.database import sql_list
 from labeling.common.tallies import totals
 from labeling.corpus import selectors
+from labeling.corpus.models import GOLD_SPLITS
 from labeling.projects.models import Project
 from labeling.projects.types import ProjectTypes
 from labeling.registry.models import ModelVersion
-from labeling.review.models import CURRENT, OPEN, UNDECIDED, Origin, Sample, SampleState, SampleTally
+from labeling.review.models import CURRENT, OPEN, UNDECIDED, WITHOUT_MODEL, Origin, Sample, SampleState, SampleTally
 from weaksup.formats.jsonl import span_objects
 
 
 def current(project: Project) -> QuerySet[Sample]:
-    """Return the current samples except the blind ones, which no model labelled."""
-    return project.samples.filter(state__in=CURRENT).exclude(origin=Origin.BLIND)
+    """Return the current samples except those that no model labelled."""
+    return project.samples.filter(state__in=CURRENT).exclude(origin__in=WITHOUT_MODEL)
 
 
 def tallies(project: Project) -> QuerySet[SampleTally]:
@@ -26,7 +27,7 @@ def tallies(project: Project) -> QuerySet[SampleTally]:
 
 
 def state_counts(project: Project) -> dict[str, int]:
-    counts = totals(tallies(project).exclude(origin=Origin.BLIND), "state")
+    counts = totals(tallies(project).exclude(origin__in=WITHOUT_MODEL), "state")
     return {state.value: counts.get(state, 0) for state in CURRENT}
 
 
@@ -35,9 +36,11 @@ def retire(samples: QuerySet[Sample]) -> None:
 
 
 def retire_stale_queries(project: Project) -> None:
-    """Retire the open and bulk-approved samples whose query has become gold or has left the query log."""
-    waiting = project.samples.filter(Q(state__in=OPEN) | UNDECIDED).exclude(origin=Origin.ENTRY)
+    """Retire the open and bulk-approved samples whose query has become gold, or has left the log or the gold."""
+    waiting = project.samples.filter(Q(state__in=OPEN) | UNDECIDED, origin__in=(Origin.QUERY, Origin.BLIND))
     retire(waiting.exclude(key__in=selectors.unlabelled_queries(project).order_by().values("key")))
+    gold = selectors.queries(project, *GOLD_SPLITS).order_by().values("pk")
+    retire(project.samples.filter(state__in=OPEN, origin=Origin.GOLD).exclude(gold__in=gold))
 
 
 def as_objects(project: Project) -> Iterator[dict[str, Any]]:

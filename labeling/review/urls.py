@@ -1,6 +1,6 @@
 from django.urls import path
 
-from labeling.review.views import audit, review, samples, team
+from labeling.review.views import audit, review, samples, suspects, team
 
 urlpatterns = [
     path("review/", review.review, name="review"),
@@ -14,5 +14,7 @@ urlpatterns = [
     path("samples/approvals/", samples.approvals, name="approvals"),
     path("samples/audits/", audit.start, name="start-audit"),
     path("samples/audits/<int:audit_id>/", audit.audit, name="audit"),
+    path("suspects/<int:number>/", suspects.suspects, name="suspects"),
+    path("suspects/send/", suspects.send, name="send-suspects"),
     path("team/", team.team, name="team"),
 ]

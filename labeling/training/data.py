@@ -14,6 +14,7 @@ from labeling.projects.models import Project
 from labeling.projects.types import ProjectTypes
 from labeling.registry.loaded_model import current_dictionary
 from labeling.review.models import OPEN, UNDECIDED, Origin, Sample, SampleState
+from labeling.review.relabelling import unknown_ranges
 from weaksup.dictionary.matching import Dictionary
 from weaksup.formats.jsonl import span_objects
 from weaksup.spans import Entry, Record
@@ -116,11 +117,15 @@ def take_snapshot(
     seed: int,
     raw: int = RAW_BUDGET,
 ) -> TrainingSnapshot:
-    def records(rows: Iterable[Query | Sample]) -> dict[int, Record]:
+    def records(rows: Iterable[Sample]) -> dict[int, Record]:
         return {row.pk: Record(row.text, types.from_stored(row.spans)) for row in rows}
 
     sources: dict[str, dict[int, Record]] = {source: {} for source in SOURCES}
-    sources["gold"] = records(training_gold(project))
+    unknown = unknown_ranges(project)
+    sources["gold"] = {
+        row.pk: Record(row.text, types.from_stored(row.spans), unknown=unknown.get(row.pk, ()))
+        for row in training_gold(project)
+    }
     bulk_ids: list[int] = []
     if with_samples:
         approved = approved_samples(project).order_by("pk")

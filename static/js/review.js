@@ -82,8 +82,13 @@ function onAnswer(action, answer) {
     leased = leased.filter(({ id }) => id !== action.sample);
   }
   if (answer.restored && !leased.some(({ id }) => id === action.sample) && !isInTransit(action.sample)) bringBack(answer.restored);
+  showProgress(answer);
   if (answer.cards) receive(answer);
   else if (!leased.length) askForMore();
+}
+
+function showProgress({ dev }) {
+  if (dev !== undefined) find("#in-dev")?.replaceChildren(dev);
 }
 
 function receive({ cards, lost, waiting: count }) {
@@ -198,5 +203,6 @@ for (const action of outbox.actions) {
   if (action.text) recent.unshift(action);
 }
 receive(start);
+showProgress(start);
 render();
 outbox.send();

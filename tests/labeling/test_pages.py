@@ -16,9 +16,10 @@ from labeling.mining import candidates, fields
 from labeling.projects.access import ProjectAccess
 from labeling.projects.members import create_project
 from labeling.projects.models import Role
-from labeling.projects.types import ProjectTypes
+from labeling.projects.types import ProjectTypes, create_types
 from labeling.review import audits, bulk, decisions
 from labeling.review.groups import SampleGroup
+from labeling.training.data import take_snapshot
 from tests import toy
 from weaksup import mining
 from weaksup.formats.report import BadRow
@@ -26,8 +27,8 @@ from weaksup.mining.clicks import ClickPhrase
 
 NEEDS = {
     Role.ANNOTATOR: "overview review sample history act samples approvals dictionary queries models version "
-    "playground errors jobs job candidates generated",
-    Role.REVIEWER: "approve-page bulk undo-bulk start-audit audit fix-entry "
+    "playground errors jobs job candidates generated suspects",
+    Role.REVIEWER: "approve-page bulk undo-bulk start-audit audit fix-entry send-suspects "
     "entry add-entry query add-query rules rule preview-rule decide-candidates undo-candidates",
     Role.MANAGER: "train correct start-job load undo-load export activate pin rescore cancel-job retry-job "
     "types change-type delete-type members invite change-member reset-password merge-types settings team "
@@ -152,13 +153,30 @@ def test_the_overview_leads_through_the_steps(project, load, weaksup, request):
         steps.append(project_status(project).next_step)
     weaksup("approve", "shop", "--min-ratio", 0)
     assert [*steps, project_status(project).next_step] == [
-        "gold",
+        "dictionary",
         "dictionary",
         "train",
         "correct",
         "review",
         "finetune",
     ]
+
+
+def test_with_no_labels_the_overview_leads_to_a_blind_dev_set_but_allows_training(project, load):
+    load("dictionary", toy.dictionary_tsv())
+    assert project_status(project).next_step == "log"
+    load("queries", "cheap ramen\n")
+    status = project_status(project)
+    assert (status.next_step, status.possible["train"]) == ("dev", True)
+    load("dev", toy.jsonl(f"[ramen|dish] {n}" for n in range(100)))
+    assert project_status(project).next_step == "train"
+
+
+def test_with_no_labels_the_rules_reach_the_first_model(project, load):
+    load("dictionary", toy.dictionary_tsv())
+    project.rules.create(pattern=r"\d+", type=create_types(project, ["price"])[0])
+    snapshot = take_snapshot(project, ProjectTypes(project), with_samples=False, with_dictionary=True, seed=0)
+    assert "price" in snapshot.material.labels
 
 
 @pytest.mark.parametrize(

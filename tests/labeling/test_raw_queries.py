@@ -133,10 +133,10 @@ def test_a_rule_is_previewed_and_a_faulty_one_is_not_saved(loaded, member):
     assert not loaded.rules.exists()
 
 
-def test_error_analysis_finds_wrong_gold_and_entries_and_one_click_corrects_each(
+def test_error_analysis_finds_wrong_entries_to_retype_and_dev_labels_to_send_back(
     seeded, load, weaksup, member, add_version, monkeypatch
 ):
-    monkeypatch.setattr(error_analysis, "HIGH_CONFIDENCE", 0.5)
+    monkeypatch.setattr(error_analysis, "MIN_SUSPECT_CONFIDENCE", 0)
     load("dev", toy.jsonl(["[sushi|merchant] near [soho|place]"]))
     load("test", toy.jsonl(["[tacos|merchant] near [soho|place]"]))
     load("dictionary", "text,type\nharlem,dish\n")
@@ -148,12 +148,15 @@ def test_error_analysis_finds_wrong_gold_and_entries_and_one_click_corrects_each
     def analysis():
         return reviewer.get(reverse("errors", args=[seeded.pk, 2]), {"against": 1}).context
 
-    [case], [(entry, type_id, _)] = analysis()["doubtful_gold"], analysis()["entries"]
-    assert (case.query.text, entry.text) == ("sushi near soho", "harlem")
+    def suspects():
+        return reviewer.get(reverse("suspects", args=[seeded.pk, 2])).context["rows"]
+
+    [(entry, type_id, _)], listed = analysis()["entries"], {query.text: query.pk for query in suspects()}
+    assert ("sushi near soho" in listed, "tacos near soho" in listed, entry.text) == (True, False, "harlem")
     assert analysis()["difference"] == {"f1": 0, "low": 0, "high": 0}
-    reviewer.post(reverse("query", args=[seeded.pk, case.query.pk]), {"spans": case.predicted_json, "split": "dev"})
+    reviewer.post(reverse("send-suspects", args=[seeded.pk]), {"queries": list(listed.values())})
     reviewer.post(reverse("entry", args=[seeded.pk, entry.pk]), {"retype": type_id})
-    assert analysis()["doubtful_gold"] == analysis()["entries"] == []
+    assert suspects() == analysis()["entries"] == []
     assert json.loads(weaksup("evaluate", "shop", "--json"))["split"] == "test"
 
 

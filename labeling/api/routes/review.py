@@ -51,7 +51,7 @@ class SampleDetail(SampleOut):
 
 
 class NextIn(StrictInput):
-    queue: Literal["all", "entry", "query", "blind", "check", "disputed", "flagged"] = "all"
+    queue: Literal["all", "entry", "query", "blind", "gold", "check", "disputed", "flagged"] = "all"
     count: int = Field(1, ge=1, le=MAX_LEASED)
 
 

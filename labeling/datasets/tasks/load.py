@@ -16,12 +16,13 @@ from labeling.jobs.inputs import JobInput, open_inputs
 from labeling.jobs.kinds import JobKind, JobSpec, register
 from labeling.jobs.run import Run
 from labeling.projects.models import Project
+from labeling.review import relabelling
 from labeling.review.samples import retire_stale_queries
 from weaksup.errors import WeaksupError
 from weaksup.formats.options import Options
 from weaksup.formats.readers import FORMATS, for_format
 from weaksup.formats.report import FileReport, raise_bad_row
-from weaksup.messages import Message
+from weaksup.messages import Message, join_sentences
 from weaksup.params import param
 from weaksup.spans import checked_label
 
@@ -107,11 +108,19 @@ def _publish(run: Run, load: Load, summary: Message) -> None:
     project, rows = run.project, load.rows.objects
     # Find these before taking the lock, which blocks reviewers. No entry changes while a load is staged.
     reopened = _known_keys_changed_by(load) if load.kind == LoadKind.DICTIONARY and project.versions.exists() else []
+    matches = {}
+    if load.kind == LoadKind.DICTIONARY:
+        matches = relabelling.find_matches(project, DictionaryEntry.objects.filter(load=load))
     with project.locked():
         if rows.filter(load=load).exists() or rows.filter(replaced_by=load).exists():
             staging.publish(load, summary)
             for keys in batched(reopened):
                 reopen(project, keys, keep_decided=True)
+            if load.kind == LoadKind.DICTIONARY:
+                if count := relabelling.offer(project, matches):
+                    note = Message("Gold queries that hold a new type and wait for review: {count:,}.", count=count)
+                    summary = join_sentences([summary, note])
+                relabelling.withdraw_offers(project)
             if load.kind in GOLD_KINDS:
                 retire_stale_queries(project)
         run.finish(Message("Loaded {name}: {tally}", name=load.file_name, tally=summary), "overview")

@@ -12,12 +12,14 @@ from django.views.decorators.http import require_POST
 from labeling.common.forms import IdField, IdsField, clean_or_raise
 from labeling.common.paging import int_param
 from labeling.common.translation import translate
-from labeling.corpus import selectors
+from labeling.corpus import counts
+from labeling.corpus.models import Split
 from labeling.corpus.span_editor import SpansField
 from labeling.projects.access import ProjectAccess, Request, project_view
 from labeling.projects.models import Project, Role
 from labeling.review import decisions, queue
 from labeling.review.cards import cards
+from labeling.review.gold import MIN_DEV_QUERIES
 from labeling.review.history import history
 from labeling.review.models import FOR_REVIEWERS, Origin, Sample, SampleState
 from labeling.review.queue import MAX_LEASED, QUEUES, ReviewQueue
@@ -71,7 +73,9 @@ def review(request: Request, project: Project, sample_id: int | None = None) -> 
     state["outbox"] = f"weaksup:{project.created_at.timestamp()}:{access.user.pk}:"
     context = {"state": state, "queue": name, "tabs": _tabs(access, name), "audit_id": int_param(request, "audit")}
     if name == Origin.BLIND:
-        context["splits"] = {split: selectors.queries(project, split).count() for split in ("dev", "test")}
+        context["splits"] = splits = counts.splits(project)
+        context["dev_target"] = MIN_DEV_QUERIES
+        state["dev"] = splits[Split.DEV]
     return render(request, "review/review.html", context)
 
 
@@ -86,11 +90,12 @@ def _requested_queue(request: Request) -> tuple[str, ReviewQueue]:
 
 
 def _tabs(access: ProjectAccess, selected: str) -> list[tuple[str, object, int]]:
-    """Return the queue tabs. A reviewers' queue is listed only if it is selected or has samples waiting."""
+    """Return the queue tabs. An occasional queue is listed only if it is selected or has samples waiting."""
     tabs: list[tuple[str, object, int]] = []
     for name, title in TITLES.items():
-        count = QUEUES[name].count(access) if name in FOR_REVIEWERS and access.is_reviewer else 0
-        if count or name == selected or name not in FOR_REVIEWERS:
+        is_counted = name == Origin.GOLD or (name in FOR_REVIEWERS and access.is_reviewer)
+        count = QUEUES[name].count(access) if is_counted else 0
+        if count or name == selected or name not in (Origin.GOLD, *FOR_REVIEWERS):
             tabs.append((name, title, count))
     return tabs
 
@@ -117,6 +122,8 @@ def act(request: Request, project: Project) -> HttpResponse:
         response = {"refusal": translate(error.message)}
     if values.get("want") is not None:
         response |= _top_up(access, _requested_queue(request)[1], want=values["want"], have=values["have"])
+    if request.GET.get("queue") == Origin.BLIND:
+        response["dev"] = counts.splits(project)[Split.DEV]
     return JsonResponse(response, json_dumps_params={"ensure_ascii": False})
 
 

@@ -20,7 +20,7 @@ from labeling.projects.models import Project, Role
 from labeling.review import audits, bulk, samples
 from labeling.review.facets import FacetCounts
 from labeling.review.groups import SampleGroup
-from labeling.review.models import CURRENT, Origin, Sample, SampleState
+from labeling.review.models import CURRENT, WITHOUT_MODEL, Origin, Sample, SampleState
 
 PATTERNS_LISTED = 30
 PATTERNS_PREVIEWED = 4
@@ -95,7 +95,7 @@ def sample_list(request: Request, project: Project) -> HttpResponse:
         "tallest": max((bar.size for bar in by_ratio.bars), default=0),
         "may_approve": request.access.is_reviewer
         and group.state == SampleState.PENDING
-        and group.origin != Origin.BLIND,
+        and group.origin not in WITHOUT_MODEL,
         "audit_sizes": audits.SIZES,
         "last_bulk": project.bulk_approvals.filter(user=request.user, undone_at=None).first(),
     }
