@@ -1,13 +1,13 @@
 from django.urls import path
 
-from labeling.corpus.views import lists, query, rules
+from labeling.corpus import views
 
 urlpatterns = [
-    path("queries/", lists.queries, name="queries"),
-    path("queries/add/", query.add, name="add-query"),
-    path("queries/<int:query_id>/", query.query, name="query"),
-    path("dictionary/", lists.dictionary, name="dictionary"),
-    path("rules/", rules.rules, name="rules"),
-    path("rules/preview/", rules.preview, name="preview-rule"),
-    path("rules/<int:rule_id>/", rules.rules, name="rule"),
+    path("queries/", views.queries, name="queries"),
+    path("queries/add/", views.add_query, name="add-query"),
+    path("queries/<int:query_id>/", views.query, name="query"),
+    path("dictionary/", views.dictionary, name="dictionary"),
+    path("rules/", views.rules, name="rules"),
+    path("rules/preview/", views.preview_rule, name="preview-rule"),
+    path("rules/<int:rule_id>/", views.rules, name="rule"),
 ]

@@ -1,11 +1,11 @@
 from django.urls import path
 
-from labeling.mining.views import candidates, fields, mine
+from labeling.mining import views
 
 urlpatterns = [
-    path("candidates/", candidates.candidates, name="candidates"),
-    path("candidates/decide/", candidates.decide, name="decide-candidates"),
-    path("candidates/undo/", candidates.undo, name="undo-candidates"),
-    path("fields/", fields.fields, name="fields"),
-    path("mine/", mine.mine, name="mine"),
+    path("candidates/", views.candidates, name="candidates"),
+    path("candidates/decide/", views.decide, name="decide-candidates"),
+    path("candidates/undo/", views.undo, name="undo-candidates"),
+    path("fields/", views.fields, name="fields"),
+    path("mine/", views.mine, name="mine"),
 ]

@@ -8,7 +8,7 @@ from labeling.projects.types import ProjectTypes
 from labeling.review import bulk
 from labeling.review.facets import FacetCounts
 from labeling.review.groups import SampleGroup
-from labeling.review.models import Audit, BulkApproval, Decision, Origin, Sample, SampleState
+from labeling.review.models import Audit, BulkApproval, Decision, Sample, SampleState
 from weaksup.errors import WeaksupError
 from weaksup.metrics import wilson_interval
 
@@ -45,7 +45,7 @@ class AuditResult:
 
 def start(access: ProjectAccess, group: SampleGroup, *, size: int) -> Audit:
     ids = list(group.samples(access.types).values_list("pk", flat=True))
-    if not ids or group.state != SampleState.PENDING or group.origin == Origin.BLIND:
+    if not ids or not group.is_approvable:
         raise WeaksupError("There is no pending sample in this group to audit.")
     random.shuffle(ids)
     return access.project.audits.create(
@@ -83,6 +83,5 @@ def count_remaining(audit: Audit, types: ProjectTypes) -> tuple[int, bool]:
 def approve_rest(access: ProjectAccess, audit: Audit) -> int:
     if not audit_result(audit, access.types).is_complete:
         raise WeaksupError("Judge all the drawn samples first.")
-    return bulk.approve(
-        BulkApproval(project=access.project, user=access.user, group=audit.group, audit=audit), audit.undrawn
-    )
+    approval = BulkApproval(project=access.project, user=access.user, group=audit.group, audit=audit)
+    return bulk.approve(approval, audit.undrawn)

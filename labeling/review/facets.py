@@ -60,9 +60,7 @@ class FacetCounts:
             counts = totals(self._tallies, "predicted_type", "target_type")
         else:
             counts = Counter((predicted_type, target_type) for _, predicted_type, target_type, _ in self._rows)
-        patterns = (
-            Pattern(predicted_type, target_type, size) for (predicted_type, target_type), size in counts.items()
-        )
+        patterns = (Pattern(predicted, target, size) for (predicted, target), size in counts.items())
         return sorted(patterns, key=lambda pattern: (-pattern.size, pattern))
 
     @property
@@ -79,11 +77,14 @@ class FacetCounts:
         sizes = [counts.get(i, 0) for i in range(len(self.steps))]
         return [Bar(low, sizes[i], sum(sizes[i:])) for i, low in enumerate(self.steps)]
 
+    def samples_of(self, pattern: Pattern) -> QuerySet[Sample]:
+        part = replace(self.group, predicted_type=pattern.predicted_type, target_type=pattern.target_type)
+        return part.samples(self.types)
+
     def preview(self, pattern: Pattern, count: int) -> list[Sample]:
         """Return the pattern's first `count` samples."""
         if self.is_tallied:
-            part = replace(self.group, predicted_type=pattern.predicted_type, target_type=pattern.target_type)
-            return list(part.samples(self.types).order_by("pk")[:count])
+            return list(self.samples_of(pattern).order_by("pk")[:count])
         ids = [pk for pk, predicted_type, target_type, _ in self._rows if (predicted_type, target_type) == pattern[:2]]
         return list(Sample.objects.filter(pk__in=ids[:count]).order_by("pk"))
 
@@ -103,9 +104,6 @@ class FacetCounts:
 
     @cached_property
     def _rows(self) -> list[tuple[int, int, int, float | None]]:
-        rows = (
-            self.group.samples(self.types)
-            .order_by("pk")
-            .values_list("pk", "predicted_type", "target_type", "log_ratio")
-        )
+        samples = self.group.samples(self.types).order_by("pk")
+        rows = samples.values_list("pk", "predicted_type", "target_type", "log_ratio")
         return list(rows if self.in_full else rows[:COUNT_LIMIT])

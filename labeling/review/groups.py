@@ -34,8 +34,14 @@ class SampleGroup:
     def folded(self) -> str:
         return fold(self.text)
 
+    @property
+    def is_approvable(self) -> bool:
+        return self.state == SampleState.PENDING and self.origin != Origin.BLIND
+
     def samples(self, types: ProjectTypes) -> QuerySet[Sample]:
-        rows = types.project.samples.filter(_ratio_at_least(self.min_ratio), state=self.state, origin=self.origin)
+        rows = types.project.samples.filter(state=self.state, origin=self.origin)
+        if self.min_ratio:
+            rows = rows.filter(log_ratio__gte=math.log(self.min_ratio))
         if self.target_type is not None:
             rows = rows.filter(predicted_type=self.predicted_type or NO_TYPE, target_type=self.target_type)
         if self.type is not None:
@@ -43,7 +49,3 @@ class SampleGroup:
             endings = (Q(as_text__contains=f", {type_id}]") for type_id in types.ids_including_merged(self.type))
             rows = rows.alias(as_text=Cast("spans", TextField())).filter(reduce(or_, endings))
         return rows.filter(folded__contains=self.folded) if self.text else rows
-
-
-def _ratio_at_least(low: float) -> Q:
-    return Q(log_ratio__gte=math.log(low)) if low else Q()

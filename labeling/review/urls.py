@@ -1,6 +1,6 @@
 from django.urls import path
 
-from labeling.review.views import audit, review, samples, team
+from labeling.review.views import review, samples, team
 
 urlpatterns = [
     path("review/", review.review, name="review"),
@@ -12,7 +12,7 @@ urlpatterns = [
     path("samples/bulk/", samples.approve_group, name="bulk"),
     path("samples/bulk/<int:bulk_id>/undo/", samples.undo_bulk, name="undo-bulk"),
     path("samples/approvals/", samples.approvals, name="approvals"),
-    path("samples/audits/", audit.start, name="start-audit"),
-    path("samples/audits/<int:audit_id>/", audit.audit, name="audit"),
+    path("samples/audits/", samples.start_audit, name="start-audit"),
+    path("samples/audits/<int:audit_id>/", samples.audit, name="audit"),
     path("team/", team.team, name="team"),
 ]

@@ -5,8 +5,7 @@ import pytest
 from django.urls import reverse
 
 from labeling.common import paging
-from labeling.corpus import selectors
-from labeling.corpus.views import lists
+from labeling.corpus import selectors, views
 from labeling.datasets.entries import save_entry
 from labeling.datasets.loads import undo_load
 from labeling.datasets.types import merge_types
@@ -87,7 +86,7 @@ def test_a_search_follows_edits_merges_and_undone_loads(entries, project, load, 
 def test_a_search_of_the_dictionary_says_when_it_stopped_counting(entries, project, member, monkeypatch):
     url = reverse("dictionary", args=[project.pk])
     assert f"Entry ({len(having('烧烤'))})" in member().get(url, {"q": "烧烤"}).text
-    monkeypatch.setattr(lists, "COUNT_LIMIT", 25)
+    monkeypatch.setattr(views, "COUNT_LIMIT", 25)
     assert "Entry (25+)" in member().get(url, {"q": "烧烤"}).text
     assert "Entry (120)" in member().get(url).text
 

@@ -1,4 +1,4 @@
-"""These views serve the Samples page, its filters and bulk approval."""
+"""These views serve the Samples page, its filters, bulk approval and audits."""
 
 from dataclasses import asdict, replace
 from typing import Any
@@ -6,7 +6,8 @@ from typing import Any
 from django import forms
 from django.db.models import Max
 from django.http import HttpResponse, QueryDict
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
@@ -54,27 +55,22 @@ def parse_group(fields: QueryDict, **defaults: Any) -> SampleGroup:
 
 @project_view(Role.ANNOTATOR)
 def sample_list(request: Request, project: Project) -> HttpResponse:
-    types = request.types
     counts = totals(samples.tallies(project), "state", "origin")
     state = request.GET.get("state") or SampleState.PENDING
-    group = parse_group(
-        request.GET, origin=next((name for name in Origin.values if (state, name) in counts), Origin.ENTRY)
-    )
-    facets = FacetCounts(group, types, in_full="in_full" in request.GET)
+    default_origin = next((name for name in Origin.values if (state, name) in counts), Origin.ENTRY)
+    group = parse_group(request.GET, origin=default_origin)
+    facets = FacetCounts(group, request.types, in_full="in_full" in request.GET)
     # Count each sidebar facet without its own filter.
     by_pattern = facets.for_group(replace(group, predicted_type=None, target_type=None))
     by_ratio = facets.for_group(replace(group, min_ratio=0))
     page = None
     if len(facets.patterns) == 1:
         [only] = facets.patterns
-        page = paginate(
-            request, replace(group, predicted_type=only.predicted_type, target_type=only.target_type).samples(types)
-        )
+        page = paginate(request, facets.samples_of(only))
         sections = [(only, page.rows)]
     else:
-        sections = [
-            (pattern, facets.preview(pattern, SAMPLES_PREVIEWED)) for pattern in facets.patterns[:PATTERNS_PREVIEWED]
-        ]
+        largest = facets.patterns[:PATTERNS_PREVIEWED]
+        sections = [(pattern, facets.preview(pattern, SAMPLES_PREVIEWED)) for pattern in largest]
     context = {
         "group": group,
         "group_fields": asdict(group),
@@ -93,9 +89,7 @@ def sample_list(request: Request, project: Project) -> HttpResponse:
         "page": page,
         "bars": by_ratio.bars,
         "tallest": max((bar.size for bar in by_ratio.bars), default=0),
-        "may_approve": request.access.is_reviewer
-        and group.state == SampleState.PENDING
-        and group.origin != Origin.BLIND,
+        "may_approve": request.access.is_reviewer and group.is_approvable,
         "audit_sizes": audits.SIZES,
         "last_bulk": project.bulk_approvals.filter(user=request.user, undone_at=None).first(),
     }
@@ -119,9 +113,8 @@ def approve_page(request: Request, project: Project) -> HttpResponse:
 @require_POST
 @project_view(Role.REVIEWER)
 def approve_group(request: Request, project: Project) -> HttpResponse:
-    count = bulk.approve_group(
-        project, parse_group(request.POST), user=request.user, **clean_or_raise(BulkForm(request.POST))
-    ).count
+    group, values = parse_group(request.POST), clean_or_raise(BulkForm(request.POST))
+    count = bulk.approve_group(project, group, user=request.user, **values).count
     flash(request, "Approved {count:,} in bulk. Next: fine-tune, on the overview.", count=count)
     return redirect_back(request)
 
@@ -129,11 +122,8 @@ def approve_group(request: Request, project: Project) -> HttpResponse:
 @project_view(Role.ANNOTATOR)
 def approvals(request: Request, project: Project) -> HttpResponse:
     page = paginate(request, project.bulk_approvals.select_related("user"), newest_first=True)
-    return render(
-        request,
-        "review/approvals.html",
-        {"page": page, "audits": project.audits.defer("undrawn").select_related("user")[:AUDITS_LISTED]},
-    )
+    latest_audits = project.audits.defer("undrawn").select_related("user")[:AUDITS_LISTED]
+    return render(request, "review/approvals.html", {"page": page, "audits": latest_audits})
 
 
 @require_POST
@@ -142,3 +132,38 @@ def undo_bulk(request: Request, project: Project, bulk_id: int) -> HttpResponse:
     count = bulk.undo(get_object_or_404(project.bulk_approvals, pk=bulk_id))
     flash(request, "Put {count:,} back in the queue.", count=count)
     return redirect_back(request)
+
+
+class AuditForm(forms.Form):
+    size = forms.IntegerField(min_value=1, max_value=max(audits.SIZES))
+
+
+@require_POST
+@project_view(Role.REVIEWER)
+def start_audit(request: Request, project: Project) -> HttpResponse:
+    started = audits.start(request.access, parse_group(request.POST), **clean_or_raise(AuditForm(request.POST)))
+    return redirect(f"{reverse('review', args=[project.pk])}?audit={started.pk}")
+
+
+@project_view(Role.REVIEWER)
+def audit(request: Request, project: Project, audit_id: int) -> HttpResponse:
+    record = get_object_or_404(project.audits.defer("undrawn"), pk=audit_id)
+    if request.method == "POST":
+        count = audits.approve_rest(request.access, record)
+        flash(request, "Approved {count:,} in bulk. Next: fine-tune, on the overview.", count=count)
+        return redirect("audit", project.pk, record.pk)
+    result, approval = audits.audit_result(record, request.types), record.bulk_approvals.filter(undone_at=None).first()
+    rest, is_exact = audits.count_remaining(record, request.types)
+    low, high = result.interval
+    context = {
+        "audit": record,
+        "result": result,
+        "rest": rest if is_exact or not approval else 0,
+        "is_exact": is_exact,
+        "low": low,
+        "high": high,
+        "fewest_wrong": round((1 - high) * rest),
+        "most_wrong": round((1 - low) * rest),
+        "approval": approval,
+    }
+    return render(request, "review/audit.html", context)

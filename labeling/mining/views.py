@@ -1,3 +1,5 @@
+"""These views serve the Candidates, Fields and Mine pages."""
+
 from django import forms
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
@@ -6,9 +8,16 @@ from django.views.decorators.http import require_POST
 
 from labeling.common.forms import IdField, IdsField, clean_or_raise
 from labeling.common.paging import int_param
+from labeling.common.params import params_from_form
 from labeling.common.translation import flash, translate
+from labeling.corpus import counts
+from labeling.corpus.models import Split
+from labeling.jobs import dispatch
+from labeling.jobs.inputs import store_uploads
 from labeling.mining import candidates as operations
+from labeling.mining.fields import map_fields
 from labeling.mining.models import CandidateState
+from labeling.mining.tasks.mine import MineParams, mining_job
 from labeling.projects.access import Request, project_view
 from labeling.projects.models import Project, Role
 from weaksup.errors import WeaksupError
@@ -16,6 +25,8 @@ from weaksup.errors import WeaksupError
 # Pages are short, so that a person sees every row before deciding on the whole page.
 PAGE_SIZE = 10
 MAX_OFFSET = 10**6
+MAX_PHRASES_SCANNED = 1_000
+MAX_EXAMPLES = 5
 
 
 class DecisionForm(forms.Form):
@@ -72,3 +83,45 @@ def undo(request: Request, project: Project) -> HttpResponse:
     count = operations.undo(project, values["ids"] or operations.last_decided(project, request.user))
     flash(request, "Moved back to pending: {count:,}.", count=count)
     return redirect(f"{reverse('candidates', args=[project.pk])}?{values['query']}")
+
+
+class FieldsForm(forms.Form):
+    new = forms.CharField(max_length=100, required=False)
+    new_type = IdField(required=False)
+
+
+@project_view(Role.MANAGER)
+def fields(request: Request, project: Project) -> HttpResponse:
+    doc_fields = list(project.document_fields.all())
+    if request.method == "POST":
+        form = FieldsForm(request.POST)
+        form.fields.update({str(field.pk): IdField(required=False) for field in doc_fields})
+        values = clean_or_raise(form)
+        type_ids = {field.name: values[str(field.pk)] for field in doc_fields if str(field.pk) in request.POST}
+        count = map_fields(project, type_ids | ({values["new"]: values["new_type"]} if values["new"] else {}))
+        flash(request, "Saved. Candidates from the click log: {count:,}.", count=count)
+        return redirect("candidates" if count else "fields", project.pk)
+    examples: dict[str, list[str]] = {}
+    for text, shares in project.clicked_phrases.order_by("pk").values_list("text", "fields")[:MAX_PHRASES_SCANNED]:
+        examples.setdefault(max(shares, key=shares.get), []).append(text)
+    rows = [
+        (field, field.type_id and request.types.by_id[field.type_id].pk, examples.get(field.name, [])[:MAX_EXAMPLES])
+        for field in doc_fields
+    ]
+    return render(request, "mining/fields.html", {"rows": rows})
+
+
+class FilesForm(forms.Form):
+    file = forms.FileField(required=False)
+    documents = forms.FileField(required=False)
+
+
+@project_view(Role.MANAGER)
+def mine(request: Request, project: Project) -> HttpResponse:
+    if request.method != "POST":
+        return render(request, "mining/mine.html", {"raw": counts.splits(project)[Split.RAW]})
+    values = clean_or_raise(FilesForm(request.POST, request.FILES))
+    params = params_from_form(MineParams, request.POST, request.user)
+    with store_uploads(project, values["file"], values["documents"]) as (file, documents):
+        job = dispatch.start(mining_job(project, params, file, documents), by=request.user)
+    return redirect("job", project.pk, job.pk)

@@ -1,4 +1,4 @@
-"""These views add, edit and delete an entry, on its own page or from the Review page."""
+"""These views make the edits that reach several apps: to an entry, to a type, and the deletion of a project."""
 
 from django import forms
 from django.http import HttpResponse
@@ -6,6 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.http import urlencode
+from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
 from labeling.common.forms import IdField, clean_or_raise
@@ -13,6 +14,8 @@ from labeling.common.middleware import redirect_back
 from labeling.common.translation import flash, translate
 from labeling.corpus import selectors
 from labeling.datasets import entries
+from labeling.datasets.tasks.delete_project import delete_project
+from labeling.datasets.types import delete_type, merge_types
 from labeling.projects.access import Request, project_view
 from labeling.projects.models import Project, Role
 from labeling.review.cards import cards, entries_behind
@@ -43,12 +46,10 @@ def entry(request: Request, project: Project, entry_id: int | None = None) -> Ht
         entries.delete_entry(row)
         flash(request, "Deleted “{text}”, and retired its samples.", text=row)
         return redirect(list_url)
+    form = EntryForm(request.POST)
     if row and "retype" in request.POST:
-        values = clean_or_raise(
-            EntryForm({"text": row.text, "frequency": row.frequency, "type": request.POST["retype"]})
-        )
-    else:
-        values = clean_or_raise(EntryForm(request.POST))
+        form = EntryForm({"text": row.text, "frequency": row.frequency, "type": request.POST["retype"]})
+    values = clean_or_raise(form)
     entity_type = get_object_or_404(project.live_types, pk=values.pop("type"))
     entries.save_entry(project, row, type=entity_type, **values)
     flash(request, "Saved “{text}”.", text=values["text"])
@@ -75,7 +76,41 @@ def fix(request: Request, project: Project, sample_id: int) -> HttpResponse:
             context["error"] = translate(error.message)
         else:
             response = HttpResponse(format_html("<template>{}</template>", cards(request.access, [sample])[0]["why"]))
-            return trigger_client_event(
-                response, "entry-fixed", {"isSettled": sample.origin == Origin.ENTRY}, after="settle"
-            )
+            detail = {"isSettled": sample.origin == Origin.ENTRY}
+            return trigger_client_event(response, "entry-fixed", detail, after="settle")
     return render(request, "datasets/_fix_entries.html", context)
+
+
+class MergeForm(forms.Form):
+    absorbed = IdField()
+    survivor = IdField()
+
+
+@require_POST
+@project_view(Role.MANAGER)
+def merge(request: Request, project: Project) -> HttpResponse:
+    absorbed, survivor = (
+        get_object_or_404(project.live_types, pk=pk) for pk in clean_or_raise(MergeForm(request.POST)).values()
+    )
+    merge_types(absorbed, survivor)
+    flash(request, "Merged {absorbed} into {survivor}.", absorbed=absorbed, survivor=survivor)
+    return redirect("types", project.pk)
+
+
+@require_POST
+@project_view(Role.MANAGER)
+def remove_type(request: Request, project: Project, type_id: int) -> HttpResponse:
+    entity_type = get_object_or_404(project.live_types, pk=type_id)
+    delete_type(entity_type)
+    flash(request, "Deleted {type}.", type=entity_type)
+    return redirect("types", project.pk)
+
+
+@require_POST
+@project_view(Role.MANAGER)
+def remove_project(request: Request, project: Project) -> HttpResponse:
+    if request.POST.get("name", "").strip() != project.name:
+        raise WeaksupError("That is not the project's name, so nothing was deleted.")
+    delete_project(project)
+    flash(request, "Deleted {name}.", name=project.name)
+    return redirect("projects")
