@@ -34,7 +34,7 @@ TAGGERS = {
         "weaksup.inference.bert:OnnxBert",
     ),
     "transformer-softmax": TaggerSpec(
-        "weaksup.taggers.softmax:SoftmaxTagger",
+        "weaksup.taggers.transformer:SoftmaxTagger",
         Message("The same with no CRF. Impossible sequences are still forbidden."),
         _TRANSFORMER_OPTIONS,
         "weaksup.inference.bert:OnnxBert",
@@ -83,9 +83,7 @@ DEFAULT_TAGGER = "transformer"
 def tagger_spec(name: str) -> TaggerSpec:
     if name not in TAGGERS:
         raise WeaksupError(
-            "There is no tagger {architecture!r}; choose from {choices}.",
-            architecture=name,
-            choices=", ".join(TAGGERS),
+            "There is no tagger {architecture!r}; choose from {choices}.", architecture=name, choices=", ".join(TAGGERS)
         )
     return TAGGERS[name]
 

@@ -63,9 +63,8 @@ class TagSet:
     def penalties(self) -> FloatArray:
         """Return the penalty from a tag (row) to the next (column). An extra row and column mean start and end."""
         tags = [*range(len(self)), OUTSIDE]
-        return np.array(
-            [[0 if self.may_follow(before, tag) else FORBIDDEN for tag in tags] for before in tags], np.float32
-        )
+        rows = [[0 if self.may_follow(before, tag) else FORBIDDEN for tag in tags] for before in tags]
+        return np.array(rows, np.float32)
 
     def encode(self, tokens: Sequence[Token], spans: Iterable[Span]) -> list[int]:
         """Return the tag of each token. `tokens` must be cut at the spans' edges."""

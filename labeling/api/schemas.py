@@ -1,19 +1,14 @@
-"""This module holds what several routes share: validated strings and ids, spans, jobs, and pagination."""
+"""This module holds what several routes share: validated strings and ids, spans and pagination."""
 
-from collections.abc import Callable, Iterable
-from datetime import datetime
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from collections.abc import Callable
+from typing import Annotated, Any, Generic, TypeVar
 
 from django.db.models import QuerySet
-from ninja import Schema, Status
+from ninja import Schema
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from labeling.common.paging import MergedScan, first_rows
-from labeling.jobs import dispatch
-from labeling.jobs.kinds import JobSpec
-from labeling.jobs.models import Job
-from labeling.projects.access import Request
+from labeling.common.paging import Parts, first_rows
 from weaksup import spans
 
 Item = TypeVar("Item")
@@ -58,34 +53,15 @@ class Span(StrictModel):
     label: Name
 
 
-def spans_out(items: Iterable[spans.Span]) -> list[dict[str, Any]]:
-    return [span._asdict() for span in items]
-
-
-class JobOut(Schema):
-    id: int
-    kind: str
-    title: str
-    state: Literal["queued", "running", "done", "failed", "cancelled"]
-    stage: str
-    done: int
-    total: int
-    summary: str
-    created_at: datetime
-    finished_at: datetime | None
-
-
-def start_job(request: Request, spec: JobSpec) -> Status[Job]:
-    return Status(202, dispatch.start(spec, by=request.user))
-
-
 def responses(body: Any, status: int = 200) -> dict[Any, Any]:
     return {status: body, frozenset({400, 401, 403, 404, 409}): ErrorOut, 422: ValidationErrorOut}
 
 
-def file_response(media_type: str) -> dict[str, Any]:
+def file_route(media_type: str) -> dict[str, Any]:
+    """Return the options of a route that sends a file."""
     content = {media_type: {"schema": {"type": "string", "format": "binary"}}}
-    return {"responses": {200: {"description": "The file", "content": content}}}
+    extra = {"responses": {200: {"description": "The file", "content": content}}}
+    return {"response": responses(None), "openapi_extra": extra}
 
 
 class Cursor(Schema):
@@ -99,9 +75,9 @@ class Page(BaseModel, Generic[Item]):
 
 
 def paginate(
-    rows: QuerySet, paging: Cursor, serialize: Callable[[Any], Any] = lambda row: row, scan: MergedScan | None = None
+    rows: QuerySet, paging: Cursor, serialize: Callable[[Any], Any] = lambda row: row, parts: Parts = None
 ) -> dict[str, Any]:
     """Return one page, oldest first. The cursor is an id, so rows that are added or deleted meanwhile shift nothing."""
-    fetched = first_rows(rows.filter(pk__gt=paging.cursor).order_by("pk"), paging.limit + 1, scan)
+    fetched = first_rows(rows.filter(pk__gt=paging.cursor).order_by("pk"), paging.limit + 1, parts)
     items = fetched[: paging.limit]
     return {"items": list(map(serialize, items)), "next": items[-1].pk if len(fetched) > paging.limit else None}

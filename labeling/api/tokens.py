@@ -1,6 +1,5 @@
 """This module issues API tokens and authenticates requests by them."""
 
-import hashlib
 import secrets
 from datetime import timedelta
 from typing import Any
@@ -11,6 +10,7 @@ from ninja.security import HttpBearer
 
 from labeling.api.models import Token
 from labeling.projects.access import require_role
+from labeling.projects.links import hash_token
 from labeling.projects.models import Role
 
 # The prefix lets people and secret scanners tell what a leaked token is for.
@@ -19,12 +19,8 @@ PREFIX = "weaksup_"
 
 def issue(user: User, name: str) -> str:
     secret = PREFIX + secrets.token_urlsafe(32)
-    user.api_tokens.create(name=name, hash=_hash(secret))
+    user.api_tokens.create(name=name, hash=hash_token(secret))
     return secret
-
-
-def _hash(secret: str) -> str:
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 class Bearer(HttpBearer):
@@ -35,7 +31,7 @@ class Bearer(HttpBearer):
         self.min_role = min_role
 
     def authenticate(self, request: Any, token: str) -> User | None:
-        api_token = Token.objects.select_related("user").filter(hash=_hash(token), user__is_active=True).first()
+        api_token = Token.objects.select_related("user").filter(hash=hash_token(token), user__is_active=True).first()
         if api_token is None:
             return None
         if not api_token.used_at or timezone.now() - api_token.used_at > timedelta(minutes=1):

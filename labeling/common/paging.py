@@ -11,22 +11,17 @@ PAGE_ROWS = 50
 # A search stops counting its matches at this number, and the page says so.
 COUNT_LIMIT = 500
 
-
-@dataclass(frozen=True)
-class MergedScan:
-    """This queries each filter in `parts` and merges by id, since an index orders each part but not the whole."""
-
-    parts: Sequence[Q]
-
-    def first(self, rows: QuerySet, count: int) -> list[Any]:
-        ids = [pk for part in self.parts for pk in rows.filter(part).values_list("pk", flat=True)[:count]]
-        ids.sort(reverse=not rows.query.standard_ordering)
-        by_pk = rows.model.objects.in_bulk(ids[:count])
-        return [by_pk[pk] for pk in ids[:count] if pk in by_pk]
+Parts = Sequence[Q] | None
 
 
-def first_rows(rows: QuerySet, count: int, scan: MergedScan | None) -> list[Any]:
-    return scan.first(rows, count) if scan else list(rows[:count])
+def first_rows(rows: QuerySet, count: int, parts: Parts) -> list[Any]:
+    """Given `parts`, query each of those filters and merge by id, since an index orders each part but not the whole."""
+    if parts is None:
+        return list(rows[:count])
+    ids = [pk for part in parts for pk in rows.filter(part).values_list("pk", flat=True)[:count]]
+    ids.sort(reverse=not rows.query.standard_ordering)
+    by_pk = rows.model.objects.in_bulk(ids[:count])
+    return [by_pk[pk] for pk in ids[:count] if pk in by_pk]
 
 
 @dataclass(frozen=True)
@@ -41,18 +36,16 @@ def int_param(request: HttpRequest, name: str) -> int | None:
     return int(value) if value.isascii() and value.isdigit() and len(value) < 19 else None
 
 
-def paginate(
-    request: HttpRequest, rows: QuerySet, scan: MergedScan | None = None, *, newest_first: bool = False
-) -> Page:
+def paginate(request: HttpRequest, rows: QuerySet, parts: Parts = None, *, newest_first: bool = False) -> Page:
     after, before = int_param(request, "after"), int_param(request, "before")
     later, earlier = ("pk__lt", "pk__gt") if newest_first else ("pk__gt", "pk__lt")
     rows = rows.order_by("pk").reverse() if newest_first else rows.order_by("pk")
     if before is not None:
-        fetched = first_rows(rows.filter(**{earlier: before}).reverse(), PAGE_ROWS + 1, scan)
+        fetched = first_rows(rows.filter(**{earlier: before}).reverse(), PAGE_ROWS + 1, parts)
         items = fetched[:PAGE_ROWS][::-1]
         has_previous, has_next = len(fetched) > PAGE_ROWS, True
     else:
-        fetched = first_rows(rows if after is None else rows.filter(**{later: after}), PAGE_ROWS + 1, scan)
+        fetched = first_rows(rows if after is None else rows.filter(**{later: after}), PAGE_ROWS + 1, parts)
         items = fetched[:PAGE_ROWS]
         has_previous, has_next = after is not None, len(fetched) > PAGE_ROWS
     return Page(items, items[0].pk if items and has_previous else None, items[-1].pk if items and has_next else None)

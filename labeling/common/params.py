@@ -58,9 +58,8 @@ def add_arguments(parser: ArgumentParser, params_class: type[Params]) -> None:
             notes.append(f"One of {', '.join(parameter.choices)}.")
         if parameter.type is bool:
             name = f"no-{name}" if parameter.default else name
-            options = {
-                "action": {True: "store_false", False: "store_true", None: BooleanOptionalAction}[parameter.default]
-            }
+            actions = {True: "store_false", False: "store_true", None: BooleanOptionalAction}
+            options = {"action": actions[parameter.default]}
         elif parameter.type is int:
             options |= {"type": int, "metavar": "N"}
         elif parameter.type is Mapping:

@@ -10,15 +10,7 @@ from django.db.models import QuerySet
 
 from labeling.common.database import BATCH_ROWS, batched, insert_rows, refresh_statistics
 from labeling.corpus import selectors
-from labeling.corpus.models import (
-    GOLD_SPLITS,
-    DictionaryEntry,
-    Load,
-    LoadKind,
-    Split,
-    splits_of,
-    text_fields,
-)
+from labeling.corpus.models import GOLD_SPLITS, DictionaryEntry, Load, LoadKind, Split, splits_of, text_fields
 from labeling.corpus.parsed_file import ParsedFile
 from labeling.jobs.run import Run
 from labeling.projects.types import ProjectTypes, create_types, near_duplicates
@@ -32,11 +24,8 @@ Row = dict[str, Any]
 MergeFunction = Callable[[Row, list[list[Any]], Sequence[Row]], tuple[list[Row], list[int]]]
 
 NEW, UPDATED, SEEN_AGAIN, REMOVED = Message("new"), Message("updated"), Message("seen again"), Message("removed")
-ALREADY_THERE, KEPT, REPEATED = (
-    Message("already there"),
-    Message("kept as edited here"),
-    Message("repeated in the file"),
-)
+ALREADY_THERE, KEPT = Message("already there"), Message("kept as edited here")
+REPEATED = Message("repeated in the file")
 
 
 @dataclass
@@ -92,9 +81,8 @@ def stage_entries(
     if replace:
         # One type's list says nothing of the other types.
         entries = selectors.entries(load.project)
-        summary.outcomes[REMOVED] = _remove_absent(
-            run, load, contents, ids, entries.filter(type__in=ids.values()) if of_one_type else entries
-        )
+        entries = entries.filter(type__in=ids.values()) if of_one_type else entries
+        summary.outcomes[REMOVED] = _remove_absent(run, load, contents, ids, entries)
     return summary
 
 
@@ -126,9 +114,8 @@ def stage_gold(run: Run, load: Load, contents: ParsedFile, *, rename: Mapping[st
         for spans, frequency, file_split in file_rows:
             stored = [[start, end, ids[label]] for start, end, label in spans]
             split = (file_split or default_split) if is_unsplit else load.kind
-            row = labellings.setdefault(
-                (split, str(stored)), fields | {"split": split, "spans": stored, "frequency": 0}
-            )
+            new_row = fields | {"split": split, "spans": stored, "frequency": 0}
+            row = labellings.setdefault((split, str(stored)), new_row)
             row["frequency"] = min(row["frequency"] + frequency, MAX_FREQUENCY)
         rows = list(labellings.values())
         if len(file_rows) > 1:
@@ -161,13 +148,11 @@ def stage_gold(run: Run, load: Load, contents: ParsedFile, *, rename: Mapping[st
 def stage_queries(run: Run, load: Load, contents: ParsedFile) -> LoadSummary:
     """Stage raw queries. Repeats add up to a frequency, within a file and across files, but no file counts twice."""
     load.checksum = contents.checksum()
-    if earlier := load.project.loads.filter(state=Load.State.VISIBLE, checksum=load.checksum).first():
-        return LoadSummary(
-            notes=[Message("These queries were already loaded from {file}, so nothing changed.", file=earlier)]
-        )
-    checksums = load.project.loads.filter(state=Load.State.VISIBLE, kind=LoadKind.QUERIES).values_list(
-        "checksum", flat=True
-    )
+    visible = load.project.loads.filter(state=Load.State.VISIBLE)
+    if earlier := visible.filter(checksum=load.checksum).first():
+        note = Message("These queries were already loaded from {file}, so nothing changed.", file=earlier)
+        return LoadSummary(notes=[note])
+    checksums = visible.filter(kind=LoadKind.QUERIES).values_list("checksum", flat=True)
     if int(load.checksum, 16) == sum(int(checksum, 16) for checksum in checksums) != 0:
         return LoadSummary(notes=[Message("These are exactly the project's queries, so nothing changed.")])
     summary = LoadSummary(Counter({NEW: 0, SEEN_AGAIN: 0, REPEATED: contents.rows - contents.texts}))
@@ -237,9 +222,8 @@ def _stage_rows(run: Run, load: Load, contents: ParsedFile, existing: QuerySet, 
         with transaction.atomic():
             run.update_or_stop()
             load.rows.objects.filter(pk__in=[pk for _, replaced in merged for pk in replaced]).update(replaced_by=load)
-            insert_rows(
-                load.rows, [row for rows, _ in merged for row in rows], project_id=load.project_id, load_id=load.pk
-            )
+            added = [row for rows, _ in merged for row in rows]
+            insert_rows(load.rows, added, project_id=load.project_id, load_id=load.pk)
         done += len(batch)
     if done > BATCH_ROWS:
         refresh_statistics(load.rows)

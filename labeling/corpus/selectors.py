@@ -71,9 +71,8 @@ def as_records(rows: QuerySet[Query], types: ProjectTypes, *, with_split: bool =
 
 
 def as_entries(rows: QuerySet[DictionaryEntry], types: ProjectTypes) -> Iterator[Entry]:
-    for text, type_id, frequency, attributes in rows.values_list(
-        "text", "type_id", "frequency", "attributes"
-    ).iterator():
+    values = rows.values_list("text", "type_id", "frequency", "attributes")
+    for text, type_id, frequency, attributes in values.iterator():
         yield Entry(text, types.name(type_id), frequency, attributes)
 
 

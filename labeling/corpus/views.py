@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 
 from labeling.common.forms import clean_or_raise
 from labeling.common.middleware import redirect_back
-from labeling.common.paging import COUNT_LIMIT, MergedScan, int_param, paginate
+from labeling.common.paging import COUNT_LIMIT, int_param, paginate
 from labeling.common.translation import flash, translate
 from labeling.corpus import counts, editing, selectors
 from labeling.corpus.models import GOLD_SPLITS, Query, Split
@@ -32,9 +32,9 @@ def queries(request: Request, project: Project) -> HttpResponse:
     split = split if split in Split.values else ""
     search, sizes = _search_text(request), counts.splits(project)
     rows = Query.objects.visible(project)
-    scan = MergedScan([Q(split=name) for name in ([split] if split else GOLD_SPLITS)])
+    parts = [Q(split=name) for name in ([split] if split else GOLD_SPLITS)]
     context = {
-        "page": paginate(request, rows.filter(folded__contains=search) if search else rows, scan),
+        "page": paginate(request, rows.filter(folded__contains=search) if search else rows, parts),
         "split": split,
         "splits": [(name, sizes[name]) for name in Split],
         "gold_count": sum(sizes[name] for name in GOLD_SPLITS),

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from tempfile import TemporaryFile
 from typing import IO, Any
 
+from django.db.models import Q
+
 from labeling.common.database import batched
 from labeling.corpus import selectors
 from labeling.corpus.models import LoadKind, splits_of
@@ -44,20 +46,12 @@ def _items(project: Project, kind: str, format: str) -> Iterator[Any]:
     if kind == CANDIDATES:
         return candidates.as_entries(project)
     if kind != SAMPLES:
-        return selectors.as_records(
-            selectors.queries(project, *splits_of(kind)), types, with_split=kind == LoadKind.GOLD
-        )
+        queries = selectors.queries(project, *splits_of(kind))
+        return selectors.as_records(queries, types, with_split=kind == LoadKind.GOLD)
     # These formats cannot store a state, and only Label Studio's can store a labelling that awaits review.
-    rows = samples.current(project)
-    rows = (
-        rows.exclude(state=SampleState.REJECTED)
-        if format == "label-studio"
-        else rows.filter(state=SampleState.APPROVED)
-    )
-    return (
-        Record(text, types.from_stored(spans))
-        for text, spans in rows.order_by("pk").values_list("text", "spans").iterator()
-    )
+    wanted = ~Q(state=SampleState.REJECTED) if format == "label-studio" else Q(state=SampleState.APPROVED)
+    rows = samples.current(project).filter(wanted).order_by("pk").values_list("text", "spans")
+    return (Record(text, types.from_stored(spans)) for text, spans in rows.iterator())
 
 
 def export_file(project: Project, kind: str, format: str, report: FileReport) -> IO[bytes]:

@@ -26,6 +26,7 @@ JOB_TIMEOUT = timedelta(seconds=30)
 RESEND_AFTER = timedelta(seconds=10)
 MAX_SENDS = 10
 MAX_ATTEMPTS = 3
+NEVER_RECEIVED = Message("No worker received this job. Check that all processes have the same CELERY_BROKER_URL.")
 # A job adds these parameters to record the files that it made. A retry must not inherit them.
 OUTPUT_PARAMS = ("left_out", "stored")
 
@@ -94,11 +95,8 @@ def requeue(jobs: QuerySet[Job], *, reason: Message) -> None:
     jobs = jobs.filter(state=JobState.RUNNING)
     end_jobs(jobs.filter(cancel_requested=True), JobState.CANCELLED)
     end_jobs(jobs.filter(foreground=True), JobState.FAILED, Message("The command that ran this job stopped."))
-    end_jobs(
-        jobs.filter(attempts__gte=MAX_ATTEMPTS),
-        JobState.FAILED,
-        Message("{reason}, on each of {limit} attempts.", reason=reason, limit=MAX_ATTEMPTS),
-    )
+    gave_up = Message("{reason}, on each of {limit} attempts.", reason=reason, limit=MAX_ATTEMPTS)
+    end_jobs(jobs.filter(attempts__gte=MAX_ATTEMPTS), JobState.FAILED, gave_up)
     jobs.update(state=JobState.QUEUED, token="", sent_at=None, sends=0, stage="", done=0, rate=0, losses=[])
 
 
@@ -116,9 +114,8 @@ def cancel(job: Job) -> None:
 
 @transaction.atomic
 def retry(job: Job, *, by: User) -> Job:
-    if not Job.objects.filter(pk=job.pk, retryable=True, state__in=(JobState.FAILED, JobState.CANCELLED)).update(
-        retryable=False
-    ):
+    retryable = Job.objects.filter(pk=job.pk, retryable=True, state__in=(JobState.FAILED, JobState.CANCELLED))
+    if not retryable.update(retryable=False):
         raise WeaksupError("This job cannot be retried, or has been already.")
     params = {name: value for name, value in job.params.items() if name not in OUTPUT_PARAMS}
     return start(JobSpec(job.project, job.kind, job.title, params), by=by)
@@ -132,10 +129,7 @@ def sweep() -> None:
         if any(worker.busy < worker.slots for worker in live_workers(queue)):
             overdue = _ready_jobs().filter(queue=queue, sent_at__lt=timezone.now() - RESEND_AFTER)
             if overdue.exists():
-                advice = Message(
-                    "No worker received this job. Check that all processes have the same CELERY_BROKER_URL."
-                )
-                end_jobs(overdue.filter(sends__gte=MAX_SENDS), JobState.FAILED, advice)
+                end_jobs(overdue.filter(sends__gte=MAX_SENDS), JobState.FAILED, NEVER_RECEIVED)
                 overdue.update(sent_at=None)
     send_waiting()
     for worker in Worker.objects.filter(seen_at__lt=timezone.now() - timedelta(hours=1)):

@@ -85,9 +85,8 @@ def _worker_name(node: str) -> str:
 @signals.worker_ready.connect
 def _on_worker_ready(sender: Any, **_: Any) -> None:
     queues = [queue.name for queue in sender.task_consumer.queues]
-    threading.Thread(
-        target=_heartbeat_loop, args=[_worker_name(sender.hostname), queues, sender.controller.concurrency], daemon=True
-    ).start()
+    name, slots = _worker_name(sender.hostname), sender.controller.concurrency
+    threading.Thread(target=_heartbeat_loop, args=[name, queues, slots], daemon=True).start()
     if "files" in queues:
         threading.Thread(target=_run_startup_tasks, daemon=True).start()
 

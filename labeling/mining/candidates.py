@@ -27,9 +27,8 @@ MINED_FROM = "mined from"
 def waiting(project: Project) -> QuerySet[Candidate]:
     """Return the pending candidates, best first, except those that are already in the dictionary."""
     is_entry = Exists(selectors.entries(project).filter(key=OuterRef("key")))
-    return project.candidates.filter(~is_entry, state=CandidateState.PENDING, type__isnull=False).order_by(
-        "-score", "key"
-    )
+    rows = project.candidates.filter(~is_entry, state=CandidateState.PENDING, type__isnull=False)
+    return rows.order_by("-score", "key")
 
 
 def in_state(project: Project, state: str) -> QuerySet[Candidate]:
@@ -101,7 +100,6 @@ def undo(project: Project, ids: Iterable[int]) -> int:
     with edit_transaction(project):
         rows = project.candidates.filter(id_in(ids)).exclude(state=CandidateState.PENDING)
         keys = sql_list(rows.filter(state=CandidateState.ACCEPTED).values_list("key", flat=True))
-
         added = selectors.entries(project).order_by().filter(key__in=keys, load=None, attributes__has_key=MINED_FROM)
         retire(project.samples.filter(origin=review.Origin.ENTRY, entry__in=added.values("pk")))
         if added.delete()[0]:
@@ -112,14 +110,12 @@ def undo(project: Project, ids: Iterable[int]) -> int:
 def last_decided(project: Project, user: User) -> list[int]:
     """Return the ids of the candidates in the user's latest decision."""
     rows = project.candidates.filter(decided_by=user)
-    return list(
-        rows.filter(decided_at=rows.order_by("-decided_at").values("decided_at")[:1]).values_list("pk", flat=True)
-    )
+    latest = rows.order_by("-decided_at").values("decided_at")[:1]
+    return list(rows.filter(decided_at=latest).values_list("pk", flat=True))
 
 
 def as_entries(project: Project) -> Iterator[Entry]:
     types = ProjectTypes(project)
-    for text, type_id, frequency, score in (
-        waiting(project).values_list("text", "type", "frequency", "score").iterator()
-    ):
+    rows = waiting(project).values_list("text", "type", "frequency", "score")
+    for text, type_id, frequency, score in rows.iterator():
         yield Entry(text, types.name(type_id), frequency, {"score": round(score, 4)})

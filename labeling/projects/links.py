@@ -50,7 +50,7 @@ def may_reset(manager: User, user: User) -> bool:
 
 def find(token: str) -> AccessLink | None:
     """Return the link if it is unused, unexpired, and its creator still has the right to issue it."""
-    link = AccessLink.objects.filter(token_hash=_hash(token), expires_at__gt=timezone.now()).first()
+    link = AccessLink.objects.filter(token_hash=hash_token(token), expires_at__gt=timezone.now()).first()
     if link is None:
         return None
     if link.created_by is None:
@@ -76,9 +76,11 @@ def redeem(link: AccessLink, save_user: Callable[[], User]) -> User:
 
 def _issue(purpose: str, **fields: Any) -> str:
     token = secrets.token_urlsafe(24)
-    AccessLink.objects.create(token_hash=_hash(token), purpose=purpose, expires_at=timezone.now() + LIFETIME, **fields)
+    AccessLink.objects.create(
+        token_hash=hash_token(token), purpose=purpose, expires_at=timezone.now() + LIFETIME, **fields
+    )
     return reverse("link", args=[token])
 
 
-def _hash(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()
+def hash_token(token: str) -> str:
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 from labeling.projects.models import COLOURS, EntityType, Project
 from weaksup.errors import WeaksupError, quoted
@@ -55,6 +56,9 @@ class ProjectTypes:
             return tuple(Span(start, end, self.by_id[type_id].name) for start, end, type_id in stored)
         except KeyError:
             raise WeaksupError("One of these types has been deleted. Reload the page.") from None
+
+    def as_objects(self, stored: StoredSpans) -> list[dict[str, Any]]:
+        return [span._asdict() for span in self.from_stored(stored)]
 
     def canonical(self, stored: StoredSpans) -> list[list[int]]:
         """Replace the ids of merged types, so that equal spans compare equal."""

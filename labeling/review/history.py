@@ -24,9 +24,8 @@ class Event:
 
 
 def _hides_other_opinions(access: ProjectAccess, sample: Sample) -> bool:
-    if sample.state == SampleState.SECOND or (
-        sample.state == SampleState.PENDING and access.project.double_annotation_percent
-    ):
+    may_be_doubled = sample.state == SampleState.PENDING and access.project.double_annotation_percent
+    if sample.state == SampleState.SECOND or may_be_doubled:
         return True
     # An annotator could still change their opinion by undoing it.
     return sample.state in (SampleState.DISPUTED, SampleState.FLAGGED) and not access.is_reviewer

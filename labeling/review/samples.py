@@ -13,7 +13,6 @@ from labeling.projects.models import Project
 from labeling.projects.types import ProjectTypes
 from labeling.registry.models import ModelVersion
 from labeling.review.models import CURRENT, OPEN, UNDECIDED, Origin, Sample, SampleState, SampleTally
-from weaksup.formats.jsonl import span_objects
 
 
 def current(project: Project) -> QuerySet[Sample]:
@@ -47,7 +46,7 @@ def as_objects(project: Project) -> Iterator[dict[str, Any]]:
 
     def scored(spans: Any, log_ratio: float | None) -> dict[str, Any]:
         ratio = None if log_ratio is None else math.exp(log_ratio)
-        return {"spans": span_objects(types.from_stored(spans)), "ratio": ratio, "log_ratio": log_ratio}
+        return {"spans": types.as_objects(spans), "ratio": ratio, "log_ratio": log_ratio}
 
     for sample in current(project).order_by("pk").iterator():
         yield {
@@ -58,8 +57,8 @@ def as_objects(project: Project) -> Iterator[dict[str, Any]]:
             "bulk": sample.bulk_id is not None,
             "model": numbers[sample.version_id],
             "strategy": sample.strategy,
-            "prediction": span_objects(types.from_stored(sample.prediction)),
-            "proposal": span_objects(types.from_stored(sample.proposal)),
+            "prediction": types.as_objects(sample.prediction),
+            "proposal": types.as_objects(sample.proposal),
             "rivals": [scored(*rival) for rival in sample.rivals],
         }
 

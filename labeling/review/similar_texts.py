@@ -49,9 +49,6 @@ def _labels_by_key(project: Project, keys: set[int]) -> dict[int, LabelledText]:
     # Filter in Python: given the state, SQLite would scan all approved samples instead of looking up the keys.
     entries = project.samples.filter(key__in=keys).values_list("key", "text", "spans", "origin", "state", "bulk")
     gold = selectors.queries(project, Split.TRAIN).filter(key__in=keys).order_by().values_list("key", "text", "spans")
-    reviewed = [
-        (key, text, spans)
-        for key, text, spans, *status in entries
-        if status == [Origin.ENTRY, SampleState.APPROVED, None]
-    ]
+    approved_singly = [Origin.ENTRY, SampleState.APPROVED, None]
+    reviewed = [(key, text, spans) for key, text, spans, *status in entries if status == approved_singly]
     return {key: (text, spans) for key, text, spans in (*reviewed, *gold)}

@@ -105,9 +105,8 @@ def agreement(access: ProjectAccess) -> dict[tuple[str, str], Agreement]:
     """Return each pair's agreement on the samples that both labelled independently, ignoring later resolutions."""
     decisions = access.project.decisions
     undone = decisions.filter(action=Action.UNDO).values("previous")
-    second_opinions = decisions.filter(
-        basis=SampleState.SECOND, action__in=(Action.APPROVE, Action.EDIT, Action.REJECT)
-    )
+    verdicts = (Action.APPROVE, Action.EDIT, Action.REJECT)
+    second_opinions = decisions.filter(basis=SampleState.SECOND, action__in=verdicts)
     latest = second_opinions.exclude(pk__in=undone).select_related("previous").order_by("-pk")[:MAX_PAIRS]
     names = dict(User.objects.values_list("pk", "username"))
     opinions: dict[int, dict[str, Opinion]] = defaultdict(dict)

@@ -36,14 +36,8 @@ Table = type[models.Model]
 def _tables(apps: Apps) -> list[Table]:
     """Return the models to back up. Tallies and workers are rebuilt, and no backup has format 1's search index."""
     app_models = [model for model in apps.get_models() if model._meta.app_label in _APPS]
-    return [
-        apps.get_model("auth", "User"),
-        *(model for model in app_models if not model.__name__.endswith(("Tally", "Slice", "Worker"))),
-    ]
-
-
-def _columns(model: Table) -> list[str]:
-    return [str(field.column) for field in model._meta.concrete_fields]
+    kept = [model for model in app_models if not model.__name__.endswith(("Tally", "Slice", "Worker"))]
+    return [apps.get_model("auth", "User"), *kept]
 
 
 def back_up(file: IO[bytes]) -> dict[str, int]:
@@ -99,12 +93,11 @@ def _snapshot() -> Iterator[None]:
 
 def _write_table(archive: zipfile.ZipFile, model: Table) -> int:
     quote, encoder, count = connection.ops.quote_name, msgspec.json.Encoder(), 0
+    columns = [str(field.column) for field in model._meta.concrete_fields]
     with archive.open(f"tables/{model._meta.db_table}.jsonl", "w", force_zip64=True) as member:
-        member.write(encoder.encode_lines([_columns(model)]))
+        member.write(encoder.encode_lines([columns]))
         with connection.chunked_cursor() as cursor:
-            cursor.execute(
-                f"SELECT {', '.join(map(quote, _columns(model)))} FROM {quote(model._meta.db_table)} ORDER BY id"
-            )
+            cursor.execute(f"SELECT {', '.join(map(quote, columns))} FROM {quote(model._meta.db_table)} ORDER BY id")
             while rows := cursor.fetchmany(2_000):
                 member.write(encoder.encode_lines(rows))
                 count += len(rows)

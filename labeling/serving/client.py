@@ -38,10 +38,8 @@ def predict(
     """Return each text's spans as [start, end, type id, source, confidence]. Plain matching needs no version."""
     if not settings.WEAKSUP_PREDICTOR_URL:
         raise WeaksupError("No predictor is set up. Start the server with weaksup serve, or set WEAKSUP_PREDICTOR_URL.")
-    project = types.project
-    request = PredictRequest(
-        project.pk, project.dictionary_revision, version.pk if version else None, matching, list(texts)
-    )
+    project, version_id = types.project, version.pk if version else None
+    request = PredictRequest(project.pk, project.dictionary_revision, version_id, matching, list(texts))
     try:
         response = msgspec.json.decode(_post(msgspec.json.encode(request)))
     except (OSError, HTTPException) as error:
@@ -56,9 +54,8 @@ def _post(body: bytes) -> bytes:
     """POST over this thread's persistent connection, ignoring any proxy set in the environment."""
     url = urlsplit(settings.WEAKSUP_PREDICTOR_URL)
     reused, _thread_local.connection = getattr(_thread_local, "connection", None), None
-    connection = reused or (HTTPSConnection if url.scheme == "https" else HTTPConnection)(
-        url.netloc, timeout=TIMEOUT_SECONDS
-    )
+    connection_class = HTTPSConnection if url.scheme == "https" else HTTPConnection
+    connection = reused or connection_class(url.netloc, timeout=TIMEOUT_SECONDS)
     try:
         connection.request("POST", url.path or "/", body, {"Authorization": password()})
         response = connection.getresponse()

@@ -87,9 +87,8 @@ def read_documents(path: str | Path, *, name: str | None = None) -> dict[str, Fi
     documents: dict[str, dict[str, Sequence[str]]] = {}
     for document, fields in _readers(("document",), parse).stream(path, name=name):
         merged = documents.setdefault(document, {})  # a document may have a row for each of its tags
-        merged.update(
-            {field: tuple(dict.fromkeys([*merged.get(field, ()), *values])) for field, values in fields.items()}
-        )
+        for field, values in fields.items():
+            merged[field] = tuple(dict.fromkeys([*merged.get(field, ()), *values]))
     return dict(documents)
 
 
@@ -111,11 +110,7 @@ def _readers(required: Sequence[str], parse: Callable[..., Item | None]) -> Read
             yield from file.parse_each(_rows_as_dicts(rows, required), partial(parse_row, file))
 
     return Readers(
-        {
-            "jsonl": lambda file: objects.read(file, partial(parse_row, file)),
-            "csv": read_table,
-            "xlsx": read_table,
-        },
+        {"jsonl": lambda file: objects.read(file, partial(parse_row, file)), "csv": read_table, "xlsx": read_table},
         lambda file: "jsonl" if objects.looks_like_json(file) else "csv",
     )
 
@@ -173,8 +168,7 @@ def _parse_count(row: Mapping[str, Any], column: str, file: InputFile) -> float:
     if text in WORD_VALUES:
         return WORD_VALUES[text]
     is_grouped = re.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", text) and isinstance(row[column], str)
-    if re.fullmatch(r"[0-9]{1,15}([.,][0-9]+)?(e-[0-9]{1,2})?", text) and (
-        normalize_name(column) in RATINGS or not is_grouped
-    ):
+    is_decimal = re.fullmatch(r"[0-9]{1,15}([.,][0-9]+)?(e-[0-9]{1,2})?", text)
+    if is_decimal and (normalize_name(column) in RATINGS or not is_grouped):
         return float(text.replace(",", "."))
     return parse_frequency(text, file.report)

@@ -7,7 +7,8 @@ from weaksup.errors import WeaksupError, quoted
 from weaksup.formats import objects
 from weaksup.formats.input_file import InputFile
 from weaksup.formats.objects import as_dict, as_list, as_record, write_objects
-from weaksup.formats.tagged import Range, are_characters, join_tokens, spans_from_tags, tokens_and_tags
+from weaksup.formats.offsets import Range
+from weaksup.formats.tagged import are_characters, join_tokens, spans_from_tags, tokens_and_tags
 from weaksup.spans import Record
 
 TOKEN_KEYS = ("tokens", "words")
@@ -16,11 +17,8 @@ TAG_KEYS = ("ner_tags", "tags", "labels", "ner")
 
 def recognises(fields: dict[str, Any]) -> bool:
     tokens = next((fields[key] for key in TOKEN_KEYS if key in fields), None)
-    return (
-        isinstance(tokens, list)
-        and all(isinstance(token, str) for token in tokens)
-        and not fields.keys().isdisjoint(TAG_KEYS)
-    )
+    has_tokens = isinstance(tokens, list) and all(isinstance(token, str) for token in tokens)
+    return has_tokens and not fields.keys().isdisjoint(TAG_KEYS)
 
 
 def read(file: InputFile) -> Iterator[Record]:

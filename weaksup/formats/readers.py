@@ -145,10 +145,8 @@ def _query_format(file: InputFile) -> str:
 
 def _entry_format(file: InputFile) -> str:
     if objects.looks_like_json(file):
-        is_pattern = any(
-            isinstance(row, dict) and "pattern" in row and "text" not in row for row in objects.first_values(file)
-        )
-        return "patterns" if is_pattern else "jsonl"
+        rows = (row for row in objects.first_values(file) if isinstance(row, dict))
+        return "patterns" if any("pattern" in row and "text" not in row for row in rows) else "jsonl"
     if file.suffix == ".tsv" and lines.is_table(file):
         return "tsv"
     # With a type given, a comma in a plain list belongs to its entry.

@@ -35,9 +35,9 @@ def read_patterns(file: InputFile) -> Iterator[Entry]:
     def parse(value: Any) -> Entry:
         fields = as_dict(value, "pattern")
         pattern = fields["pattern"]
-        text = checked_text(
-            _EXTRA_SPACE.sub("", join_tokens(map(_word, pattern))[0]) if isinstance(pattern, list) else pattern
-        ).strip()
+        if isinstance(pattern, list):
+            pattern = _EXTRA_SPACE.sub("", join_tokens(map(_word, pattern))[0])
+        text = checked_text(pattern).strip()
         attributes = checked_attributes({"id": fields["id"]} if "id" in fields else {})
         return Entry(text, entry_type(text, fields.get("label"), file), 1, attributes)
 

@@ -79,13 +79,10 @@ def read_queries(file: InputFile, delimiters: str = ANY_DELIMITER) -> Iterator[R
         nonlocal total, current_layout
         if layout is not current_layout:
             total, current_layout = 0, layout
-            if "frequency" not in layout.roles and (
-                unused := [name for name, i in layout.attributes.items() if NUMBER.fullmatch("".join(row[i : i + 1]))]
-            ):
-                file.report.note(
-                    "No column was taken for the frequency; if {names} is, say so.",
-                    names=", ".join(map(quoted, unused)),
-                )
+            unused = [name for name, i in layout.attributes.items() if i < len(row) and NUMBER.fullmatch(row[i])]
+            if unused and "frequency" not in layout.roles:
+                names = ", ".join(map(quoted, unused))
+                file.report.note("No column was taken for the frequency; if {names} is, say so.", names=names)
         frequency = parse_frequency(layout.cell(row, "frequency") or None, file.report)
         if frequency == total > 1 and layout.cell(row, "text").lower().rstrip(":：") in TOTALS:
             file.report.note("Rows that only add up the others, and so were left out: {count:,}.")
@@ -123,9 +120,8 @@ def _header_index(head: Head, required: Sequence[str], file: InputFile) -> int |
     for index, (number, row) in enumerate(head[: 0 if options.header is False else MAX_TITLE_ROWS]):
         roles, is_full = find_roles(row, by_name), sum(map(bool, row)) > 1 and (len(row) == widest or index > 2)
         if widest == 1:  # in a plain list, "name" or "review" is just another line, unless it is set off as a heading
-            is_plausible = index == 0 or (
-                index == 1 and number > head[0][0] + 1 and head[2:] and head[2][0] == number + 1
-            )
+            is_set_off = index == 1 and number > head[0][0] + 1 and head[2:] and head[2][0] == number + 1
+            is_plausible = index == 0 or is_set_off
         else:
             is_plausible = len(roles) > 1 if is_past_titles else len(row) > 1
         if roles and roles.keys() >= expected and is_plausible:
@@ -163,11 +159,8 @@ def _detect_layout(
 
 def _guess_roles(head: Head, required: Sequence[str]) -> dict[str, int]:
     """Assume `required`, then the frequency. A leading column of numbers is a count, or ids if they only rise."""
-    if (
-        len(head) < 2
-        or not all(len(row) > 1 and row[0].isdecimal() for _, row in head)
-        or not _has_words(head, len(required))
-    ):
+    leads_with_numbers = len(head) > 1 and all(len(row) > 1 and row[0].isdecimal() for _, row in head)
+    if not (leads_with_numbers and _has_words(head, len(required))):
         return {role: column for column, role in enumerate([*required, "frequency"])}
     are_ids = all(int(row[0][:18]) < int(next_row[0][:18]) for (_, row), (_, next_row) in pairwise(head))
     roles = {role: column for column, role in enumerate(required, 1)}

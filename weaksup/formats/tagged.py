@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterable, Sequence
 
 from weaksup.errors import WeaksupError, quoted
+from weaksup.formats.offsets import Range
 from weaksup.spans import Record, Span
 from weaksup.tokens import CJK_CHARACTER, token_range, tokenize
 
 TAG = re.compile(r"O|[BIESLUM][-_].+")
-
-Range = tuple[int, int]
 
 
 def join_tokens(tokens: Iterable[str], *, by_character: bool = False) -> tuple[str, list[Range]]:
@@ -30,9 +29,8 @@ def _needs_no_space(character: str) -> bool:
 
 def are_characters(tokens: Sequence[str]) -> bool:
     """Return whether each token is one character, as in many Chinese corpora, where even spaces are tokens."""
-    return sum(len(token) == 1 for token in tokens) >= 0.98 * len(tokens) and bool(
-        CJK_CHARACTER.search("".join(tokens))
-    )
+    are_single = sum(len(token) == 1 for token in tokens) >= 0.98 * len(tokens)
+    return are_single and bool(CJK_CHARACTER.search("".join(tokens)))
 
 
 def spans_from_tags(ranges: Sequence[Range], tags: Sequence[str]) -> list[Span]:

@@ -107,10 +107,6 @@ ENTRY_WRITERS = {
 
 def writers_for(kind: str) -> dict[str, Writer]:
     """Return the writers for a kind of data, by format. Any kind that is not listed here is gold."""
-    kinds = {
-        "dictionary": ENTRY_WRITERS,
-        "candidates": ENTRY_WRITERS,
-        "queries": QUERY_WRITERS,
-        "samples": SAMPLE_WRITERS,
-    }
-    return kinds.get(kind, GOLD_WRITERS)
+    if kind in ("dictionary", "candidates"):
+        return ENTRY_WRITERS
+    return {"queries": QUERY_WRITERS, "samples": SAMPLE_WRITERS}.get(kind, GOLD_WRITERS)

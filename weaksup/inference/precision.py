@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 import safetensors.numpy
 
-from weaksup.engine import Engine
+from weaksup.dictionary.matching import Dictionary
+from weaksup.engine import Engine, TaggedBatch
 from weaksup.model_files import DESCRIPTION_FILE, read_description
 from weaksup.tagger_specs import tagger_class, tagger_spec
 
 if TYPE_CHECKING:
-    from weaksup.dictionary.matching import Dictionary
-    from weaksup.engine import TaggedBatch
     from weaksup.inference.onnx_engine import OnnxEngine
 
 RANGES_FILE = "ranges.safetensors"
@@ -42,7 +41,7 @@ def load_engine(folder: str | Path, *, exact: bool = False) -> Engine:
     return engine
 
 
-def hasten(folder: str | Path, texts: Iterable[str], dictionary: "Dictionary | None" = None) -> Engine:
+def hasten(folder: str | Path, texts: Iterable[str], dictionary: Dictionary | None = None) -> Engine:
     """Try a saved tagger on these texts in int8, or in float16 on a GPU, and note in its folder if that may be used.
 
     Return the engine at the precision that was chosen.
@@ -76,7 +75,7 @@ def hasten(folder: str | Path, texts: Iterable[str], dictionary: "Dictionary | N
     return engine if loss <= MAX_F1_LOSS else load_engine(folder)
 
 
-def expected_f1_loss(exact: Sequence["TaggedBatch"], quantised: Iterable["TaggedBatch"]) -> float:
+def expected_f1_loss(exact: Sequence[TaggedBatch], quantised: Iterable[TaggedBatch]) -> float:
     """Return the F1 that `quantised` loses, if each span is right with the probability that `exact` gives it.
 
     So it needs no labels, and a coin toss that falls the other way costs nothing.

@@ -43,9 +43,8 @@ class SubwordTokenizer:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(
-            Tokenizer.from_file(str(folder / _TOKENIZER_FILE)), json.loads((folder / _SPECIALS_FILE).read_bytes())
-        )
+        tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER_FILE))
+        return cls(tokenizer, json.loads((folder / _SPECIALS_FILE).read_bytes()))
 
     def split(self, words: Sequence[str]) -> tuple[IntArray, IntArray]:
         """Return the ids of all the pieces, and the offsets of each word's pieces."""

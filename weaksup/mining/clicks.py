@@ -123,12 +123,8 @@ def _padded_words(value: str) -> tuple[str, int]:
 def _could_be_name(tokens: Sequence[Token]) -> bool:
     first, last = tokens[0], tokens[-1]
     has_letter = any(token.text[0].isalpha() for token in tokens)
-    return (
-        has_letter
-        and last.end - first.start > 1
-        and first.text[0].isalnum()
-        and (last.text[0].isalnum() or last.text in ")）")
-    )
+    has_clean_ends = first.text[0].isalnum() and (last.text[0].isalnum() or last.text in ")）")
+    return has_letter and has_clean_ends and last.end - first.start > 1
 
 
 def likely_types(phrases: Iterable[ClickPhrase], known: Mapping[str, Sequence[str]]) -> dict[str, str]:

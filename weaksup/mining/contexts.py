@@ -9,12 +9,12 @@ from scipy.stats import rankdata
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
+from weaksup.engine import Engine
 from weaksup.mining import Usage
 from weaksup.spans import Span
 from weaksup.tokenized import FloatArray, Tokenized, to_offsets
 
 if TYPE_CHECKING:
-    from weaksup.engine import Engine
     from weaksup.taggers.neural import NeuralTagger
 
 Usages = Sequence[Sequence[Usage]]
@@ -85,7 +85,7 @@ def type_probabilities(vectors: FloatArray, examples: Sequence[tuple[int, str]],
     return probabilities
 
 
-def span_probabilities(phrases: Usages, model: "Engine", labels: Sequence[str], progress: Progress) -> np.ndarray:
+def span_probabilities(phrases: Usages, model: Engine, labels: Sequence[str], progress: Progress) -> np.ndarray:
     """Return a tagger's probability of exactly that span and type, averaged over usages; shape (phrases, labels)."""
     blocks = []
     for block in _blocks(phrases, progress):

@@ -23,11 +23,7 @@ def ensemble_scores(features: FloatArray, is_known: np.ndarray, rng: np.random.G
         negatives = rng.permutation(unknown)[: min(NEGATIVES_PER_POSITIVE * len(positives), len(unknown) // 2)]
         rows = np.concatenate([positives, negatives])
         trees = ExtraTreesClassifier(
-            TREES_PER_ROUND,
-            max_features=0.3,
-            min_samples_leaf=2,
-            n_jobs=core_count(),
-            random_state=rng.integers(2**31),
+            TREES_PER_ROUND, max_features=0.3, min_samples_leaf=2, n_jobs=core_count(), random_state=rng.integers(2**31)
         ).fit(features[rows], is_known[rows])
         is_held_out = np.ones(len(features), bool)
         is_held_out[rows] = False

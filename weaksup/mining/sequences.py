@@ -114,10 +114,8 @@ class Sequences:
         words, usages = self.words, []
         for first in self._starts[sequence_id].tolist():
             row, last = words.rows[first], first + self.lengths[sequence_id] - 1
-            low, high = (
-                max(first - CONTEXT_WORDS, words.offsets[row]),
-                min(last + CONTEXT_WORDS, words.offsets[row + 1] - 2),
-            )
+            low = max(first - CONTEXT_WORDS, words.offsets[row])
+            high = min(last + CONTEXT_WORDS, words.offsets[row + 1] - 2)
             # A break that stands for a space has no offsets of its own, so its neighbour's are used.
             left = int(words.starts[low] if words.ends[low] else words.starts[low + 1])
             text = words.texts[row][left : max(words.ends[high], words.ends[high - 1] * (high > last))]

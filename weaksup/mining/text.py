@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import expit, logit
 
+from weaksup.engine import Engine
 from weaksup.errors import WeaksupError
 from weaksup.messages import Message
 from weaksup.mining import MAX_CANDIDATES, Candidate, Usage, contexts
@@ -19,7 +20,6 @@ from weaksup.spans import Entry
 from weaksup.tokens import fold
 
 if TYPE_CHECKING:
-    from weaksup.engine import Engine
     from weaksup.taggers.base import Tagger
 
 Progress = Callable[[str, int, int], None]
@@ -61,7 +61,7 @@ def mine(
     *,
     encoder: str,
     searches: Sequence[str] = (),
-    model: "Engine | None" = None,
+    model: Engine | None = None,
     barred: Sequence[str] = (),
     limit: int = MAX_CANDIDATES,
     progress: Progress = lambda stage, done, total: None,
@@ -164,7 +164,7 @@ def _bare_entries(entries: Iterable[Entry], type_counts: Counter[str]) -> list[E
     return chosen
 
 
-def _train_tagger(tagger: "Tagger", shortlist: Shortlist, names: Sequence[Entry], progress: Progress) -> "Engine":
+def _train_tagger(tagger: "Tagger", shortlist: Shortlist, names: Sequence[Entry], progress: Progress) -> Engine:
     """Train a tagger where there is none. As in AutoNER (Shang et al. 2018), tokens outside matches are unknown."""
     from weaksup.training.cold_start import train_on_matches
     from weaksup.training.material import Material

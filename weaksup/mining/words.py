@@ -60,7 +60,5 @@ def _encode(text: Tokenized, vocabulary: Vocabulary) -> tuple[np.ndarray, np.nda
     is_cut = unspaced[:-1] & unspaced[1:] & (text.ends[:-1] < text.starts[1:]) & (offsets[:-1] == offsets[1:])
     cuts, stops = np.flatnonzero(is_cut) + 1, text.offsets[1:]
     block = np.stack([ids, text.starts - offsets, text.ends - offsets]).astype(np.int32)
-    return (
-        np.insert(block, np.concatenate([cuts, stops]), BREAK, axis=1),
-        stops + cuts.searchsorted(stops) + np.arange(1, len(stops) + 1),
-    )
+    with_breaks = np.insert(block, np.concatenate([cuts, stops]), BREAK, axis=1)
+    return with_breaks, stops + cuts.searchsorted(stops) + np.arange(1, len(stops) + 1)

@@ -7,13 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from weaksup.errors import WeaksupError
 from weaksup.messages import Message
 from weaksup.params import Params, param
-from weaksup.tagger_specs import (
-    DEFAULT_TAGGER,
-    TAGGERS,
-    TaggerSpec,
-    tagger_class,
-    tagger_spec,
-)
+from weaksup.tagger_specs import DEFAULT_TAGGER, TAGGERS, TaggerSpec, tagger_class, tagger_spec
 from weaksup.taggers.examples import TrainingData
 
 if TYPE_CHECKING:
@@ -23,10 +17,6 @@ Head = Literal["linear", "mlp"]
 Scheme = Literal["bio", "bioes"]
 # What `vectors` can be, besides a file.
 VECTOR_SOURCES = ("encoder", "learned")
-
-
-def _is_vectors_file(source: str) -> bool:
-    return source not in VECTOR_SOURCES
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,14 +39,9 @@ class TaggerOptions(Params):
         "An LSTM's word vectors",
         "They are the encoder's table (encoder), learned from the gold (learned), or read from a file.",
         metavar="SOURCE",
-        is_path=_is_vectors_file,
+        is_path=lambda source: source not in VECTOR_SOURCES,
     )
-    pipeline: str | None = param(
-        None,
-        "A spaCy pipeline to start from",
-        metavar="NAME",
-        is_path=bool,
-    )
+    pipeline: str | None = param(None, "A spaCy pipeline to start from", metavar="NAME", is_path=bool)
     characters: bool = param(True, Message("Do not use the spelling of words"))
     frozen: bool = param(False, Message("Freeze the encoder, and train only the head"))
 

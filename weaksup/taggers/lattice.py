@@ -97,11 +97,9 @@ class _Direction(nn.Module):
         order = slots[ends].argsort()
         ends, lengths = slots[ends][order], lengths[order]
         cuts = ends.searchsorted(offsets)
-        by_step = zip(
-            self.token_gates(tokens[packed]).split(sizes.tolist()),
-            self.word_gates(words[order]).split(np.diff(cuts).tolist()),
-            strict=True,
-        )
+        tokens_by_step = self.token_gates(tokens[packed]).split(sizes.tolist())
+        words_by_step = self.word_gates(words[order]).split(np.diff(cuts).tolist())
+        by_step = zip(tokens_by_step, words_by_step, strict=True)
         hidden = cell = tokens.new_zeros(int(sizes[0]), HIDDEN)
         past, outputs = deque[Tensor](maxlen=MAX_WORD_LENGTH), []
         for step, (gates, ending) in enumerate(by_step):

@@ -53,10 +53,9 @@ class Network(nn.Module):
         """Take one AdamW step a batch from the `first` on, with warm-up and linear decay, and yield each loss."""
         top = self.top_parameters()
         body = [weights for weights in self.parameters() if weights.requires_grad and weights not in set(top)]
-        groups = (body, self.learning_rate), (top, TOP_LEARNING_RATE)
-        optimizer = torch.optim.AdamW(
-            [{"params": group, "lr": rate * rate_scale} for group, rate in groups], fused=True
-        )
+        rates = (body, self.learning_rate), (top, TOP_LEARNING_RATE)
+        groups = [{"params": weights, "lr": rate * rate_scale} for weights, rate in rates]
+        optimizer = torch.optim.AdamW(groups, fused=True)
         steps = len(batches)
         warm_up = max(1, round(WARM_UP_SHARE * steps))
         schedule = torch.optim.lr_scheduler.LambdaLR(

@@ -89,10 +89,8 @@ class StackLstmTagger(WordTagger):
             active = np.flatnonzero((cursors < stops) | (depths > 0))
             cursors, stops, depths = cursors[active], stops[active], depths[active]
             output = _rows([torch.where(shifts, *pair) for pair in zip(output, written, strict=True)], active)
-            stack, history = (
-                _rows([part * shifts for part in pushed], active),
-                _rows(self.history(taken, history), active),
-            )
+            stack = _rows([part * shifts for part in pushed], active)
+            history = _rows(self.history(taken, history), active)
 
 
 def _rows(state: Sequence[Tensor], rows: IntArray) -> State:

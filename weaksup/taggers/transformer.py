@@ -17,6 +17,7 @@ from weaksup.errors import WeaksupError
 from weaksup.inference.batching import WindowBatch, Windows
 from weaksup.inference.subwords import SPECIAL_TOKENS, SubwordTokenizer
 from weaksup.model_files import ENCODER_FOLDER
+from weaksup.taggers.crf import Softmax
 from weaksup.taggers.crf_tagger import CrfTagger
 from weaksup.taggers.dropout import speed_up_dropout
 from weaksup.taggers.network import best_device
@@ -144,6 +145,13 @@ class EncoderTagger(NeuralTagger):
 
 class TransformerTagger(EncoderTagger, CrfTagger):
     name = "transformer"
+
+
+class SoftmaxTagger(TransformerTagger):
+    """This tagger scores each token's tag alone."""
+
+    name = "transformer-softmax"
+    crf_class = Softmax
 
 
 def _subwords(encoder: str) -> SubwordTokenizer:

@@ -43,22 +43,19 @@ class TwoStageTagger(EncoderTagger):
         if not data.entries:
             return
         types = sorted({entry.type for entry in data.entries})
-        classifier = IdcnnTagger(
-            types, self.subwords, reduce_embeddings(self.encoder.get_input_embeddings().weight)
-        ).to(self.device)
+        table = reduce_embeddings(self.encoder.get_input_embeddings().weight)
+        classifier = IdcnnTagger(types, self.subwords, table).to(self.device)
 
         def loss(batch: Sequence[Example]) -> Tensor:
-            scores = classifier.head(
-                classifier.dropout(_encoded(classifier, [[t.text for t in item.tokens] for item in batch]))
-            )
+            names = [[token.text for token in item.tokens] for item in batch]
+            scores = classifier.head(classifier.dropout(_encoded(classifier, names)))
             targets = np.array([types.index(item.spans[0].label) for item in batch])
             return nn.functional.cross_entropy(scores[:, 1::2].float(), self._tensor(targets))
 
         steps = min(MAX_DICTIONARY_STEPS, 1 + DICTIONARY_PASSES * len(data.entries) // ENTRIES_PER_BATCH)
         entries = BatchSource(data.entries, ENTRIES_PER_BATCH, _as_example, use_all=False)
-        trainer.run(
-            Message("A classifier learns the dictionary"), classifier, steps, entries, loss_of=loss, scored=False
-        )
+        stage = Message("A classifier learns the dictionary")
+        trainer.run(stage, classifier, steps, entries, loss_of=loss, scored=False)
         body = {name: part for name, part in classifier.state_dict().items() if not name.startswith(("head", "crf"))}
         self.names.load_state_dict(body, strict=False)
 
@@ -76,22 +73,18 @@ class TwoStageTagger(EncoderTagger):
         return self.head(self.dropout(context + named))[:, 1::2].float(), np.diff(offsets)
 
     def loss(self, examples: Sequence[Example]) -> Tensor:
-        words, lengths = (
-            [token.text for item in examples for token in item.tokens],
-            [len(item.tokens) for item in examples],
-        )
+        words = [token.text for item in examples for token in item.tokens]
+        lengths = [len(item.tokens) for item in examples]
         vectors = self._vectors(words, to_offsets(lengths), None)
         tags = np.concatenate([self.tagset.encode(item.tokens, item.spans) for item in examples])
         path = np.where(tags == 0, 0, 2 - tags % 2)
-        loss = self.boundary_crf.loss(
-            *self._padded(self.boundaries(self.dropout(vectors)).float(), path, lengths)
-        ).mean()
+        emissions = self.boundaries(self.dropout(vectors)).float()
+        loss = self.boundary_crf.loss(*self._padded(emissions, path, lengths)).mean()
         if not path.any():
             return loss
         scores, _ = self._type_scores(words, vectors, path)
-        return loss + nn.functional.cross_entropy(scores, self._tensor(tags[path == 1] // 2), reduction="sum") / len(
-            examples
-        )
+        types = self._tensor(tags[path == 1] // 2)
+        return loss + nn.functional.cross_entropy(scores, types, reduction="sum") / len(examples)
 
     @torch.inference_mode()
     def _tag(self, text: Tokenized, matches: MatchRows) -> TaggedBatch:

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Literal, cast, get_args
+from typing import TYPE_CHECKING, Literal, cast
 
 from weaksup.dictionary.fusion import DEFAULT_MARGIN, fuse
 from weaksup.dictionary.matching import Dictionary
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from weaksup.training.trainer import Trainer
 
 Objective = Literal["logits", "distributions", "labels"]
-OBJECTIVES: tuple[Objective, ...] = get_args(Objective)
 
 RAW_BUDGET = 200_000
 ENTRY_BUDGET = 10_000

@@ -10,20 +10,9 @@ from django.shortcuts import get_object_or_404
 from ninja import File, Form, Path, Query, Router, Schema, Status, UploadedFile
 
 from labeling.api.params import form_schema, params_from
-from labeling.api.schemas import (
-    Cursor,
-    JobOut,
-    Name,
-    Page,
-    Span,
-    file_response,
-    paginate,
-    responses,
-    spans_out,
-    start_job,
-)
+from labeling.api.routes.jobs import JobOut, start_job
+from labeling.api.schemas import Cursor, Name, Page, Span, file_route, paginate, responses
 from labeling.api.tokens import MANAGER
-from labeling.common.paging import MergedScan
 from labeling.corpus import selectors
 from labeling.corpus.models import Load, LoadKind, Split
 from labeling.corpus.models import Query as StoredQuery
@@ -35,8 +24,6 @@ from weaksup.errors import WeaksupError, quoted
 from weaksup.formats.report import FileReport
 
 router = Router(tags=["Data"])
-
-
 LoadIn: Any = form_schema(LoadParams)
 
 
@@ -89,10 +76,10 @@ def undo_load(request: Request, project_id: Path[int], load_id: int) -> Any:
 @router.get("/queries", response=responses(Page[QueryOut]))
 def list_queries(request: Request, project_id: Path[int], paging: Query[Cursor], split: Split | None = None) -> Any:
     def serialize(row: StoredQuery) -> dict[str, Any]:
-        return vars(row) | {"spans": spans_out(request.types.from_stored(row.spans))}
+        return vars(row) | {"spans": request.types.as_objects(row.spans)}
 
-    scan = MergedScan([Q(split=name) for name in ([split] if split else Split.values)])
-    return paginate(StoredQuery.objects.visible(request.access.project), paging, serialize, scan)
+    parts = [Q(split=name) for name in ([split] if split else Split.values)]
+    return paginate(StoredQuery.objects.visible(request.access.project), paging, serialize, parts)
 
 
 @router.get("/entries", response=responses(Page[EntryOut]))
@@ -101,7 +88,7 @@ def list_entries(request: Request, project_id: Path[int], paging: Query[Cursor])
     return paginate(rows, paging, lambda row: vars(row) | {"type": request.types.name(row.type_id)})
 
 
-@router.get("/export", response=responses(None), auth=MANAGER, openapi_extra=file_response("application/octet-stream"))
+@router.get("/export", auth=MANAGER, **file_route("application/octet-stream"))
 def export(
     request: Request, project_id: Path[int], kind: LoadKind | Literal["samples", "candidates"], format: Name = "jsonl"
 ) -> Any:

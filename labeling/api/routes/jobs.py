@@ -1,25 +1,41 @@
 """These routes start, list, cancel and retry jobs."""
 
-from typing import Any
+from datetime import datetime
+from typing import Any, Literal
 
 from django.http import FileResponse, Http404
 from django.shortcuts import get_object_or_404
-from ninja import Path, Query, Router, Status
+from ninja import Path, Query, Router, Schema, Status
 
 from labeling.api.params import json_schema, params_from
-from labeling.api.schemas import Cursor, JobOut, Page, file_response, paginate, responses, start_job
+from labeling.api.schemas import Cursor, Page, file_route, paginate, responses
 from labeling.api.tokens import MANAGER
 from labeling.datasets.bad_rows import open_bad_rows
 from labeling.jobs import dispatch
-from labeling.jobs.kinds import UserJobKind, user_kinds
+from labeling.jobs.kinds import JobSpec, UserJobKind, user_kinds
 from labeling.jobs.models import Job
 from labeling.projects.access import Request
 from labeling.training.tasks.compare import CompareParams, comparison_jobs, start_comparison
 
 router = Router(tags=["Jobs"])
-
-
 CompareIn: Any = json_schema(CompareParams)
+
+
+class JobOut(Schema):
+    id: int
+    kind: str
+    title: str
+    state: Literal["queued", "running", "done", "failed", "cancelled"]
+    stage: str
+    done: int
+    total: int
+    summary: str
+    created_at: datetime
+    finished_at: datetime | None
+
+
+def start_job(request: Request, spec: JobSpec) -> Status[Job]:
+    return Status(202, dispatch.start(spec, by=request.user))
 
 
 def _add_start_route(kind: UserJobKind) -> None:
@@ -70,9 +86,7 @@ def retry_job(request: Request, project_id: Path[int], job_id: int) -> Any:
     return Status(202, dispatch.retry(_get_job(request, job_id), by=request.user))
 
 
-@router.get(
-    "/jobs/{int:job_id}/left-out", response=responses(None), auth=MANAGER, openapi_extra=file_response("text/csv")
-)
+@router.get("/jobs/{int:job_id}/left-out", auth=MANAGER, **file_route("text/csv"))
 def left_out(request: Request, project_id: Path[int], job_id: int) -> Any:
     """Download the bad rows that a load with `skip_bad` left out."""
     if bad_rows := open_bad_rows(_get_job(request, job_id)):

@@ -6,7 +6,8 @@ from ninja import File, Form, Path, Query, Router, Schema, UploadedFile
 from pydantic import Field
 
 from labeling.api.params import form_schema, params_from
-from labeling.api.schemas import Absent, Cursor, Id, JobOut, Name, Page, StrictInput, responses, start_job
+from labeling.api.routes.jobs import JobOut, start_job
+from labeling.api.schemas import Absent, Cursor, Id, Name, Page, StrictInput, responses
 from labeling.api.tokens import MANAGER, REVIEWER
 from labeling.corpus import selectors
 from labeling.jobs.inputs import store_uploads
@@ -18,8 +19,6 @@ from labeling.projects.access import Request
 from weaksup.mining import MAX_CANDIDATES
 
 router = Router(tags=["Mining"])
-
-
 MineIn: Any = form_schema(MineParams)
 
 

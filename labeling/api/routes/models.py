@@ -9,20 +9,8 @@ from django.shortcuts import get_object_or_404
 from ninja import Path, Query, Router, Schema, Status
 from pydantic import Field
 
-from labeling.api.schemas import (
-    Absent,
-    Cursor,
-    Id,
-    JobOut,
-    Page,
-    Span,
-    StrictInput,
-    Text,
-    file_response,
-    paginate,
-    responses,
-    start_job,
-)
+from labeling.api.routes.jobs import JobOut, start_job
+from labeling.api.schemas import Absent, Cursor, Id, Page, Span, StrictInput, Text, file_route, paginate, responses
 from labeling.api.tokens import MANAGER
 from labeling.corpus import selectors
 from labeling.projects.access import Request
@@ -135,12 +123,7 @@ def unpin(request: Request, project_id: Path[int], number: int) -> Any:
     return Status(204, None)
 
 
-@router.get(
-    "/models/{int:number}/download",
-    response=responses(None),
-    auth=MANAGER,
-    openapi_extra=file_response("application/zip"),
-)
+@router.get("/models/{int:number}/download", auth=MANAGER, **file_route("application/zip"))
 def download(request: Request, project_id: Path[int], number: int) -> Any:
     """Download the version as a zip that `weaksup.load` opens."""
     version = get_object_or_404(request.access.project.versions, number=number)
@@ -164,9 +147,8 @@ def predict(request: Request, project_id: Path[int], given: PredictIn) -> Any:
     ]
     if field_types := selectors.field_types(request.types):
         for prediction, text, spans in zip(predictions, given.texts, results, strict=True):
-            prediction["query"] = structured_query(
-                text, request.types.from_stored([span[:3] for span in spans]), field_types
-            )
+            named = request.types.from_stored([span[:3] for span in spans])
+            prediction["query"] = structured_query(text, named, field_types)
     # Skip ninja's validation of the response, which would take longer than the prediction.
     body = msgspec.json.encode({"model": version and version.number, "predictions": predictions})
     return HttpResponse(body, content_type="application/json")

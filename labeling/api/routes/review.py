@@ -9,9 +9,8 @@ from django.shortcuts import get_object_or_404
 from ninja import Path, Query, Router, Schema, Status
 from pydantic import Field, StringConstraints
 
-from labeling.api.schemas import Cursor, Id, Page, Span, StrictInput, Text, paginate, responses, spans_out
+from labeling.api.schemas import Cursor, Id, Page, Span, StrictInput, Text, paginate, responses
 from labeling.api.tokens import REVIEWER
-from labeling.common.paging import MergedScan
 from labeling.common.tallies import totals
 from labeling.projects.access import Request
 from labeling.review import bulk, decisions, queue, samples
@@ -79,13 +78,10 @@ class ApprovalOut(Schema):
 
 
 def _serialize(request: Request, sample: Sample) -> dict[str, Any]:
-    fields: dict[str, Any] = {
-        name: spans_out(request.types.from_stored(getattr(sample, name)))
-        for name in ("spans", "prediction", "proposal")
-    }
+    fields = {name: request.types.as_objects(getattr(sample, name)) for name in ("spans", "prediction", "proposal")}
     ratio = None if sample.log_ratio is None else math.exp(sample.log_ratio)
-    fields |= {"bulk": bool(sample.bulk_id), "ratio": ratio, "decision": sample.current_decision_id}
-    return vars(sample) | fields
+    status = {"bulk": bool(sample.bulk_id), "ratio": ratio, "decision": sample.current_decision_id}
+    return vars(sample) | fields | status
 
 
 def _get_sample(request: Request, sample_id: int) -> Sample:
@@ -101,11 +97,11 @@ def list_samples(
     origin: Origin | None = None,
 ) -> Any:
     filters = {name: value for name, value in (("state", state), ("origin", origin)) if value}
-    project, scan = request.access.project, None
+    project, parts = request.access.project, None
     if filters:
         groups = totals(samples.tallies(project).filter(**filters), "state", "origin")
-        scan = MergedScan([Q(state=group[0], origin=group[1]) for group in groups])
-    return paginate(project.samples.all(), paging, lambda sample: _serialize(request, sample), scan)
+        parts = [Q(state=group[0], origin=group[1]) for group in groups]
+    return paginate(project.samples.all(), paging, lambda sample: _serialize(request, sample), parts)
 
 
 @router.post("/samples/next", response=responses(list[SampleOut]))
@@ -119,8 +115,7 @@ def next_samples(request: Request, project_id: Path[int], given: NextIn) -> Any:
 def get_sample(request: Request, project_id: Path[int], sample_id: int) -> Any:
     sample = _get_sample(request, sample_id)
     events = [
-        vars(event)
-        | {"by": event.by and str(event.by), "spans": event.spans and spans_out(request.types.from_stored(event.spans))}
+        vars(event) | {"by": event.by and str(event.by), "spans": event.spans and request.types.as_objects(event.spans)}
         for event in history(request.access, sample)
     ]
     return _serialize(request, sample) | {"history": events}

@@ -123,9 +123,8 @@ def ago(moment: datetime) -> SafeString:
     age = timezone.now() - moment
     relative = _("just now") if age.seconds < 10 else _("{duration} ago").format(duration=duration(age))
     label = f"{moment:%Y-%m-%d}" if age.days else relative
-    return format_html(
-        '<time datetime="{}" title="{}">{}</time>', moment.isoformat(), f"{moment:%Y-%m-%d %H:%M} UTC", label
-    )
+    title = f"{moment:%Y-%m-%d %H:%M} UTC"
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), title, label)
 
 
 @register.filter

@@ -31,7 +31,7 @@ from weaksup.formats.input_file import is_uncompressed
 from weaksup.formats.options import Options
 from weaksup.formats.report import BadRow, FileReport
 from weaksup.messages import Message, message_to_json
-from weaksup.spans import Entry
+from weaksup.spans import Entry, Record
 
 MAX_BAD_ROWS_SHOWN = 50
 UPLOAD_LIFETIME = timedelta(days=1)
@@ -54,9 +54,8 @@ def refresh(upload: Upload, options: Options, *, by: User) -> None:
     if upload.job:
         dispatch.cancel(upload.job)
     upload.options, upload.preview, upload.job = asdict(options), None, None
-    is_quick = default_storage.size(upload.file) <= MAX_INLINE_BYTES and is_uncompressed(
-        default_storage.open(upload.file)
-    )
+    is_small = default_storage.size(upload.file) <= MAX_INLINE_BYTES
+    is_quick = is_small and is_uncompressed(default_storage.open(upload.file))
     with transaction.atomic():
         if not is_quick:
             spec = JobSpec(upload.project, "preview", Message("Check {name}", name=upload.name), {"upload": upload.pk})
@@ -85,9 +84,8 @@ def _preview(upload: Upload, on_progress: Callable[[int], None]) -> dict[str, An
         preview["fault_count"] += 1
         if preview["fault_count"] <= MAX_BAD_ROWS_SHOWN:
             member = bad_row.file.removeprefix(upload.name).lstrip("/")
-            preview["faults"].append(
-                [member, message_to_json(bad_row.place), message_to_json(bad_row.cause), excerpt(bad_row)]
-            )
+            place, cause = message_to_json(bad_row.place), message_to_json(bad_row.cause)
+            preview["faults"].append([member, place, cause, excerpt(bad_row)])
         elif preview["fault_count"] % 10_000 == 0:
             on_progress(0)
 
@@ -105,12 +103,9 @@ def _preview(upload: Upload, on_progress: Callable[[int], None]) -> dict[str, An
 
 
 def _summarise(upload: Upload, contents: ParsedFile) -> dict[str, Any]:
-    project, known = upload.project, 0
-    existing = (
-        selectors.entries(project)
-        if upload.kind == LoadKind.DICTIONARY
-        else selectors.queries(project, *splits_of(upload.kind))
-    )
+    project, is_dictionary = upload.project, upload.kind == LoadKind.DICTIONARY
+    existing = selectors.entries(project) if is_dictionary else selectors.queries(project, *splits_of(upload.kind))
+    known = 0
     for batch in batched(text for text, _ in contents.grouped()) if existing.exists() else ():
         known += len(existing_rows_by_text(existing, list(map(text_fields, batch))).keys() & set(batch))
     return {
@@ -118,16 +113,15 @@ def _summarise(upload: Upload, contents: ParsedFile) -> dict[str, Any]:
         "repeats": contents.rows - contents.texts,
         "known": known,
         "labels": list(contents.labels.most_common()),
-        "first": [
-            {"text": item.text, "frequency": item.frequency}
-            | (
-                {"type": item.type, "attribute_pairs": list(item.attributes.items())}
-                if isinstance(item, Entry)
-                else {"spans": item.spans}
-            )
-            for item in contents.first
-        ],
+        "first": [_as_shown(item) for item in contents.first],
     }
+
+
+def _as_shown(item: Entry | Record) -> dict[str, Any]:
+    shown = {"text": item.text, "frequency": item.frequency}
+    if isinstance(item, Entry):
+        return shown | {"type": item.type, "attribute_pairs": list(item.attributes.items())}
+    return shown | {"spans": item.spans}
 
 
 def accept(upload: Upload, *, by: User, **choices: Any) -> Job:

@@ -130,10 +130,9 @@ def mine_clicks(run: Run) -> None:
                 clicks.append(click)
         names = {name for click in clicks for name in click.fields}
         if unknown := run.params["types"].keys() - names:
+            listed = ", ".join(sorted(names))
             raise WeaksupError(
-                "The documents have no field {name}; they have {names}.",
-                name=min(unknown),
-                names=", ".join(sorted(names)),
+                "The documents have no field {name}; they have {names}.", name=min(unknown), names=listed
             )
         stage = Message("Segmenting queries")
         phrases = click_phrases(clicks, lambda done, total: run.progress(stage, done, total, Message("texts")))
@@ -154,6 +153,5 @@ def mine_clicks(run: Run) -> None:
             run.finish(join_sentences([*sentences, *report.notes]), "candidates" if count else "fields")
 
 
-register(
-    JobKind("mine", "models", mine_text, lane="mining"), JobKind("mine-clicks", "files", mine_clicks, lane="clicks")
-)
+register(JobKind("mine", "models", mine_text, lane="mining"))
+register(JobKind("mine-clicks", "files", mine_clicks, lane="clicks"))

@@ -45,13 +45,11 @@ class Command(WeaksupCommand):
                 environment["WEAKSUP_URL"] = site_url
             elif not settings.WEAKSUP_URL:
                 self.stderr.write("Other machines are refused until WEAKSUP_URL is the address that they use.")
-            setup_path = first_account_path()
             self.stdout.write(f"Weaksup keeps its data in {settings.WEAKSUP_HOME}. Ctrl+C stops it.\n\n")
-            self.stdout.write(
-                f"  Create the first account (this link works once):\n  {site_url}{setup_path}\n\n"
-                if setup_path
-                else f"  Sign in at {site_url}/\n\n"
-            )
+            if setup_path := first_account_path():
+                self.stdout.write(f"  Create the first account (this link works once):\n  {site_url}{setup_path}\n\n")
+            else:
+                self.stdout.write(f"  Sign in at {site_url}/\n\n")
             self.stdout.flush()
             Supervisor(services, environment).run()
         Worker.objects.filter(name__in=[f"{queue}@{socket.gethostname()}" for queue in QUEUES]).delete()
