@@ -67,8 +67,8 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL", "")
 EMBEDDED_BROKER = None if CELERY_BROKER_URL else WEAKSUP_HOME / "broker.sqlite3"
 
-INSTALLED_APPS = [
-    "labeling.common",
+# These apps have pages under a project's address.
+PROJECT_APPS = [
     "labeling.projects",
     "labeling.jobs",
     "labeling.corpus",
@@ -80,6 +80,10 @@ INSTALLED_APPS = [
     "labeling.mining",
     "labeling.datasets",
     "labeling.dashboard",
+]
+INSTALLED_APPS = [
+    "labeling.common",
+    *PROJECT_APPS,
     "labeling.api",
     "labeling.server",
     "labeling.demo",

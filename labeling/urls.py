@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.contrib import admin
 from django.urls import include, path
 from django.views import defaults
@@ -9,23 +10,9 @@ admin.site.site_header = admin.site.site_title = "Weaksup"
 
 handler400, handler404 = error_view(400, defaults.bad_request), error_view(404, defaults.page_not_found)
 
-_APPS = (
-    "projects",
-    "jobs",
-    "corpus",
-    "registry",
-    "review",
-    "proposals",
-    "training",
-    "serving",
-    "mining",
-    "datasets",
-    "dashboard",
-)
-
 urlpatterns = [
     *site_patterns,
-    *(path("projects/<int:project_id>/", include(f"labeling.{app}.urls")) for app in _APPS),
+    *(path("projects/<int:project_id>/", include(f"{app}.urls")) for app in settings.PROJECT_APPS),
     path("", include("labeling.api.urls")),
     path("admin/", admin.site.urls),
 ]

@@ -59,15 +59,12 @@ def f1_difference_interval(gold: Sequence[Record], before: Predictions, after: P
 
 def _resampled_f1(gold: Sequence[Record], *models: Predictions) -> np.ndarray:
     """Return the F1 of each bootstrap resample; shape (resamples, models)."""
-    counts = np.array(  # (models, queries, twice the correct spans and all the spans)
-        [
-            [
-                (2 * len(set(spans) & set(record.spans)), len(spans) + len(record.spans))
-                for record, spans in zip(gold, predictions, strict=True)
-            ]
-            for predictions in models
-        ]
-    )
+
+    def f1_terms(record: Record, spans: Sequence[Span]) -> tuple[int, int]:
+        return 2 * len(set(spans) & set(record.spans)), len(spans) + len(record.spans)
+
+    # (models, queries, twice the correct spans and all the spans)
+    counts = np.array([[f1_terms(*pair) for pair in zip(gold, predictions, strict=True)] for predictions in models])
     rng, uniform = np.random.default_rng(0), np.full(len(gold), 1 / len(gold))
     totals = np.stack([rng.multinomial(len(gold), uniform) @ counts for _ in range(RESAMPLES)])
     return np.asarray(totals[..., 0] / np.maximum(totals[..., 1], 1))

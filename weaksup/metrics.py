@@ -43,6 +43,7 @@ def score(gold: Sequence[Record], predictions: Iterable[Collection[Span]]) -> Sc
         if set(spans) == set(record.spans):
             exact.append(record)
     overall = SpanScores.from_counts(correct=correct.total(), predicted=predicted.total(), gold=expected.total())
+    exact_frequency = sum(record.frequency for record in exact)
     return Scores(
         **vars(overall),
         by_type={
@@ -51,9 +52,7 @@ def score(gold: Sequence[Record], predictions: Iterable[Collection[Span]]) -> Sc
         },
         queries=len(gold),
         query_accuracy=_ratio(len(exact), len(gold)),
-        weighted_query_accuracy=_ratio(
-            sum(record.frequency for record in exact), sum(record.frequency for record in gold)
-        ),
+        weighted_query_accuracy=_ratio(exact_frequency, sum(record.frequency for record in gold)),
     )
 
 

@@ -45,11 +45,9 @@ class Parameter:
             )
         for item in (value if self.type is Sequence else [value]) if self.choices else ():
             if item not in self.choices:
+                name, choices = self.singular or self.name, ", ".join(self.choices)
                 raise WeaksupError(
-                    "There is no {name} {value!r}; choose from {choices}.",
-                    name=self.singular or self.name,
-                    value=item,
-                    choices=", ".join(self.choices),
+                    "There is no {name} {value!r}; choose from {choices}.", name=name, value=item, choices=choices
                 )
 
 

@@ -1,15 +1,22 @@
-"""This module issues API tokens and authenticates requests by them."""
+"""This module issues API tokens, authenticates requests by them, and serves the page that lists and revokes them."""
 
 import secrets
 from datetime import timedelta
 from typing import Any
 
+from django import forms
 from django.contrib.auth.models import User
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
 from ninja.security import HttpBearer
 
 from labeling.api.models import Token
-from labeling.projects.access import require_role
+from labeling.common.forms import clean_or_raise
+from labeling.common.translation import flash
+from labeling.projects.access import Request, require_role
 from labeling.projects.links import hash_token
 from labeling.projects.models import Role
 
@@ -43,3 +50,21 @@ class Bearer(HttpBearer):
 
 
 ANNOTATOR, REVIEWER, MANAGER = map(Bearer, Role)
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(max_length=100)
+
+
+@never_cache
+def token_list(request: Request) -> HttpResponse:
+    secret = issue(request.user, clean_or_raise(TokenForm(request.POST))["name"]) if request.method == "POST" else ""
+    return render(request, "api/tokens.html", {"tokens": request.user.api_tokens.all(), "secret": secret})
+
+
+@require_POST
+def revoke(request: Request, token_id: int) -> HttpResponse:
+    token = get_object_or_404(request.user.api_tokens, pk=token_id)
+    token.delete()
+    flash(request, "Revoked {name}.", name=token.name)
+    return redirect("tokens")

@@ -9,9 +9,8 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import URLPattern, path
 from ninja import NinjaAPI, Swagger
 
-from labeling.api import views
 from labeling.api.routes import data, jobs, mining, models, projects, review
-from labeling.api.tokens import ANNOTATOR
+from labeling.api.tokens import ANNOTATOR, revoke, token_list
 from weaksup.errors import WeaksupError
 
 
@@ -58,6 +57,6 @@ for _route in _routes[0]:
 
 urlpatterns = [
     path("api/", _routes),
-    path("tokens/", views.tokens, name="tokens"),
-    path("tokens/<int:token_id>/revoke/", views.revoke, name="revoke-token"),
+    path("tokens/", token_list, name="tokens"),
+    path("tokens/<int:token_id>/revoke/", revoke, name="revoke-token"),
 ]

@@ -58,13 +58,11 @@ def insert_rows(model: type[models.Model], rows: Sequence[dict[str, Any]], **sha
         return
     fields = [field for field in model._meta.concrete_fields if not field.primary_key]
     varying = [field for field in fields if field.attname in rows[0]]
-    constant = [field for field in fields if field not in varying]
-    constants = [
-        field.get_db_prep_save(shared.get(field.attname, field.get_default()), connection) for field in constant
-    ]
+    fixed = [field for field in fields if field not in varying]
+    constants = [field.get_db_prep_save(shared.get(field.attname, field.get_default()), connection) for field in fixed]
     columns = [(field.attname, isinstance(field, models.JSONField)) for field in varying]
     values = ([as_json(row[name]) if is_json else row[name] for name, is_json in columns] + constants for row in rows)
-    insert_values(model, [str(field.column) for field in varying + constant], values)
+    insert_values(model, [str(field.column) for field in varying + fixed], values)
 
 
 def insert_values(model: type[models.Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -4,6 +4,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils.deprecation import MiddlewareMixin
 from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import HttpResponseClientRefresh
 
@@ -11,14 +12,10 @@ from labeling.common.translation import translate
 from weaksup.errors import WeaksupError
 
 
-class UserErrorMiddleware:
+class UserErrorMiddleware(MiddlewareMixin):
     """This middleware shows a `WeaksupError` on the page that caused it, so that no view has to catch it."""
 
-    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
-        self.get_response = get_response
-
-    def __call__(self, request: HttpRequest) -> HttpResponse:
-        response = self.get_response(request)
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         # htmx would put the sign-in page inside the page whose session has ended.
         if "HX-Request" in request.headers and response.get("Location", "").startswith(reverse("sign-in")):
             return HttpResponseClientRefresh()

@@ -22,17 +22,12 @@ from labeling.jobs.run import Run, Stopped
 from labeling.projects.models import Project
 from weaksup.errors import WeaksupError, quoted
 
+HIDDEN_OPTIONS = {"--version", "--verbosity", "--settings", "--pythonpath", "--no-color", "--force-color"}
+
 
 class WeaksupCommand(BaseCommand):
     requires_system_checks = []
-    suppressed_base_arguments = {
-        "--version",
-        "--verbosity",
-        "--settings",
-        "--pythonpath",
-        "--no-color",
-        "--force-color",
-    }
+    suppressed_base_arguments = HIDDEN_OPTIONS
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         parser = super().create_parser(prog_name, subcommand, **kwargs)

@@ -8,12 +8,13 @@ import os
 import subprocess
 import threading
 import time
+from contextlib import closing
 from typing import Any
 
 from celery import signals
 from celery.worker import state as celery_state
 from django.db import DatabaseError, InterfaceError, close_old_connections, connection
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from labeling.celery import app
@@ -30,7 +31,8 @@ _stopping = threading.Event()
 
 
 def claim_and_run(job_id: int) -> None:
-    try:
+    has_free_chunk = Q(chunks__claimed_at=None, chunks__size__gt=0)
+    with closing(connection):
         if token := dispatch.claim(job_id):
             logger.info("Job %s starts.", job_id)
             status = _run_child(job_id, token)
@@ -41,12 +43,8 @@ def claim_and_run(job_id: int) -> None:
             dispatch.send_waiting()
             for ended in Job.objects.filter(pk=job_id).defer("log", "losses"):
                 logger.info("Job %s (%s) is %s. %s", job_id, ended.title, ended.state, ended.summary)
-        elif job := Job.objects.filter(
-            pk=job_id, state=JobState.RUNNING, chunks__claimed_at=None, chunks__size__gt=0
-        ).first():
+        elif job := Job.objects.filter(has_free_chunk, pk=job_id, state=JobState.RUNNING).first():
             _run_child(job_id, job.token, "--assist")
-    finally:
-        connection.close()
 
 
 def _run_child(job_id: int, token: str, *options: str) -> int:
@@ -92,11 +90,9 @@ def _on_worker_ready(sender: Any, **_: Any) -> None:
 
 
 def _run_startup_tasks() -> None:
-    try:
+    with closing(connection):
         for task in startup_tasks:
             task()
-    finally:
-        connection.close()
 
 
 @signals.worker_shutdown.connect

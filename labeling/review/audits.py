@@ -73,9 +73,8 @@ def count_remaining(audit: Audit, types: ProjectTypes) -> tuple[int, bool]:
         return Sample.objects.filter(state=SampleState.PENDING, pk__in=audit.undrawn).count(), True
     group = SampleGroup(**audit.group)
     # Types may have been merged since the audit began.
-    predicted_type, target_type = (
-        types.by_id[pk].pk if pk in types.by_id else pk for pk in (group.predicted_type, group.target_type)
-    )
+    stored_ids = group.predicted_type, group.target_type
+    predicted_type, target_type = (types.by_id[pk].pk if pk in types.by_id else pk for pk in stored_ids)
     facets = FacetCounts(replace(group, predicted_type=predicted_type, target_type=target_type), types)
     return min(undrawn, facets.max_size), False
 

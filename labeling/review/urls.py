@@ -1,6 +1,6 @@
 from django.urls import path
 
-from labeling.review.views import review, samples, team
+from labeling.review.views import review, samples
 
 urlpatterns = [
     path("review/", review.review, name="review"),
@@ -14,5 +14,5 @@ urlpatterns = [
     path("samples/approvals/", samples.approvals, name="approvals"),
     path("samples/audits/", samples.start_audit, name="start-audit"),
     path("samples/audits/<int:audit_id>/", samples.audit, name="audit"),
-    path("team/", team.team, name="team"),
+    path("team/", review.team, name="team"),
 ]

@@ -13,8 +13,7 @@ from tests import toy
 from weaksup.errors import WeaksupError
 from weaksup.formats.clicks import Click, read_clicks, read_documents
 from weaksup.mining import features
-from weaksup.mining.clicks import click_phrases, likely_types
-from weaksup.mining.segmentation import best_segments
+from weaksup.mining.clicks import best_segments, click_phrases, likely_types
 from weaksup.mining.sequences import MAX_LENGTH, NONE, Sequences
 from weaksup.mining.structured import structured_query
 from weaksup.mining.text import mine

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from weaksup.errors import WeaksupError, quoted
 from weaksup.formats import cells, objects, workbook
-from weaksup.formats.input_file import InputFile
+from weaksup.formats.input_file import InputFile, Item
 from weaksup.formats.options import Options
 from weaksup.formats.readers import Readers
 from weaksup.formats.report import FileReport
@@ -17,7 +17,6 @@ from weaksup.formats.roles import NUMBER, normalize_name, parse_frequency
 from weaksup.formats.table import ANY_DELIMITER, MAX_TITLE_ROWS
 from weaksup.spans import checked_label, checked_text
 
-Item = TypeVar("Item")
 Fields = Mapping[str, Sequence[str]]
 
 # For each role, the headings that can mean it, the likeliest first.

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import chain
+from itertools import accumulate, chain
 from pathlib import Path, PurePath
 from typing import IO, Any, TypeVar
 
@@ -130,19 +130,14 @@ def is_uncompressed(file: IO[bytes]) -> bool:
 
 def check_size(name: str, size: int) -> None:
     if size > MAX_FILE_BYTES:
-        raise WeaksupError(
-            "{name} is larger than {limit:,} MB; split it and load the parts.", name=name, limit=MAX_FILE_BYTES // 10**6
-        )
+        limit = MAX_FILE_BYTES // 10**6
+        raise WeaksupError("{name} is larger than {limit:,} MB; split it and load the parts.", name=name, limit=limit)
 
 
 def check_unpacked_size(sizes: Iterable[int]) -> None:
-    total = 0
-    for size in sizes:
-        total += size
-        if total > MAX_UNPACKED_BYTES:
-            raise WeaksupError(
-                "it unpacks to more than {limit:,} MB; split it and load the parts", limit=MAX_UNPACKED_BYTES // 10**6
-            )
+    if any(total > MAX_UNPACKED_BYTES for total in accumulate(sizes)):
+        limit = MAX_UNPACKED_BYTES // 10**6
+        raise WeaksupError("it unpacks to more than {limit:,} MB; split it and load the parts", limit=limit)
 
 
 @contextmanager
@@ -157,9 +152,9 @@ def input_files(path: Path, name: str, options: Options, report: FileReport) -> 
 def _openers(path: Path, name: str, stack: ExitStack) -> tuple[dict[str, Callable[[], IO[bytes]]], bool]:
     if path.is_dir():
         files = sorted(file for file in path.rglob("*") if file.is_file() and _is_data(file.relative_to(path)))
-        return {str(file): _opener(file) for file in files}, False
+        return {str(file): partial(file.open, "rb") for file in files}, False
     if path.suffix in (".ann", ".txt") and path.with_suffix(".ann").is_file():  # brat's pair
-        return {str(file): _opener(file) for file in map(path.with_suffix, (".ann", ".txt"))}, False
+        return {str(file): partial(file.open, "rb") for file in map(path.with_suffix, (".ann", ".txt"))}, False
     with path.open("rb") as file:
         magic = file.read(4)
     if magic.startswith(_GZIP):
@@ -176,11 +171,7 @@ def _openers(path: Path, name: str, stack: ExitStack) -> tuple[dict[str, Callabl
             regular = (member for member in members if member.filename and not member.is_dir())
             data_files = (member for member in regular if _is_data(PurePath(member.filename)))
             return {f"{name}/{member.filename}": partial(archive.open, member) for member in data_files}, False
-    return {name: _opener(path)}, magic in (_ZIP, _OLD_EXCEL)
-
-
-def _opener(path: Path) -> Callable[[], IO[bytes]]:
-    return lambda: path.open("rb")
+    return {name: partial(path.open, "rb")}, magic in (_ZIP, _OLD_EXCEL)
 
 
 def _is_data(member: PurePath) -> bool:

@@ -104,11 +104,8 @@ def _spans(text: str, value: Any) -> list[tuple]:
         ranges = filter(None, [from_utf16(text, start, end), (start, end)])
         matching = next((pair for pair in ranges if _no_spaces(text[slice(*pair)]) == _no_spaces(covered)), None)
         if matching is None:
-            raise WeaksupError(
-                "the span says {said}, but its offsets cover {covered}",
-                said=quoted(covered),
-                covered=quoted(text[start:end]),
-            )
+            said, actual = quoted(covered), quoted(text[start:end])
+            raise WeaksupError("the span says {said}, but its offsets cover {covered}", said=said, covered=actual)
         start, end = matching
     return [(start, end, label) for label in as_list(fields["labels"], "labels")]
 

@@ -6,17 +6,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import Any
 
 import ijson
 import msgspec
 
 from weaksup.errors import LineError, WeaksupError, quoted
-from weaksup.formats.input_file import InputFile
+from weaksup.formats.input_file import InputFile, Item
 from weaksup.messages import Message
 from weaksup.spans import Record, checked_frequency, checked_spans, checked_text
-
-Item = TypeVar("Item")
 
 SAMPLED_VALUES = 200
 SPLITS = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 
 from weaksup.errors import WeaksupError
 from weaksup.formats import (
@@ -25,13 +25,11 @@ from weaksup.formats import (
     spacy_json,
     table,
 )
-from weaksup.formats.input_file import ZLIB_MAGIC, InputFile, check_size, file_errors, input_files
+from weaksup.formats.input_file import ZLIB_MAGIC, InputFile, Item, check_size, file_errors, input_files
 from weaksup.formats.options import Options
 from weaksup.formats.report import FileReport
 from weaksup.messages import Message, join_sentences
 from weaksup.spans import Entry, Record
-
-Item = TypeVar("Item")
 
 FORMATS = {
     "jsonl": "JSONL",
@@ -98,10 +96,11 @@ class Readers(Generic[Item]):
 
 def for_format(formats: Mapping[str, Item], format: str) -> Item:
     if format not in formats:
+        choices = ", ".join(formats)
         raise WeaksupError(
             "The format {format!r} cannot hold this kind of data; choose from {choices}.",
             format=format,
-            choices=", ".join(formats),
+            choices=choices,
         )
     return formats[format]
 

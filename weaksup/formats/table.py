@@ -7,19 +7,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise
 from tempfile import TemporaryFile
-from typing import TypeVar
 
 from weaksup.errors import LineError, WeaksupError, quoted
 from weaksup.formats import cells, workbook
 from weaksup.formats.cells import Rows
-from weaksup.formats.input_file import InputFile
+from weaksup.formats.input_file import InputFile, Item
 from weaksup.formats.jsonl import entry_type
 from weaksup.formats.report import Columns
 from weaksup.formats.roles import NUMBER, find_attributes, find_roles, parse_frequency
 from weaksup.messages import Message
 from weaksup.spans import Entry, Record, checked_attributes, checked_text
 
-Item = TypeVar("Item")
 Head = list[tuple[int, list[str]]]
 
 MAX_TITLE_ROWS = 10

@@ -5,23 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from weaksup.formats import (
-    cells,
-    conll,
-    docbin,
-    doccano,
-    huggingface,
-    jsonl,
-    label_studio,
-    lines,
-    prodigy,
-    spacy_json,
-    table,
-    workbook,
-)
+from weaksup.formats import conll, docbin, doccano, huggingface, jsonl, label_studio, lines, prodigy, spacy_json, table
+from weaksup.formats.cells import write as write_cells
 from weaksup.formats.offsets import has_wide_characters
 from weaksup.formats.readers import FORMATS
 from weaksup.formats.report import FileReport
+from weaksup.formats.workbook import write as write_workbook
 from weaksup.messages import Message, join_with_commas
 from weaksup.spans import Record
 
@@ -74,9 +63,9 @@ class Writer:
 
 def _table_writers(rows: Callable[[Iterable[Any]], Iterator[list[str | int]]], *losses: Loss) -> dict[str, Writer]:
     return {
-        "csv": Writer(FORMATS["csv"], ".csv", lambda items: cells.write(rows(items), ","), losses),
-        "tsv": Writer(FORMATS["tsv"], ".tsv", lambda items: cells.write(rows(items), "\t"), losses),
-        "xlsx": Writer(FORMATS["xlsx"], ".xlsx", lambda items: workbook.write(rows(items)), losses),
+        "csv": Writer(FORMATS["csv"], ".csv", lambda items: write_cells(rows(items), ","), losses),
+        "tsv": Writer(FORMATS["tsv"], ".tsv", lambda items: write_cells(rows(items), "\t"), losses),
+        "xlsx": Writer(FORMATS["xlsx"], ".xlsx", lambda items: write_workbook(rows(items)), losses),
     }
 
 

@@ -26,25 +26,22 @@ def hint_features(rows: Sequence[Sequence[Match]], offsets: IntArray, labels: Se
     width = len(labels) * ROLES
     column_of = {label: index * ROLES for index, label in enumerate(labels)}
     features = np.zeros((offsets[-1], width), bool)
-    features.flat[
-        [
-            (first + position) * width + column_of[label] + role
-            for first, matches in zip(offsets.tolist(), rows, strict=False)
-            if matches
-            for match, position, role in _roles(matches)
-            for label in match.types
-            if label in column_of
-        ]
-    ] = True
+    cells = [
+        (first + position) * width + column_of[label] + role
+        for first, matches in zip(offsets.tolist(), rows, strict=False)
+        if matches
+        for match, position, role in _roles(matches)
+        for label in match.types
+        if label in column_of
+    ]
+    features.flat[cells] = True
     return features
 
 
 def bonus_layout(tagset: TagSet) -> FloatArray:
     """Return the scale of each feature's bonus on the tag that it suggests, and 0 elsewhere; shape (features, tags)."""
-    places = [role % PLACES for role in range(ROLES)]
-    steps = [
-        tagset.step(place in (ALONE, FIRST_OF_TWO, FIRST), place in (ALONE, LAST_OF_TWO, LAST)) for place in places
-    ]
+    firsts, lasts = (ALONE, FIRST_OF_TWO, FIRST), (ALONE, LAST_OF_TWO, LAST)
+    steps = [tagset.step(role % PLACES in firsts, role % PLACES in lasts) for role in range(ROLES)]
     tags = [begin + step for begin in range(1, len(tagset), tagset.tags_per_label) for step in steps]
     return np.float32(BONUS_SCALE) * np.eye(len(tagset), dtype=np.float32)[tags]
 

@@ -38,9 +38,8 @@ class OnnxIdcnn(OnnxEngine):
         for index in range(len(DILATIONS)):
             padded = graph("Concat", states, weights("border")[index : index + 1], axis=0)
             window = graph("Reshape", graph("Gather", padded, graph("Gather", near, index)), [-1, 3 * width])
-            layer, norm = (
-                [weights(f"{kind}.{index}.{part}") for part in ("weight", "bias")] for kind in ("layers", "norms")
-            )
+            layer = weights(f"layers.{index}.weight"), weights(f"layers.{index}.bias")
+            norm = weights(f"norms.{index}.weight"), weights(f"norms.{index}.bias")
             update = graph("Relu", graph.linear(f"layers.{index}", window, *layer))
             states = graph("LayerNormalization", graph("Add", states, update), *norm)
         return states

@@ -8,7 +8,6 @@ from math import sqrt
 
 from weaksup.formats.clicks import Click
 from weaksup.mining import Candidate, Usage
-from weaksup.mining.segmentation import Segment, best_segments
 from weaksup.tokenized import memoize
 from weaksup.tokens import Token, fold, tokenize
 
@@ -20,8 +19,8 @@ MAX_USAGES = 4
 LENGTH_POWER = 1.2
 # A phrase with this many clicks has half the score that its fields and its boundaries would give it.
 HALF_SCORE_CLICKS = 3.0
-
 _folded = memoize(fold)
+Segment = tuple[int, int]
 
 
 @dataclass
@@ -134,3 +133,25 @@ def likely_types(phrases: Iterable[ClickPhrase], known: Mapping[str, Sequence[st
         votes[max(phrase.fields, key=phrase.fields.__getitem__)].update(known.get(fold(phrase.text), ()))
     tops = {name: counts.most_common(1)[0] for name, counts in votes.items() if counts}
     return {name: label for name, (label, count) in tops.items() if count >= max(3, 0.6 * votes[name].total())}
+
+
+def best_segments(values: Mapping[Segment, float], limit: int) -> list[Segment]:
+    """Solve the integer program: maximise the sum of value[s] x[s], with each x[s] 0 or 1, no token in two chosen
+    segments (first, stop), and at most `limit` chosen.
+
+    Segments lie on a line, so dynamic programming is exact, and far quicker than a general solver.
+    """
+    ending_at: dict[int, list[int]] = defaultdict(list)
+    for first, stop in values:
+        ending_at[stop].append(first)
+    # best[stop][count]: the greatest sum of at most `count` segments within the first `stop` tokens, and which.
+    best: list[list[tuple[float, tuple[Segment, ...]]]] = [[(0.0, ())] * (limit + 1)]
+    for stop in range(1, max(ending_at, default=0) + 1):
+        row = list(best[-1])
+        for first in ending_at.get(stop, ()):
+            value = values[first, stop]
+            for count, (total, chosen) in enumerate(best[first][:-1], 1):
+                if total + value > row[count][0]:
+                    row[count] = total + value, (*chosen, (first, stop))
+        best.append(row)
+    return list(best[-1][-1][1])

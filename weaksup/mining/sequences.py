@@ -60,9 +60,8 @@ class Sequences:
             id_at[starts] = first_id + groups
             starts, first_id = np.flatnonzero((id_at[:-1] != NONE) & (id_at[1:] != NONE)), first_id + size
         *columns, before, after = zip(*levels, strict=True)
-        self.lengths, self.counts, self.text_counts, self.frequencies, self._starts, *parts = map(
-            np.concatenate, columns
-        )
+        joined = map(np.concatenate, columns)
+        self.lengths, self.counts, self.text_counts, self.frequencies, self._starts, *parts = joined
         self.before, self.after = (sparse.vstack(side, "csr") for side in (before, after))
         self.heads, self.tails = map(self._chains, parts)
 

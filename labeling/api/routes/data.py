@@ -24,6 +24,7 @@ from weaksup.errors import WeaksupError, quoted
 from weaksup.formats.report import FileReport
 
 router = Router(tags=["Data"])
+BINARY = "application/octet-stream"
 LoadIn: Any = form_schema(LoadParams)
 
 
@@ -88,7 +89,7 @@ def list_entries(request: Request, project_id: Path[int], paging: Query[Cursor])
     return paginate(rows, paging, lambda row: vars(row) | {"type": request.types.name(row.type_id)})
 
 
-@router.get("/export", auth=MANAGER, **file_route("application/octet-stream"))
+@router.get("/export", auth=MANAGER, **file_route(BINARY))
 def export(
     request: Request, project_id: Path[int], kind: LoadKind | Literal["samples", "candidates"], format: Name = "jsonl"
 ) -> Any:
@@ -96,6 +97,4 @@ def export(
     report, name = FileReport(), kind + exporting.writer_for(kind, format).suffix
     file = exporting.export_file(request.access.project, kind, format, report)
     headers = {"Weaksup-Notes": json.dumps(report.notes)}
-    return FileResponse(
-        file, as_attachment=True, filename=name, content_type="application/octet-stream", headers=headers
-    )
+    return FileResponse(file, as_attachment=True, filename=name, content_type=BINARY, headers=headers)

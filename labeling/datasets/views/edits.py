@@ -89,9 +89,8 @@ class MergeForm(forms.Form):
 @require_POST
 @project_view(Role.MANAGER)
 def merge(request: Request, project: Project) -> HttpResponse:
-    absorbed, survivor = (
-        get_object_or_404(project.live_types, pk=pk) for pk in clean_or_raise(MergeForm(request.POST)).values()
-    )
+    ids = clean_or_raise(MergeForm(request.POST)).values()
+    absorbed, survivor = (get_object_or_404(project.live_types, pk=pk) for pk in ids)
     merge_types(absorbed, survivor)
     flash(request, "Merged {absorbed} into {survivor}.", absorbed=absorbed, survivor=survivor)
     return redirect("types", project.pk)

@@ -130,10 +130,8 @@ def mine_clicks(run: Run) -> None:
                 clicks.append(click)
         names = {name for click in clicks for name in click.fields}
         if unknown := run.params["types"].keys() - names:
-            listed = ", ".join(sorted(names))
-            raise WeaksupError(
-                "The documents have no field {name}; they have {names}.", name=min(unknown), names=listed
-            )
+            name, listed = min(unknown), ", ".join(sorted(names))
+            raise WeaksupError("The documents have no field {name}; they have {names}.", name=name, names=listed)
         stage = Message("Segmenting queries")
         phrases = click_phrases(clicks, lambda done, total: run.progress(stage, done, total, Message("texts")))
         if not phrases:

@@ -1,4 +1,4 @@
-"""These views serve the Review page. Its script holds a few leased samples, and each response tops them up."""
+"""These views serve the Review and Team pages. Review's script holds a few leased samples, which responses top up."""
 
 from typing import Any
 
@@ -17,6 +17,7 @@ from labeling.corpus.span_editor import SpansField
 from labeling.projects.access import ProjectAccess, Request, project_view
 from labeling.projects.models import Project, Role
 from labeling.review import decisions, queue
+from labeling.review import team as stats
 from labeling.review.cards import cards
 from labeling.review.history import history
 from labeling.review.models import FOR_REVIEWERS, Origin, Sample, SampleState
@@ -24,6 +25,7 @@ from labeling.review.queue import MAX_LEASED, QUEUES, ReviewQueue
 from weaksup.errors import WeaksupError
 from weaksup.messages import Message
 
+ACTIONS = ("approve", "reject", "flag", "undo", "skip", "unskip", "deal")
 TITLES = {
     "all": _("All"),
     **dict(Origin.choices),
@@ -38,9 +40,7 @@ MAX_SECONDS = 120
 
 
 class ActionForm(forms.Form):
-    action = forms.ChoiceField(
-        choices=[(name, name) for name in ["approve", "reject", "flag", "undo", "skip", "unskip", "deal"]]
-    )
+    action = forms.ChoiceField(choices=[(name, name) for name in ACTIONS])
     sample = IdField()
     token = forms.RegexField(r"^\w{1,40}\Z")
     seen = forms.IntegerField(required=False)
@@ -56,9 +56,8 @@ def review(request: Request, project: Project, sample_id: int | None = None) -> 
     access, (name, review_queue) = request.access, _requested_queue(request)
     opened = [get_object_or_404(project.samples, pk=sample_id)] if sample_id else []
     if opened and not queue.hold(access, [opened[0].pk]):
-        warning = Message(
-            "{user} has this sample open. If you decide on it, their decision is refused.", user=opened[0].held_by
-        )
+        holder = opened[0].held_by
+        warning = Message("{user} has this sample open. If you decide on it, their decision is refused.", user=holder)
         messages.warning(request, translate(warning))
     state = _top_up(access, review_queue, want=INITIAL_LEASE, have=[sample.pk for sample in opened])
     state["cards"][:0] = [card | {"isPinned": True} for card in cards(access, opened)]
@@ -140,3 +139,19 @@ def _perform(access: ProjectAccess, values: dict[str, Any]) -> dict[str, Any]:
 def _top_up(access: ProjectAccess, review_queue: ReviewQueue, *, want: int, have: list[int]) -> dict[str, Any]:
     leased, lost = queue.lease_samples(access, review_queue, want=want, have=have)
     return {"cards": cards(access, leased), "lost": list(lost), "waiting": review_queue.count(access)}
+
+
+@project_view(Role.MANAGER)
+def team(request: Request, project: Project) -> HttpResponse:
+    daily_work = stats.recent_work(project)
+    daily = stats.by_day(daily_work)
+    context = {
+        "days": stats.DAYS,
+        "daily": daily,
+        "today": list(daily.values())[-1],
+        "busiest": max(daily.values()),
+        "backlog": stats.backlog(project, daily_work),
+        "people": stats.people(daily_work),
+        "agreement": stats.agreement(request.access),
+    }
+    return render(request, "review/team.html", context)

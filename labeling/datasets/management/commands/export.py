@@ -19,12 +19,8 @@ class Command(ProjectCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
         parser.add_argument("kind", metavar="KIND", choices=KINDS, help="%(choices)s")
-        parser.add_argument(
-            "--format",
-            metavar="F",
-            choices=FORMATS,
-            help="%(choices)s; default: what the output's name ends in, else jsonl",
-        )
+        format_help = "%(choices)s; default: what the output's name ends in, else jsonl"
+        parser.add_argument("--format", metavar="F", choices=FORMATS, help=format_help)
         parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
 
     def handle_project(self, project: Project, options: dict[str, Any]) -> None:

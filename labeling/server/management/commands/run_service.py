@@ -33,9 +33,8 @@ class Command(BaseCommand):
             from labeling.serving import predictor
 
             predictor.warm_up()
-            waitress.serve(
-                predictor.application, threads=predictor.THREADS, sockets=[socket.socket(fileno=int(source))]
-            )
+            listener = socket.socket(fileno=int(source))
+            waitress.serve(predictor.application, sockets=[listener], threads=predictor.THREADS)
 
 
 def _run_worker(queue: str) -> None:
@@ -45,10 +44,6 @@ def _run_worker(queue: str) -> None:
 
     # In a container everything runs as root, and Celery's long warning would push the sign-in link off the screen.
     warnings.filterwarnings("ignore", category=SecurityWarning)
-    app.worker_main(
-        [
-            *("--quiet", "worker", "--pool=threads", f"--concurrency={CONCURRENCY[queue]}"),
-            *(f"--queues={queue}", f"--hostname={queue}@%h"),
-            *("--without-gossip", "--without-mingle", "--without-heartbeat"),
-        ]
-    )
+    options = [f"--concurrency={CONCURRENCY[queue]}", f"--queues={queue}", f"--hostname={queue}@%h"]
+    no_chatter = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+    app.worker_main(["--quiet", "worker", "--pool=threads", *options, *no_chatter])
