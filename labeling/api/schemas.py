@@ -1,15 +1,19 @@
-"""This module holds what several routes share: validated strings and ids, spans and pagination."""
+"""This module holds what routes share: validated strings and ids, spans, pagination, and schemas of `Params`."""
 
-from collections.abc import Callable
-from typing import Annotated, Any, Generic, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import MISSING
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from ninja import Schema
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, create_model, field_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from labeling.common.paging import Parts, first_rows
+from labeling.common.params import ParamsT, build_params
 from weaksup import spans
+from weaksup.params import Parameter, Params, parameters
 
 Item = TypeVar("Item")
 
@@ -81,3 +85,47 @@ def paginate(
     fetched = first_rows(rows.filter(pk__gt=paging.cursor).order_by("pk"), paging.limit + 1, parts)
     items = fetched[: paging.limit]
     return {"items": list(map(serialize, items)), "next": items[-1].pk if len(fetched) > paging.limit else None}
+
+
+def json_schema(params_class: type[Params]) -> Any:
+    return _schema(params_class, StrictInput, None)
+
+
+def form_schema(params_class: type[Params]) -> Any:
+    return _schema(params_class, Schema, Absent)
+
+
+def params_from(params_class: type[ParamsT], payload: BaseModel, user: User) -> ParamsT:
+    values = {parameter.name: getattr(payload, _field_name(parameter)) for parameter in parameters(params_class)}
+    return build_params(params_class, values, user)
+
+
+def _field_name(parameter: Parameter) -> str:
+    return parameter.singular or parameter.name if parameter.type is Mapping else parameter.name
+
+
+def _schema(params_class: type[Params], base: type[BaseModel], null_type: Any) -> Any:
+    fields: dict[str, Any] = {}
+    for parameter in parameters(params_class):
+        hint, default, notes = _type_hint(parameter), parameter.default, [f"{parameter.label}.", parameter.help]
+        if default is True:
+            notes.insert(0, "If false:")
+        if parameter.choices and not parameter.is_literal:
+            notes.append(f"One of {', '.join(parameter.choices)}.")
+        if parameter.type is Mapping:
+            default, notes = [], [*notes, f"Each is {parameter.metavar}."]
+        elif parameter.separator:
+            default = ""
+        field = Field(... if default is MISSING else default, description=" ".join(filter(None, notes)))
+        fields[_field_name(parameter)] = hint | null_type if default is None else hint, field
+    return create_model(params_class.__name__.replace("Params", "In"), __base__=base, **fields)
+
+
+def _type_hint(parameter: Parameter) -> Any:
+    if parameter.is_literal:
+        return Literal[*parameter.choices]
+    if parameter.type is int:
+        return Annotated[int, Field(ge=parameter.minimum or 0, le=parameter.maximum)]
+    if parameter.separator:
+        return Annotated[str, Field(max_length=parameter.maximum)]
+    return list[Name] if parameter.type in (Sequence, Mapping) else bool if parameter.type is bool else Name

@@ -1,4 +1,4 @@
-"""These functions build forms and command options from a `Params` class. `api.params` builds the API's schemas."""
+"""These functions build forms and command options from a `Params` class. `api.schemas` does so for the API."""
 
 import os
 from argparse import ArgumentParser, BooleanOptionalAction

@@ -31,10 +31,6 @@ class SampleGroup:
             raise WeaksupError("The lowest ratio must be from 0 to 1, not {ratio:g}.", ratio=self.min_ratio)
 
     @property
-    def folded(self) -> str:
-        return fold(self.text)
-
-    @property
     def is_approvable(self) -> bool:
         return self.state == SampleState.PENDING and self.origin != Origin.BLIND
 
@@ -48,4 +44,4 @@ class SampleGroup:
             # Both databases serialise a span as "[0, 4, 7]", and SQLite cannot look inside JSON in any other way.
             endings = (Q(as_text__contains=f", {type_id}]") for type_id in types.ids_including_merged(self.type))
             rows = rows.alias(as_text=Cast("spans", TextField())).filter(reduce(or_, endings))
-        return rows.filter(folded__contains=self.folded) if self.text else rows
+        return rows.filter(folded__contains=fold(self.text)) if self.text else rows

@@ -31,9 +31,8 @@ HEADINGS = {
 }  # fmt: skip
 # These may hold the document itself, as its title or as an object of its fields.
 DOCUMENT_KEYS = ("document", "doc", "product", "item", "fields")
-WORD_VALUES = {"true": 1, "yes": 1, "y": 1, "是": 1} | dict.fromkeys(
-    ("false", "no", "n", "否", "", "-", "n/a", "na", "null"), 0
-)
+_NO_WORDS = ("false", "no", "n", "否", "", "-", "n/a", "na", "null")
+WORD_VALUES = {"true": 1, "yes": 1, "y": 1, "是": 1} | dict.fromkeys(_NO_WORDS, 0)
 # This separates the values of a multi-valued field in a table cell.
 SEPARATOR = "|"
 MAX_FIELDS = 200

@@ -50,8 +50,8 @@ def read(file: InputFile) -> Iterator[Record]:
 
     for block in chain(sample, blocks):
         if bad_line := next((line for line in block if not _is_valid(line[1], layout)), None):
-            line = quoted(" ".join(bad_line[1]))
-            cause = Message("expected a token and its tag, such as O or B-dish, not {line}", line=line)
+            shown = quoted(" ".join(bad_line[1]))
+            cause = Message("expected a token and its tag, such as O or B-dish, not {line}", line=shown)
             file.report_bad_row(bad_line[0], cause, " ".join(cells[0] for _, cells in block))
         else:
             words = [layout.word(cells) for _, cells in block]

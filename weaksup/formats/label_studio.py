@@ -57,8 +57,7 @@ def _from_json(task: dict[str, Any], file: InputFile) -> Record | None:
     for result in results:
         if "start" in as_dict(result.get("value", {})) and result.get("id") not in regions:
             raise WeaksupError("only spans made with Labels can be read, not {type}", type=quoted(result.get("type")))
-    values = [result.get("value") for result in labels]
-    return _record(task["data"], values, file)
+    return _record(task["data"], [result.get("value") for result in labels], file)
 
 
 def _annotation(task: dict[str, Any], report: FileReport) -> dict[str, Any] | None:

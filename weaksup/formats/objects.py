@@ -17,9 +17,8 @@ from weaksup.messages import Message
 from weaksup.spans import Record, checked_frequency, checked_spans, checked_text
 
 SAMPLED_VALUES = 200
-SPLITS = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(
-    ("dev", "val", "valid", "validation"), "dev"
-)
+_DEV_NAMES = ("dev", "val", "valid", "validation")
+SPLITS = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(_DEV_NAMES, "dev")
 _STARTS_AS_JSON = re.compile(r"""\s*(\{\s*["'}]|\[\s*[{\["])""")
 _IS_DOCUMENT = re.compile(r"""\s*(\{\s*[\r\n]|\[\s*(?!"([^"\\]|\\.)*"\s*,\s*\{))""")
 _decode, _encode = msgspec.json.Decoder().decode, msgspec.json.Encoder().encode

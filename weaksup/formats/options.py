@@ -9,7 +9,6 @@ from weaksup.params import Params, param
 
 ROLES = ("text", "type", "frequency")
 Offsets = Literal["code-points", "utf-16"]
-Empty = Literal["keep", "skip"]
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Options(Params):
         maximum=50_000,
     )
     offsets: Offsets | None = param(None, "How to count a doccano span that fits its text in both ways")
-    empty: Empty | None = param(None, "What to do with doccano's texts that have no span")
+    empty: Literal["keep", "skip"] | None = param(None, "What to do with doccano's texts that have no span")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -107,9 +107,8 @@ class Graph:
         options.add_external_initializers(list(self._weights), weights)
         # That fusion's kernel is not vectorised, and takes a third of an int8 run.
         slower = ["SkipLayerNormFusion"]
-        return onnxruntime.InferenceSession(
-            model.SerializeToString(), options, ["CPUExecutionProvider"], disabled_optimizers=slower
-        )
+        providers = ["CPUExecutionProvider"]
+        return onnxruntime.InferenceSession(model.SerializeToString(), options, providers, disabled_optimizers=slower)
 
 
 @cache

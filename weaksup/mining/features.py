@@ -1,17 +1,24 @@
-"""These features tell a name from any other frequent sequence. Each family of features yields its columns."""
+"""This module scores sequences by the features that tell a name. Each family of features yields its columns."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import sparse, special, stats
+from sklearn.ensemble import ExtraTreesClassifier
 
 from weaksup.mining.sequences import MAX_LENGTH, Sequences
 from weaksup.mining.words import BREAK, Words
+from weaksup.threads import core_count
 from weaksup.tokenized import FloatArray
 
 Columns = Iterator[np.ndarray]
 # Stop words are the corpus's most common words, so that no language needs a list.
 STOP_WORDS = 30
+ROUNDS = 20
+TREES_PER_ROUND = 8
+MAX_POSITIVES = 10_000
+NEGATIVES_PER_POSITIVE = 4
+MIN_POSITIVES = 10
 
 
 def feature_matrix(ngrams: Sequences, names: Sequence[str], is_known: np.ndarray) -> FloatArray:
@@ -19,6 +26,25 @@ def feature_matrix(ngrams: Sequences, names: Sequence[str], is_known: np.ndarray
     families = [frequency(ngrams), compactness(ngrams), informativeness(ngrams), completeness(ngrams)]
     families += name_overlap(ngrams, names, is_known), neighbour_overlap(ngrams, is_known)
     return np.stack([column.astype(np.float32) for family in families for column in family], axis=1)
+
+
+def ensemble_scores(features: FloatArray, is_known: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Score each row from 0 to 1 by positive examples only (Shang et al. 2018, AutoPhrase). Negatives are unknown
+    rows, so some are really names. Each round therefore samples anew, and does not vote on those that it trained on."""
+    known, unknown = np.flatnonzero(is_known), np.flatnonzero(~is_known)
+    sums, votes = np.zeros((2, len(features)))
+    for _ in range(ROUNDS):
+        positives = rng.permutation(known)[: min(MAX_POSITIVES, 2 * len(known) // 3)]
+        negatives = rng.permutation(unknown)[: min(NEGATIVES_PER_POSITIVE * len(positives), len(unknown) // 2)]
+        rows = np.concatenate([positives, negatives])
+        trees = ExtraTreesClassifier(
+            TREES_PER_ROUND, max_features=0.3, min_samples_leaf=2, n_jobs=core_count(), random_state=rng.integers(2**31)
+        ).fit(features[rows], is_known[rows])
+        is_held_out = np.ones(len(features), bool)
+        is_held_out[rows] = False
+        sums += is_held_out * trees.predict_proba(features)[:, -1]
+        votes += is_held_out
+    return np.asarray(sums / np.maximum(votes, 1))
 
 
 def unsupervised_scores(ngrams: Sequences) -> np.ndarray:

@@ -13,8 +13,7 @@ from weaksup.engine import Engine
 from weaksup.errors import WeaksupError
 from weaksup.messages import Message
 from weaksup.mining import MAX_CANDIDATES, Candidate, Usage, contexts
-from weaksup.mining.ensemble import MIN_POSITIVES, ensemble_scores
-from weaksup.mining.features import feature_matrix, unsupervised_scores
+from weaksup.mining.features import MIN_POSITIVES, ensemble_scores, feature_matrix, unsupervised_scores
 from weaksup.mining.sequences import NONE, Sequences
 from weaksup.spans import Entry
 from weaksup.tokens import fold

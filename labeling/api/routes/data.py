@@ -9,9 +9,8 @@ from django.http import FileResponse
 from django.shortcuts import get_object_or_404
 from ninja import File, Form, Path, Query, Router, Schema, Status, UploadedFile
 
-from labeling.api.params import form_schema, params_from
 from labeling.api.routes.jobs import JobOut, start_job
-from labeling.api.schemas import Cursor, Name, Page, Span, file_route, paginate, responses
+from labeling.api.schemas import Cursor, Name, Page, Span, file_route, form_schema, paginate, params_from, responses
 from labeling.api.tokens import MANAGER
 from labeling.corpus import selectors
 from labeling.corpus.models import Load, LoadKind, Split

@@ -7,8 +7,7 @@ from django.http import FileResponse, Http404
 from django.shortcuts import get_object_or_404
 from ninja import Path, Query, Router, Schema, Status
 
-from labeling.api.params import json_schema, params_from
-from labeling.api.schemas import Cursor, Page, file_route, paginate, responses
+from labeling.api.schemas import Cursor, Page, file_route, json_schema, paginate, params_from, responses
 from labeling.api.tokens import MANAGER
 from labeling.datasets.bad_rows import open_bad_rows
 from labeling.jobs import dispatch

@@ -5,9 +5,8 @@ from typing import Any, Literal
 from ninja import File, Form, Path, Query, Router, Schema, UploadedFile
 from pydantic import Field
 
-from labeling.api.params import form_schema, params_from
 from labeling.api.routes.jobs import JobOut, start_job
-from labeling.api.schemas import Absent, Cursor, Id, Name, Page, StrictInput, responses
+from labeling.api.schemas import Absent, Cursor, Id, Name, Page, StrictInput, form_schema, params_from, responses
 from labeling.api.tokens import MANAGER, REVIEWER
 from labeling.corpus import selectors
 from labeling.jobs.inputs import store_uploads
