@@ -92,9 +92,8 @@ def _field(parameter: Parameter) -> forms.Field:
     if parameter.type is bool:
         return forms.BooleanField()
     if parameter.type is int:
-        return forms.IntegerField(
-            min_value=parameter.minimum or 0, max_value=parameter.maximum, initial=parameter.default
-        )
+        low, high = parameter.minimum or 0, parameter.maximum
+        return forms.IntegerField(min_value=low, max_value=high, initial=parameter.default)
     if not parameter.choices:
         return forms.CharField(max_length=parameter.maximum or MAX_LENGTH)
     labels = parameter.choices if isinstance(parameter.choices, Mapping) else {}

@@ -40,9 +40,8 @@ class LoadSummary:
 
 
 def _format_counts(counted: Mapping[Message, int]) -> Message:
-    return join_with_commas(
-        Message("{count:,} {things}", count=count, things=name) for name, count in counted.items() if count
-    )
+    parts = (Message("{count:,} {things}", count=count, things=name) for name, count in counted.items() if count)
+    return join_with_commas(parts)
 
 
 def stage_entries(

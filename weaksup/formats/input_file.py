@@ -152,9 +152,9 @@ def input_files(path: Path, name: str, options: Options, report: FileReport) -> 
 def _openers(path: Path, name: str, stack: ExitStack) -> tuple[dict[str, Callable[[], IO[bytes]]], bool]:
     if path.is_dir():
         files = sorted(file for file in path.rglob("*") if file.is_file() and _is_data(file.relative_to(path)))
-        return {str(file): partial(file.open, "rb") for file in files}, False
+        return {str(file): _opener(file) for file in files}, False
     if path.suffix in (".ann", ".txt") and path.with_suffix(".ann").is_file():  # brat's pair
-        return {str(file): partial(file.open, "rb") for file in map(path.with_suffix, (".ann", ".txt"))}, False
+        return {str(file): _opener(file) for file in map(path.with_suffix, (".ann", ".txt"))}, False
     with path.open("rb") as file:
         magic = file.read(4)
     if magic.startswith(_GZIP):
@@ -171,7 +171,11 @@ def _openers(path: Path, name: str, stack: ExitStack) -> tuple[dict[str, Callabl
             regular = (member for member in members if member.filename and not member.is_dir())
             data_files = (member for member in regular if _is_data(PurePath(member.filename)))
             return {f"{name}/{member.filename}": partial(archive.open, member) for member in data_files}, False
-    return {name: partial(path.open, "rb")}, magic in (_ZIP, _OLD_EXCEL)
+    return {name: _opener(path)}, magic in (_ZIP, _OLD_EXCEL)
+
+
+def _opener(path: Path) -> Callable[[], IO[bytes]]:
+    return lambda: path.open("rb")
 
 
 def _is_data(member: PurePath) -> bool:

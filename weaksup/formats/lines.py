@@ -38,7 +38,6 @@ def read_queries(file: InputFile) -> Iterator[Record]:
 def write(records: Iterable[Record]) -> Iterator[str]:
     for record in records:
         if "\n" in record.text or "\r" in record.text:
-            raise WeaksupError(
-                "{text} holds a line break, which plain lines cannot; use jsonl or csv.", text=quoted(record.text)
-            )
+            text = quoted(record.text)
+            raise WeaksupError("{text} holds a line break, which plain lines cannot; use jsonl or csv.", text=text)
         yield record.text + "\n"

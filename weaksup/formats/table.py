@@ -98,9 +98,8 @@ def _read(
     heads = {name: list(islice(rows, SAMPLED_ROWS)) for name, rows in tables.items()}
     headers = {name: _header_index(head, required, file) for name, head in heads.items()}
     if len(tables) > 1 and set(headers.values()) == {None}:
-        raise WeaksupError(
-            "cannot tell which of its sheets {names} to read; name one (--sheet)", names=quoted([*tables])
-        )
+        names = quoted([*tables])
+        raise WeaksupError("cannot tell which of its sheets {names} to read; name one (--sheet)", names=names)
     for name, rows in tables.items():
         if len(tables) > 1 and headers[name] is None:
             file.report.note("The sheet {name} has no such header, and was left out.", name=quoted(name))
