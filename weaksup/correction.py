@@ -98,7 +98,7 @@ def _corrections(
         scored[row].append((log_ratio, span))
     for row, ratios in scored.items():
         prediction, whole = batch.predictions[row], _trimmed(text.texts[row], 0, len(text.texts[row]))
-        best = sorted(ratios, key=lambda pair: -_merit(*pair, whole, shares))[: 1 + MAX_RIVALS]
+        best = sorted(ratios, key=lambda pair: -_merit(pair[0], pair[1], whole, shares))[: 1 + MAX_RIVALS]
         chosen, *rivals = (
             *(Proposal(tuple(overlay(prediction, [span])), span.label, log_ratio) for log_ratio, span in best),
             *(Proposal((Span(*whole, label),), label, None) for label in sorted(types[row]) if label not in known),

@@ -1,16 +1,23 @@
-"""This module issues API tokens and authenticates requests by them."""
+"""This module issues API tokens, authenticates requests by them, and serves the page that lists and revokes them."""
 
-import hashlib
 import secrets
 from datetime import timedelta
 from typing import Any
 
+from django import forms
 from django.contrib.auth.models import User
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
 from ninja.security import HttpBearer
 
 from labeling.api.models import Token
-from labeling.projects.access import require_role
+from labeling.common.forms import clean_or_raise
+from labeling.common.translation import flash
+from labeling.projects.access import Request, require_role
+from labeling.projects.links import hash_token
 from labeling.projects.models import Role
 
 # The prefix lets people and secret scanners tell what a leaked token is for.
@@ -19,12 +26,8 @@ PREFIX = "weaksup_"
 
 def issue(user: User, name: str) -> str:
     secret = PREFIX + secrets.token_urlsafe(32)
-    user.api_tokens.create(name=name, hash=_hash(secret))
+    user.api_tokens.create(name=name, hash=hash_token(secret))
     return secret
-
-
-def _hash(secret: str) -> str:
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 class Bearer(HttpBearer):
@@ -35,7 +38,7 @@ class Bearer(HttpBearer):
         self.min_role = min_role
 
     def authenticate(self, request: Any, token: str) -> User | None:
-        api_token = Token.objects.select_related("user").filter(hash=_hash(token), user__is_active=True).first()
+        api_token = Token.objects.select_related("user").filter(hash=hash_token(token), user__is_active=True).first()
         if api_token is None:
             return None
         if not api_token.used_at or timezone.now() - api_token.used_at > timedelta(minutes=1):
@@ -47,3 +50,21 @@ class Bearer(HttpBearer):
 
 
 ANNOTATOR, REVIEWER, MANAGER = map(Bearer, Role)
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(max_length=100)
+
+
+@never_cache
+def token_list(request: Request) -> HttpResponse:
+    secret = issue(request.user, clean_or_raise(TokenForm(request.POST))["name"]) if request.method == "POST" else ""
+    return render(request, "api/tokens.html", {"tokens": request.user.api_tokens.all(), "secret": secret})
+
+
+@require_POST
+def revoke(request: Request, token_id: int) -> HttpResponse:
+    token = get_object_or_404(request.user.api_tokens, pk=token_id)
+    token.delete()
+    flash(request, "Revoked {name}.", name=token.name)
+    return redirect("tokens")

@@ -1,4 +1,4 @@
-"""These functions build forms and command options from a `Params` class. `api.params` builds the API's schemas."""
+"""These functions build forms and command options from a `Params` class. `api.schemas` does so for the API."""
 
 import os
 from argparse import ArgumentParser, BooleanOptionalAction
@@ -58,9 +58,8 @@ def add_arguments(parser: ArgumentParser, params_class: type[Params]) -> None:
             notes.append(f"One of {', '.join(parameter.choices)}.")
         if parameter.type is bool:
             name = f"no-{name}" if parameter.default else name
-            options = {
-                "action": {True: "store_false", False: "store_true", None: BooleanOptionalAction}[parameter.default]
-            }
+            actions = {True: "store_false", False: "store_true", None: BooleanOptionalAction}
+            options = {"action": actions[parameter.default]}
         elif parameter.type is int:
             options |= {"type": int, "metavar": "N"}
         elif parameter.type is Mapping:
@@ -93,9 +92,8 @@ def _field(parameter: Parameter) -> forms.Field:
     if parameter.type is bool:
         return forms.BooleanField()
     if parameter.type is int:
-        return forms.IntegerField(
-            min_value=parameter.minimum or 0, max_value=parameter.maximum, initial=parameter.default
-        )
+        low, high = parameter.minimum or 0, parameter.maximum
+        return forms.IntegerField(min_value=low, max_value=high, initial=parameter.default)
     if not parameter.choices:
         return forms.CharField(max_length=parameter.maximum or MAX_LENGTH)
     labels = parameter.choices if isinstance(parameter.choices, Mapping) else {}

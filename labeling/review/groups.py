@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from labeling.projects.types import ProjectTypes
-from labeling.review.models import NO_TYPE, Origin, Sample, SampleState
+from labeling.review.models import NO_TYPE, WITHOUT_MODEL, Origin, Sample, SampleState
 from weaksup.errors import WeaksupError
 from weaksup.tokens import fold
 
@@ -31,19 +31,17 @@ class SampleGroup:
             raise WeaksupError("The lowest ratio must be from 0 to 1, not {ratio:g}.", ratio=self.min_ratio)
 
     @property
-    def folded(self) -> str:
-        return fold(self.text)
+    def is_approvable(self) -> bool:
+        return self.state == SampleState.PENDING and self.origin not in WITHOUT_MODEL
 
     def samples(self, types: ProjectTypes) -> QuerySet[Sample]:
-        rows = types.project.samples.filter(_ratio_at_least(self.min_ratio), state=self.state, origin=self.origin)
+        rows = types.project.samples.filter(state=self.state, origin=self.origin)
+        if self.min_ratio:
+            rows = rows.filter(log_ratio__gte=math.log(self.min_ratio))
         if self.target_type is not None:
             rows = rows.filter(predicted_type=self.predicted_type or NO_TYPE, target_type=self.target_type)
         if self.type is not None:
             # Both databases serialise a span as "[0, 4, 7]", and SQLite cannot look inside JSON in any other way.
             endings = (Q(as_text__contains=f", {type_id}]") for type_id in types.ids_including_merged(self.type))
             rows = rows.alias(as_text=Cast("spans", TextField())).filter(reduce(or_, endings))
-        return rows.filter(folded__contains=self.folded) if self.text else rows
-
-
-def _ratio_at_least(low: float) -> Q:
-    return Q(log_ratio__gte=math.log(low)) if low else Q()
+        return rows.filter(folded__contains=fold(self.text)) if self.text else rows

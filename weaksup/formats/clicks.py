@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from weaksup.errors import WeaksupError, quoted
 from weaksup.formats import cells, objects, workbook
-from weaksup.formats.input_file import InputFile
+from weaksup.formats.input_file import InputFile, Item
 from weaksup.formats.options import Options
 from weaksup.formats.readers import Readers
 from weaksup.formats.report import FileReport
@@ -17,7 +17,6 @@ from weaksup.formats.roles import NUMBER, normalize_name, parse_frequency
 from weaksup.formats.table import ANY_DELIMITER, MAX_TITLE_ROWS
 from weaksup.spans import checked_label, checked_text
 
-Item = TypeVar("Item")
 Fields = Mapping[str, Sequence[str]]
 
 # For each role, the headings that can mean it, the likeliest first.
@@ -32,9 +31,8 @@ HEADINGS = {
 }  # fmt: skip
 # These may hold the document itself, as its title or as an object of its fields.
 DOCUMENT_KEYS = ("document", "doc", "product", "item", "fields")
-WORD_VALUES = {"true": 1, "yes": 1, "y": 1, "是": 1} | dict.fromkeys(
-    ("false", "no", "n", "否", "", "-", "n/a", "na", "null"), 0
-)
+_NO_WORDS = ("false", "no", "n", "否", "", "-", "n/a", "na", "null")
+WORD_VALUES = {"true": 1, "yes": 1, "y": 1, "是": 1} | dict.fromkeys(_NO_WORDS, 0)
 # This separates the values of a multi-valued field in a table cell.
 SEPARATOR = "|"
 MAX_FIELDS = 200
@@ -87,9 +85,8 @@ def read_documents(path: str | Path, *, name: str | None = None) -> dict[str, Fi
     documents: dict[str, dict[str, Sequence[str]]] = {}
     for document, fields in _readers(("document",), parse).stream(path, name=name):
         merged = documents.setdefault(document, {})  # a document may have a row for each of its tags
-        merged.update(
-            {field: tuple(dict.fromkeys([*merged.get(field, ()), *values])) for field, values in fields.items()}
-        )
+        for field, values in fields.items():
+            merged[field] = tuple(dict.fromkeys([*merged.get(field, ()), *values]))
     return dict(documents)
 
 
@@ -111,11 +108,7 @@ def _readers(required: Sequence[str], parse: Callable[..., Item | None]) -> Read
             yield from file.parse_each(_rows_as_dicts(rows, required), partial(parse_row, file))
 
     return Readers(
-        {
-            "jsonl": lambda file: objects.read(file, partial(parse_row, file)),
-            "csv": read_table,
-            "xlsx": read_table,
-        },
+        {"jsonl": lambda file: objects.read(file, partial(parse_row, file)), "csv": read_table, "xlsx": read_table},
         lambda file: "jsonl" if objects.looks_like_json(file) else "csv",
     )
 
@@ -173,8 +166,7 @@ def _parse_count(row: Mapping[str, Any], column: str, file: InputFile) -> float:
     if text in WORD_VALUES:
         return WORD_VALUES[text]
     is_grouped = re.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", text) and isinstance(row[column], str)
-    if re.fullmatch(r"[0-9]{1,15}([.,][0-9]+)?(e-[0-9]{1,2})?", text) and (
-        normalize_name(column) in RATINGS or not is_grouped
-    ):
+    is_decimal = re.fullmatch(r"[0-9]{1,15}([.,][0-9]+)?(e-[0-9]{1,2})?", text)
+    if is_decimal and (normalize_name(column) in RATINGS or not is_grouped):
         return float(text.replace(",", "."))
     return parse_frequency(text, file.report)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import chain
+from itertools import accumulate, chain
 from pathlib import Path, PurePath
 from typing import IO, Any, TypeVar
 
@@ -130,19 +130,14 @@ def is_uncompressed(file: IO[bytes]) -> bool:
 
 def check_size(name: str, size: int) -> None:
     if size > MAX_FILE_BYTES:
-        raise WeaksupError(
-            "{name} is larger than {limit:,} MB; split it and load the parts.", name=name, limit=MAX_FILE_BYTES // 10**6
-        )
+        limit = MAX_FILE_BYTES // 10**6
+        raise WeaksupError("{name} is larger than {limit:,} MB; split it and load the parts.", name=name, limit=limit)
 
 
 def check_unpacked_size(sizes: Iterable[int]) -> None:
-    total = 0
-    for size in sizes:
-        total += size
-        if total > MAX_UNPACKED_BYTES:
-            raise WeaksupError(
-                "it unpacks to more than {limit:,} MB; split it and load the parts", limit=MAX_UNPACKED_BYTES // 10**6
-            )
+    if any(total > MAX_UNPACKED_BYTES for total in accumulate(sizes)):
+        limit = MAX_UNPACKED_BYTES // 10**6
+        raise WeaksupError("it unpacks to more than {limit:,} MB; split it and load the parts", limit=limit)
 
 
 @contextmanager

@@ -57,8 +57,7 @@ def _from_json(task: dict[str, Any], file: InputFile) -> Record | None:
     for result in results:
         if "start" in as_dict(result.get("value", {})) and result.get("id") not in regions:
             raise WeaksupError("only spans made with Labels can be read, not {type}", type=quoted(result.get("type")))
-    values = [result.get("value") for result in labels]
-    return _record(task["data"], values, file)
+    return _record(task["data"], [result.get("value") for result in labels], file)
 
 
 def _annotation(task: dict[str, Any], report: FileReport) -> dict[str, Any] | None:
@@ -104,11 +103,8 @@ def _spans(text: str, value: Any) -> list[tuple]:
         ranges = filter(None, [from_utf16(text, start, end), (start, end)])
         matching = next((pair for pair in ranges if _no_spaces(text[slice(*pair)]) == _no_spaces(covered)), None)
         if matching is None:
-            raise WeaksupError(
-                "the span says {said}, but its offsets cover {covered}",
-                said=quoted(covered),
-                covered=quoted(text[start:end]),
-            )
+            said, actual = quoted(covered), quoted(text[start:end])
+            raise WeaksupError("the span says {said}, but its offsets cover {covered}", said=said, covered=actual)
         start, end = matching
     return [(start, end, label) for label in as_list(fields["labels"], "labels")]
 

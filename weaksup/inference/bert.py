@@ -31,7 +31,8 @@ def _distance_buckets() -> IntArray:
     """Return MPNet's bucket for each two positions: 16 for each direction, exact up to 8 and then logarithmic."""
     distances = np.arange(MAX_WINDOW)[:, None] - np.arange(MAX_WINDOW)
     far = 8 + (np.log(np.maximum(abs(distances), 8) / 8) / np.log(16) * 8 + 1e-6).astype(np.int64)
-    return 16 * (distances < 0) + np.where(abs(distances) < 8, abs(distances), np.minimum(far, 15))
+    buckets: IntArray = 16 * (distances < 0) + np.where(abs(distances) < 8, abs(distances), np.minimum(far, 15))
+    return buckets
 
 
 class OnnxBert(OnnxEngine):

@@ -59,7 +59,7 @@ class Augmenter:
             self._rng.randrange(1, len(word) - 1),
             self._rng.choice(string.ascii_lowercase if word.isascii() else word),
         )
-        here, following = word[at : at + 2]
+        here, following = word[at], word[at + 1]
         return (
             word[:at]
             + self._rng.choice([following, letter + following, letter + here + following, following + here])
