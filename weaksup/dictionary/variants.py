@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from weaksup.tokenized import Tokenized, split_at
+from weaksup.tokens import CJK_CHARACTER
 
 # Shorter words are one letter away from too many others.
 MIN_TYPO_LENGTH = 4
@@ -39,7 +40,7 @@ def _respellings(words: Sequence[str]) -> Iterator[str]:
         yield " ".join(plain)
         for conjunction in ("and", "&"):
             yield " ".join(conjunction if word in ("&", "+", "and") else word for word in words)
-    if 1 < len(plain) <= 3:
+    if 1 < len(plain) <= 3 and not CJK_CHARACTER.match(plain[0]):  # CJK matches ignore spaces already
         yield "".join(plain)
 
 
