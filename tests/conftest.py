@@ -33,7 +33,7 @@ def seed_folder(encoder, tmp_path_factory):
     from weaksup.training.recipes import train_seed
     from weaksup.training.trainer import Trainer
 
-    trainer, material = Trainer(), Material(toy.gold())
+    trainer, material = Trainer(dev=toy.gold()), Material(toy.gold())
     tagger = tagger_class("transformer").create(material.labels, encoder=encoder)
     train_seed(tagger, material, trainer)
     folder = tmp_path_factory.mktemp("seed-model")

@@ -6,7 +6,9 @@ from labeling.corpus import selectors
 from labeling.datasets.entries import delete_entry, save_entry
 from labeling.datasets.loads import undo_load
 from labeling.projects.models import Role
+from labeling.projects.types import ProjectTypes
 from labeling.proposals.tasks import correct
+from labeling.proposals.whole_shares import whole_shares
 from labeling.review.bulk import approve_group
 from labeling.review.groups import SampleGroup
 from tests import toy
@@ -26,7 +28,8 @@ def test_each_misread_entry_outside_the_unseen_slice_makes_one_sample(seeded, we
     for sample in samples:
         assert (sample["state"], sample["model"]) == ("pending", 1)
         assert sample["prediction"] != sample["spans"]
-        assert all(0 < rival["ratio"] <= sample["ratio"] <= 1 for rival in sample["rivals"])
+        assert [(span["start"], span["end"]) for span in sample["spans"]] == [(0, len(sample["text"]))]
+        assert all(0 < correction["ratio"] <= 1 for correction in [sample, *sample["rivals"]])
 
 
 def test_a_limit_takes_the_most_frequent_of_each_type_and_the_next_run_goes_on(seeded, load, weaksup, export):
@@ -44,9 +47,24 @@ def test_an_unchanged_model_reads_only_new_entries(corrected, load, weaksup):
     assert "read 1 entries" in weaksup("correct", "shop")
 
 
-def test_a_text_with_several_types_agrees_if_one_of_them_is_read(corrected, load, weaksup):
-    load("dictionary", f"text,type\n{ELIGIBLE[0].upper()},dish\n")
+def test_a_types_entries_are_corrected_in_part_once_the_gold_shows_that_they_have_parts(seeded, load, weaksup, export):
+    queries = [f"[{dish}|merchant] [{place}|place]" for dish in toy.DISHES for place in toy.PLACES]
+    load("train", toy.jsonl(queries + [f"at {query}" for query in queries]))
     weaksup("correct", "shop")
+    assert {len(sample["spans"]) for sample in export("samples") if sample["text"] in toy.MISREAD} == {2}
+
+
+def test_decisions_show_that_entries_have_parts_and_bulk_approvals_show_nothing(corrected, member):
+    types, annotator = ProjectTypes(corrected), member(Role.ANNOTATOR)
+    for text in ELIGIBLE[:15]:
+        decide(annotator, corrected.samples.get(text=text), spans=[(0, text.index(" "), "merchant")])
+    approve_group(corrected, SampleGroup())
+    assert whole_shares(types)[str(types.ids["merchant"])] == pytest.approx(9.9 / 25)
+
+
+def test_a_text_with_several_types_agrees_if_one_of_them_is_predicted(corrected, load, weaksup):
+    load("dictionary", f"text,type\n{ELIGIBLE[0].upper()},dish\n")
+    weaksup("correct", "shop", "--strategy", "partial")
     assert [sample.state for sample in corrected.samples.filter(text=ELIGIBLE[0])] == ["retired"]
 
 

@@ -90,6 +90,7 @@ def test_int8_that_reads_differently_is_not_used(folder, monkeypatch):
 
 
 def test_the_expected_loss_is_that_of_the_spans_given_up(tagger):
+    tagger.calibration = None
     [exact] = tagger.tag_batches(QUERIES[:10])
     [other] = tagger.tag_batches(QUERIES[:10])
     assert expected_f1_loss([exact], [other]) == 0

@@ -63,7 +63,8 @@ class OnnxBert(OnnxEngine):
         self._word_table, table = (
             weights(f"encoder.embeddings.{kind}_embeddings.weight") for kind in ("word", "position")
         )
-        self._pos_table = table[config["pad_token_id"] + 1 if config["model_type"] in _ROBERTAS else 0 :]
+        padding = 1 if is_mpnet else config["pad_token_id"]  # MPNet's is fixed, whatever its configuration says
+        self._pos_table = table[padding + 1 if config["model_type"] in _ROBERTAS else 0 :]
         self._attention_bias, bias = None, []
         if is_mpnet:  # it has no segments, and adds a bias for each distance to its attention
             self._attention_bias = weights("encoder.encoder.relative_attention_bias.weight").T[
