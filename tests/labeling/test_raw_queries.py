@@ -137,7 +137,7 @@ def test_error_analysis_finds_wrong_entries_to_retype_and_dev_labels_to_send_bac
     seeded, load, weaksup, member, add_version, monkeypatch
 ):
     monkeypatch.setattr(error_analysis, "MIN_SUSPECT_CONFIDENCE", 0)
-    load("dev", toy.jsonl(["[sushi|merchant] near [soho|place]"]))
+    load("dev", toy.jsonl(["[sushi|merchant] near [soho|place] now"]))
     load("test", toy.jsonl(["[tacos|merchant] near [soho|place]"]))
     load("dictionary", "text,type\nharlem,dish\n")
     add_version()
@@ -152,7 +152,7 @@ def test_error_analysis_finds_wrong_entries_to_retype_and_dev_labels_to_send_bac
         return reviewer.get(reverse("suspects", args=[seeded.pk, 2])).context["rows"]
 
     [(entry, type_id, _)], listed = analysis()["entries"], {query.text: query.pk for query in suspects()}
-    assert ("sushi near soho" in listed, "tacos near soho" in listed, entry.text) == (True, False, "harlem")
+    assert ("sushi near soho now" in listed, "tacos near soho" in listed, entry.text) == (True, False, "harlem")
     assert analysis()["difference"] == {"f1": 0, "low": 0, "high": 0}
     reviewer.post(reverse("send-suspects", args=[seeded.pk]), {"queries": list(listed.values())})
     reviewer.post(reverse("entry", args=[seeded.pk, entry.pk]), {"retype": type_id})
