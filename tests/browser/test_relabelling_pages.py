@@ -33,7 +33,7 @@ def test_old_gold_takes_a_new_types_matches_by_key(project, load, visit):
 def test_a_suspect_is_sent_labelled_again_and_settled(seeded, load, weaksup, visit, monkeypatch):
     monkeypatch.setattr(error_analysis, "MIN_SUSPECT_CONFIDENCE", 0)
     selectors.queries(seeded, "dev").delete()
-    load("dev", toy.jsonl(["[sushi|merchant] near [soho|place]"]))
+    load("dev", toy.jsonl(["[sushi|merchant] near [soho|place] now"]))
     weaksup("evaluate", "shop")
     page = visit("models/1/", Role.REVIEWER)
     click(page, "Send them to be labelled again")
