@@ -164,6 +164,7 @@ def test_format_1_keeps_its_groups_stages_decisions_and_tallies_and_its_failed_l
     assert stored("group", "review_audit") == stored("group", "review_bulkapproval") == [new_group]
     assert sql("SELECT id, current_decision_id FROM review_sample ORDER BY id") == old_decisions
     assert tallies("predicted_type, target_type") == old_tallies
+    assert sql("SELECT count(*) FROM sqlite_stat1 WHERE idx = 'sample_pattern'") == [(1,)]
     names = [
         ["Seed model", {}],
         ["With the dictionary, before any training", {}],

@@ -1,6 +1,14 @@
+from typing import Any
+
 import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
+
+
+def refresh_statistics(apps: Any, editor: Any) -> None:
+    """A rebuilt index has no statistics, and the planner would then choose it for queries that it does not suit."""
+    if apps.get_model("review", "Sample").objects.exists():
+        editor.execute("ANALYZE review_sample")
 
 
 class Migration(migrations.Migration):
@@ -55,4 +63,5 @@ class Migration(migrations.Migration):
             name='type',
             field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='projects.entitytype'),
         ),
+        migrations.RunPython(refresh_statistics, migrations.RunPython.noop),
     ]
