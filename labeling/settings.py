@@ -21,6 +21,9 @@ gc.set_threshold(50_000)
 WEAKSUP_HOME = data_folder()
 WEAKSUP_URL = os.environ.get("WEAKSUP_URL", "").rstrip("/")
 WEAKSUP_PREDICTOR_URL = os.environ.get("WEAKSUP_PREDICTOR_URL", "")
+WEAKSUP_LLM_URL, WEAKSUP_LLM_MODEL, WEAKSUP_LLM_KEY = (
+    os.environ.get(f"WEAKSUP_LLM_{name}", "").strip() for name in ("URL", "MODEL", "KEY")
+)
 SECRET_KEY = os.environ.get("WEAKSUP_SECRET_KEY") or secret_key(WEAKSUP_HOME)
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]

@@ -52,6 +52,12 @@ def id_in(ids: Iterable[int]) -> models.Q:
     return models.Q(pk__in=sql_list(ids))
 
 
+def delete_in_batches(rows: models.QuerySet) -> None:
+    """Delete in short transactions, so that other writers are not blocked."""
+    while ids := list(rows.order_by().values_list("pk", flat=True)[:BATCH_ROWS]):
+        rows.model._default_manager.filter(id_in(ids)).delete()
+
+
 def insert_rows(model: type[models.Model], rows: Sequence[dict[str, Any]], **shared: Any) -> None:
     """Insert plain values, several times as fast as `bulk_create`. Fields that no row names get their default."""
     if not rows:

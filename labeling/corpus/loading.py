@@ -6,11 +6,21 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from labeling.common.database import BATCH_ROWS, batched, insert_rows, refresh_statistics
 from labeling.corpus import selectors
-from labeling.corpus.models import GOLD_SPLITS, DictionaryEntry, Load, LoadKind, Split, splits_of, text_fields
+from labeling.corpus.models import (
+    GOLD_SPLITS,
+    DictionaryEntry,
+    Load,
+    LoadKind,
+    Proposal,
+    Query,
+    Split,
+    splits_of,
+    text_fields,
+)
 from labeling.corpus.parsed_file import ParsedFile
 from labeling.jobs.run import Run
 from labeling.projects.types import ProjectTypes, create_types, near_duplicates
@@ -165,6 +175,27 @@ def stage_queries(run: Run, load: Load, contents: ParsedFile) -> LoadSummary:
         return [fields | {"split": raw, "frequency": frequency}], [old["id"] for old in known]
 
     _stage_rows(run, load, contents, selectors.queries(load.project, Split.RAW), merge)
+    return summary
+
+
+def stage_proposals(run: Run, load: Load, contents: ParsedFile, *, rename: Mapping[str, str]) -> LoadSummary:
+    """Stage the proposals of the load's source. They replace those that it had made for the same texts."""
+    ids, summary = _type_ids(load, contents, rename)
+
+    def merge(fields: Row, file_rows: list[list[Any]], known: Sequence[Row]) -> tuple[list[Row], list[int]]:
+        spans, frequency, _ = file_rows[-1]
+        stored = [[start, end, ids[label]] for start, end, label in spans]
+        outcome = NEW if not known else ALREADY_THERE if known[-1]["spans"] == stored else UPDATED
+        summary.outcomes.update({outcome: 1, REPEATED: len(file_rows) - 1})
+        row = fields | {"source_id": load.source_id, "spans": stored, "frequency": frequency}
+        return ([], []) if outcome == ALREADY_THERE else ([row], [old["id"] for old in known])
+
+    _stage_rows(run, load, contents, Proposal.objects.visible(load.project).filter(source=load.source), merge)
+    queries = Query.objects.visible(load.project).filter(key=OuterRef("key"))
+    if strangers := Proposal.objects.filter(~Exists(queries), load=load).count():
+        summary.notes.append(
+            Message("Texts that are no queries here, and so teach but are not reviewed: {count:,}.", count=strangers)
+        )
     return summary
 
 

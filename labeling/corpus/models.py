@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from labeling.common.translation import MessageField
 from labeling.jobs.models import Job
 from labeling.projects.models import EntityType, Project
+from weaksup.sources import BUILT_IN
 from weaksup.splits import folded_key
 from weaksup.tokens import fold
 
@@ -28,6 +29,7 @@ class LoadKind(models.TextChoices):
     TEST = "test", _("Labelled queries for test")
     DICTIONARY = "dictionary", _("Dictionary entries")
     QUERIES = "queries", _("Raw queries")
+    PROPOSALS = "proposals", _("Another tool’s labels, as proposals")
 
 
 GOLD_SPLITS = (Split.TRAIN, Split.DEV, Split.TEST)
@@ -36,6 +38,25 @@ GOLD_KINDS = (LoadKind.GOLD, LoadKind.TRAIN, LoadKind.DEV, LoadKind.TEST)
 
 def splits_of(kind: str) -> tuple[str, ...]:
     return GOLD_SPLITS if kind == LoadKind.GOLD else (Split.RAW,) if kind == LoadKind.QUERIES else (kind,)
+
+
+class LabelSource(models.Model):
+    """A label source proposes spans under its name: the model, the dictionary, the rules, an LLM or a file."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="sources", db_index=False)
+    name = models.CharField(max_length=200)
+    is_enabled = models.BooleanField(default=True)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_source_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.name in BUILT_IN
 
 
 class Load(models.Model):
@@ -52,6 +73,7 @@ class Load(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="loads")
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
     kind = models.CharField(max_length=10, choices=LoadKind)
+    source = models.ForeignKey(LabelSource, models.CASCADE, null=True, related_name="loads")
     file_name = models.TextField()
     checksum = models.CharField(max_length=64, blank=True)
     state = models.CharField(max_length=10, choices=State, default=State.STAGING)
@@ -70,13 +92,15 @@ class Load(models.Model):
         return self.file_name
 
     @property
-    def rows(self) -> "type[Query] | type[DictionaryEntry]":
+    def rows(self) -> "type[Query] | type[DictionaryEntry] | type[Proposal]":
+        if self.kind == LoadKind.PROPOSALS:
+            return Proposal
         return DictionaryEntry if self.kind == LoadKind.DICTIONARY else Query
 
     @property
-    def family(self) -> str:
+    def family(self) -> tuple[str, int | None]:
         """Return the load's family. Loads of one family can replace each other's rows."""
-        return LoadKind.GOLD if self.kind in GOLD_KINDS else self.kind
+        return LoadKind.GOLD if self.kind in GOLD_KINDS else self.kind, self.source_id
 
 
 def hidden_loads(project: Project) -> RawSQL:
@@ -171,6 +195,15 @@ class DictionaryEntry(LoadedRow):
     def attribute_pairs(self) -> list[tuple[str, object]]:
         """Return the attributes as pairs, since in a template an attribute named "items" would hide `dict.items`."""
         return list(self.attributes.items())
+
+
+class Proposal(LoadedRow):
+    """A proposal is one source's spans for a text. It is never gold."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
+    source = models.ForeignKey(LabelSource, models.CASCADE, related_name="proposals")
+    spans = models.JSONField(null=True, help_text="Empty if an LLM's answer could not be aligned to the text.")
+    prompt = models.CharField(max_length=16, blank=True, help_text="A digest of the prompt that an LLM answered.")
 
 
 class LoadedTally(models.Model):

@@ -13,7 +13,7 @@ from labeling.common.database import batched
 from labeling.corpus.models import LoadKind
 from labeling.projects.types import MAX_TYPES
 from weaksup.errors import WeaksupError, quoted
-from weaksup.formats.readers import ENTRIES, GOLD, QUERIES, Readers
+from weaksup.formats.readers import ENTRIES, GOLD, PROPOSALS, QUERIES, Readers
 from weaksup.spans import Entry, Record
 from weaksup.splits import folded_key
 
@@ -23,7 +23,12 @@ _encode, _decode = msgspec.json.Encoder().encode, msgspec.json.Decoder().decode
 
 
 def readers_for(kind: str) -> Readers[Any]:
-    return ENTRIES if kind == LoadKind.DICTIONARY else QUERIES if kind == LoadKind.QUERIES else GOLD
+    readers: dict[str, Readers[Any]] = {
+        LoadKind.DICTIONARY: ENTRIES,
+        LoadKind.QUERIES: QUERIES,
+        LoadKind.PROPOSALS: PROPOSALS,
+    }
+    return readers.get(kind, GOLD)
 
 
 @dataclass

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple, TypeVar
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, TextField, Value
+from django.db.models.functions import Replace, StrIndex
 
 from labeling.corpus.models import GOLD_SPLITS, DictionaryEntry, Query, Split
 from labeling.projects.models import Project
@@ -13,6 +14,7 @@ from weaksup.dictionary.matching import Dictionary
 from weaksup.dictionary.rules import Rule
 from weaksup.spans import Entry, Record
 from weaksup.splits import UNSEEN_KEY_LIMIT
+from weaksup.tokens import fold
 
 
 class EntryRow(NamedTuple):
@@ -52,9 +54,16 @@ def unlabelled_queries(project: Project) -> QuerySet[Query]:
     return queries(project, Split.RAW).exclude(key__in=queries(project, *GOLD_SPLITS).order_by().values("key"))
 
 
-def dictionary(project: Project, label_of: Callable[[int], str] = str) -> Dictionary:
-    """Build a matcher from the current entries and rules. `label_of` gives the label for each type id."""
-    rows = entries(project).values_list("text", "type_id", "frequency").iterator()
+def dictionary(project: Project, label_of: Callable[[int], str] = str, *, within: str | None = None) -> Dictionary:
+    """Build a matcher from the current entries and rules. `label_of` gives the label for each type id.
+
+    With `within`, it holds only the entries that can match in that text, and is quick to build.
+    """
+    wanted = entries(project)
+    if within is not None:
+        place = StrIndex(Value(fold(within).replace(" ", "")), Replace("folded", Value(" "), output_field=TextField()))
+        wanted = wanted.alias(place=place).filter(place__gt=0)
+    rows = wanted.values_list("text", "type_id", "frequency").iterator()
     label_of = cache(label_of)
     rules = [Rule(rule.pattern, label_of(rule.type_id)) for rule in project.rules.all()]
     return Dictionary((Entry(text, label_of(type_id), frequency) for text, type_id, frequency in rows), rules)

@@ -74,7 +74,8 @@ class ProjectStatus:
 
     @property
     def can_learn(self) -> bool:
-        return bool(self.training_counts.gold or (self.entries and self.training_counts.raw))
+        counts = self.training_counts
+        return bool(counts.gold or counts.proposals or (self.entries and counts.raw))
 
     @property
     def possible(self) -> dict[str, bool]:
@@ -90,7 +91,7 @@ class ProjectStatus:
     def next_step(self) -> str:
         if not self.can_learn and not self.starts_without_labels:
             return "gold"
-        if not self.entries:
+        if not self.entries and not self.training_counts.proposals:
             return "dictionary"
         if not self.can_learn:
             return "log"
@@ -101,7 +102,12 @@ class ProjectStatus:
         new_approvals = (
             self.training_counts.approved + self.training_counts.gold - trained.get("approved", 0) - trained["gold"]
         )
-        if "finetune" in self.jobs or new_approvals >= (ENOUGH_APPROVALS if self.samples["pending"] else 1):
+        has_new_source = self.training_counts.proposals and not trained.get("proposed")
+        if (
+            "finetune" in self.jobs
+            or has_new_source
+            or new_approvals >= (ENOUGH_APPROVALS if self.samples["pending"] else 1)
+        ):
             return "finetune"
         if (self.uncorrected_entries or self.has_unlabelled_queries) and not self.samples["pending"]:
             return "correct"

@@ -7,7 +7,7 @@ from typing import IO, Any
 from django.db.models import Q
 
 from labeling.common.database import batched
-from labeling.corpus import selectors
+from labeling.corpus import selectors, sources
 from labeling.corpus.models import LoadKind, splits_of
 from labeling.mining import candidates
 from labeling.projects.models import Project
@@ -34,6 +34,8 @@ def export_chunks(project: Project, kind: str, format: str, report: FileReport) 
     writer = writer_for(kind, format)
     if (kind, format) == (SAMPLES, "jsonl"):
         chunks: Iterable[Any] = write_objects(samples.as_objects(project))
+    elif kind == LoadKind.PROPOSALS:
+        chunks = write_objects(sources.as_objects(project))
     else:
         chunks = writer.write(_items(project, kind, format), report)
     return iter(chunks) if writer.is_binary else ("".join(lines).encode() for lines in batched(chunks))

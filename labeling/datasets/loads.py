@@ -7,6 +7,7 @@ from labeling.corpus import selectors, staging
 from labeling.corpus.models import DictionaryEntry, Load, LoadKind
 from labeling.datasets.entries import reopen
 from labeling.datasets.types import drop_unused_types
+from labeling.proposals.tasks.rank import start_ranking
 from labeling.review import relabelling
 from labeling.review.models import Origin
 from labeling.review.samples import retire, retire_stale_queries
@@ -18,6 +19,8 @@ def undo_load(load: Load) -> None:
         if load.kind == LoadKind.DICTIONARY:
             _reopen_after_undo(load)
             relabelling.withdraw_offers(load.project)
+        elif load.kind == LoadKind.PROPOSALS:
+            start_ranking(load.project)
         else:
             retire_stale_queries(load.project)
     staging.clear_rows(load)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from django.db.models import Q
 
-from labeling.corpus import editing, staging
+from labeling.corpus import editing, sources, staging
 from labeling.corpus.models import DictionaryEntry, Query, Split
 from labeling.jobs.models import JobState
 from labeling.projects.models import EntityType, Project
@@ -41,7 +41,7 @@ def _is_busy(project: Project) -> bool:
 def delete_type(entity_type: EntityType) -> None:
     if not drop_unused_types(entity_type.project, [entity_type.pk]):
         raise WeaksupError(
-            "{type} cannot be deleted: labels, entries, rules, samples, a model or a running job use it.",
+            "{type} cannot be deleted: labels, entries, rules, samples, proposals, a model or a running job use it.",
             type=entity_type,
         )
 
@@ -59,6 +59,8 @@ def drop_unused_types(project: Project, type_ids: Iterable[int]) -> int:
         for spans in Query.objects.filter(project=project).exclude(split=Split.RAW).values_list("spans", flat=True):
             unused -= {type_id for _, _, type_id in spans}
         if unused:
+            for spans in sources.outside_proposals(project).values_list("spans", flat=True).iterator():
+                unused -= {type_id for _, _, type_id in spans or ()}
             rows = project.samples.values_list("proposal", "old_spans", "decisions__spans", "rivals")
             for *labellings, rivals in rows.iterator():
                 labellings += [spans for spans, _ in rivals]

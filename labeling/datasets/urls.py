@@ -13,5 +13,6 @@ urlpatterns = [
     path("review/<int:sample_id>/entries/", edits.fix, name="fix-entry"),
     path("types/merge/", edits.merge, name="merge-types"),
     path("types/<int:type_id>/delete/", edits.remove_type, name="delete-type"),
+    path("sources/<int:source_id>/", edits.change_source, name="change-source"),
     path("delete/", edits.remove_project, name="delete-project"),
 ]

@@ -56,7 +56,7 @@ class WeaksupCommand(BaseCommand):
 
     @contextmanager
     def running(self, spec: JobSpec) -> Iterator[Run]:
-        with _ProgressBar() as bar, in_foreground(spec, bar.show) as run:
+        with _ProgressBar() as bar, in_foreground(spec, bar) as run:
             yield run
 
     def perform(self, spec: JobSpec) -> str:
@@ -122,6 +122,9 @@ class _ProgressBar(tqdm):
         # A log file keeps every redraw, so redraw rarely there.
         interval = 0.1 if sys.stderr.isatty() else 10
         super().__init__(leave=False, bar_format="{desc}", mininterval=interval, miniters=0, delay=0.3)
+
+    def say(self, line: str) -> None:
+        self.write(line, file=sys.stderr)
 
     def show(self, job: Job) -> None:
         line = job.stage

@@ -6,7 +6,7 @@ Every change of state is a conditional update, so racing processes agree on one 
 import logging
 import secrets
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
@@ -18,7 +18,7 @@ from django.utils import timezone
 
 from labeling.jobs.kinds import QUEUES, JobSpec, all_kinds
 from labeling.jobs.models import UNFINISHED, Job, JobState, Worker, end_jobs, live_workers
-from labeling.jobs.run import Run
+from labeling.jobs.run import Listener, Run
 from weaksup.errors import WeaksupError
 from weaksup.messages import Message
 
@@ -148,10 +148,10 @@ def require_idle(jobs: QuerySet) -> None:
 
 
 @contextmanager
-def in_foreground(spec: JobSpec, on_progress: Callable[[Job], None] = lambda job: None) -> Iterator[Run]:
+def in_foreground(spec: JobSpec, listener: Listener | None = None) -> Iterator[Run]:
     """Create a job that this process runs itself. It shows on the Jobs page like any other."""
     job = create(spec, foreground=True, attempts=1, **_running_fields(secrets.token_hex(16)))
-    run = Run(job, on_progress=on_progress)
+    run = Run(job, listener=listener)
     previous_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with run.supervised():

@@ -7,10 +7,10 @@ import shutil
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, OperationalError, connection
@@ -31,12 +31,20 @@ class Stopped(Exception):
     """The job was cancelled, or another attempt has taken it over."""
 
 
+class Listener(Protocol):
+    """A listener shows a job to the person who runs it as a command."""
+
+    def show(self, job: Job) -> None: ...
+
+    def say(self, line: str) -> None: ...
+
+
 class Run:
-    def __init__(self, job: Job, *, on_progress: Callable[[Job], None] = lambda job: None) -> None:
+    def __init__(self, job: Job, *, listener: Listener | None = None) -> None:
         self.job = job
         self.project = job.project
         self.params = job.params
-        self._on_progress = on_progress
+        self._listener = listener
         self._reported_at = 0.0
         self._rate_baseline = (time.monotonic(), 0)
 
@@ -69,7 +77,8 @@ class Run:
         if is_new_stage or done == total or now - self._reported_at > SECONDS_BETWEEN_REPORTS:
             self._reported_at = now
             self.update_or_stop(stage=stage, done=done, total=total, unit=unit, rate=job.rate, losses=job.losses)
-            self._on_progress(job)
+            if self._listener is not None:
+                self._listener.show(job)
 
     def update_or_stop(self, **fields: Any) -> None:
         """Update the job, or raise `Stopped` if this attempt lost it. In a transaction, it stays ours until commit."""
@@ -78,6 +87,12 @@ class Run:
 
     def log(self, line: str) -> None:
         self._row.update(log=Concat(F("log"), Value(f"{timezone.now():%H:%M:%S}  {line}\n")))
+
+    def announce(self, line: str) -> None:
+        """Log a line, and print it too if a command runs the job."""
+        self.log(line)
+        if self._listener is not None:
+            self._listener.say(line)
 
     def finish(self, summary: str, *page: str | int) -> None:
         """Mark the job as done. Call this in the transaction that stores the result, so that both happen or neither.

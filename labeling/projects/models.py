@@ -77,6 +77,7 @@ class EntityType(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="types")
     name = models.CharField(max_length=MAX_LABEL_LENGTH)
     colour = models.CharField(max_length=10, choices=COLOURS)
+    description = models.TextField(blank=True, default="", help_text="What it means, for an LLM's prompt.")
     staged = models.BooleanField(default=False, help_text="Brought by a load that is not yet visible.")
     merged_into = models.ForeignKey(
         "self", models.CASCADE, null=True, related_name="+", help_text="What samples and models mean by this id now."

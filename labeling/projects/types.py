@@ -11,6 +11,7 @@ from weaksup.spans import Span, checked_label
 from weaksup.tokens import fold
 
 MAX_TYPES = 200
+MAX_DESCRIPTION_LENGTH = 500
 
 StoredSpans = Sequence[Sequence[int]]
 
@@ -103,13 +104,13 @@ def create_types(project: Project, names: Iterable[str], *, staged: bool = False
         return created
 
 
-def change_type(entity_type: EntityType, *, name: str, colour: str) -> None:
+def change_type(entity_type: EntityType, *, name: str, colour: str, description: str = "") -> None:
     project = entity_type.project
     with project.locked():
         name = checked_label(name)
         if project.types.filter(name=name, merged_into=None).exclude(pk=entity_type.pk).exists():
             raise WeaksupError("There is already a type {name}.", name=quoted(name))
-        project.types.filter(pk=entity_type.pk).update(name=name, colour=colour)
+        project.types.filter(pk=entity_type.pk).update(name=name, colour=colour, description=description)
         if name != entity_type.name:
             # Files will go on using the old name.
             project.types.create(name=entity_type.name, colour=colour, merged_into=entity_type)

@@ -20,7 +20,7 @@ from labeling.projects import links
 from labeling.projects.access import Request, may_create_projects, project_view, projects_of, role_of
 from labeling.projects.members import change_role, create_project, rename_project
 from labeling.projects.models import COLOURS, Project, Role
-from labeling.projects.types import change_type, create_types
+from labeling.projects.types import MAX_DESCRIPTION_LENGTH, change_type, create_types
 from weaksup.errors import WeaksupError, quoted
 from weaksup.messages import Message
 from weaksup.spans import MAX_LABEL_LENGTH
@@ -35,6 +35,7 @@ class ProjectForm(forms.Form):
 class TypeForm(forms.Form):
     name = forms.CharField(max_length=MAX_LABEL_LENGTH)
     colour = forms.ChoiceField(choices=COLOURS, required=False)
+    description = forms.CharField(max_length=MAX_DESCRIPTION_LENGTH, required=False)
 
 
 class RoleForm(forms.Form):
@@ -104,7 +105,7 @@ def types(request: Request, project: Project) -> HttpResponse:
         if not create_types(project, [name]):
             raise WeaksupError("There is already a type {name}.", name=quoted(name))
         return redirect("types", project.pk)
-    return render(request, "projects/types.html", {"colours": COLOURS})
+    return render(request, "projects/types.html", {"colours": COLOURS, "max_length": MAX_DESCRIPTION_LENGTH})
 
 
 @require_POST
@@ -112,7 +113,7 @@ def types(request: Request, project: Project) -> HttpResponse:
 def edit_type(request: Request, project: Project, type_id: int) -> HttpResponse:
     entity_type = get_object_or_404(project.live_types, pk=type_id)
     values = clean_or_raise(TypeForm(request.POST))
-    change_type(entity_type, name=values["name"], colour=values["colour"] or entity_type.colour)
+    change_type(entity_type, **values | {"colour": values["colour"] or entity_type.colour})
     flash(request, "Saved {name}.", name=values["name"])
     return redirect("types", project.pk)
 

@@ -1,7 +1,10 @@
 from django.urls import path
 
-from labeling.proposals import views
+from labeling.proposals.views import correct, llm, sources
 
 urlpatterns = [
-    path("correct/", views.correct, name="correct"),
+    path("correct/", correct.correct, name="correct"),
+    path("sources/", sources.overview, name="sources"),
+    path("sources/llm/", llm.ask, name="llm"),
+    path("sources/llm/prompt/", llm.prompt, name="llm-prompt"),
 ]

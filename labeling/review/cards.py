@@ -5,7 +5,7 @@ from typing import Any
 
 from django.template.loader import render_to_string
 
-from labeling.corpus import selectors
+from labeling.corpus import selectors, sources
 from labeling.corpus.models import DictionaryEntry, Split
 from labeling.corpus.span_editor import editor_state
 from labeling.projects.access import ProjectAccess
@@ -14,6 +14,7 @@ from labeling.review.decisions import first_opinion
 from labeling.review.history import history
 from labeling.review.models import FOR_ANYONE, WITHOUT_MODEL, Decision, Origin, Sample, SampleState
 from labeling.review.similar_texts import similar_labelled
+from weaksup.sources import BUILT_IN, MODEL, Proposals
 from weaksup.splits import text_key
 
 # A long text can have hundreds of spans.
@@ -24,14 +25,21 @@ def cards(access: ProjectAccess, samples: Sequence[Sample]) -> list[dict[str, An
     proposed = [sample for sample in samples if sample.origin not in WITHOUT_MODEL]
     entries = entries_behind(access, proposed) if proposed else {}
     similar = similar_labelled(access.project, proposed) if proposed else {}
-    return [_card(access, sample, entries=entries.get(sample.pk), similar=similar.get(sample.pk)) for sample in samples]
+    proposals = sources.proposals_for(access.types, [one.text for one in proposed if one.origin == Origin.QUERY])
+    return [
+        _card(access, one, proposals.get(one.text, {}), entries=entries.get(one.pk), similar=similar.get(one.pk))
+        for one in samples
+    ]
 
 
-def _card(access: ProjectAccess, sample: Sample, **evidence: object) -> dict[str, Any]:
+def _card(access: ProjectAccess, sample: Sample, proposals: Proposals, **evidence: object) -> dict[str, Any]:
     current, spans = sample.current_decision, sample.spans
     is_blind = sample.origin == Origin.BLIND or sample.is_suspect
     labellings = [] if is_blind else [(sample.proposal, sample.log_ratio), *sample.rivals]
     options = [stored for stored, _ in labellings]
+    if sample.origin == Origin.QUERY:
+        readings = evidence["readings"] = _readings(access, sample, proposals)
+        options = [stored for stored, _ in readings]
     if sample.origin == Origin.GOLD:
         matches = list(sample.new_type_matches.order_by("start", "-end").values_list("start", "end", "type"))
         evidence["new_types"] = sorted({type_id for *_, type_id in matches})
@@ -53,6 +61,14 @@ def _card(access: ProjectAccess, sample: Sample, **evidence: object) -> dict[str
     context = {"types": access.types, "sample": sample, "corrections": labellings, "findings": findings, **evidence}
     card = {"id": sample.pk, "seen": sample.current_decision_id, "why": render_to_string("review/_why.html", context)}
     return card | editor_state(sample.text, access.types, spans, options)
+
+
+def _readings(access: ProjectAccess, sample: Sample, proposals: Proposals) -> list[tuple[StoredSpans, list[str]]]:
+    """Return each different labelling with the sources that propose it: the model's, then the outside sources'."""
+    names = {access.types.from_stored(sample.proposal): [MODEL]}
+    for name in sorted(proposals.keys() - {MODEL}, key=lambda name: (name in BUILT_IN, name)):
+        names.setdefault(proposals[name], []).append(name)
+    return [(access.types.to_stored(spans), group) for spans, group in names.items()]
 
 
 def _with_matches(spans: StoredSpans, matches: StoredSpans) -> StoredSpans:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 
+from django.db import connection
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
@@ -41,7 +42,10 @@ class SampleGroup:
         if self.target_type is not None:
             rows = rows.filter(predicted_type=self.predicted_type or NO_TYPE, target_type=self.target_type)
         if self.type is not None:
+            ids = types.ids_including_merged(self.type)
+            if connection.features.supports_json_field_contains:  # quick, but an offset can pass for the id
+                rows = rows.filter(reduce(or_, (Q(spans__contains=[[type_id]]) for type_id in ids)))
             # Both databases serialise a span as "[0, 4, 7]", and SQLite cannot look inside JSON in any other way.
-            endings = (Q(as_text__contains=f", {type_id}]") for type_id in types.ids_including_merged(self.type))
+            endings = (Q(as_text__contains=f", {type_id}]") for type_id in ids)
             rows = rows.alias(as_text=Cast("spans", TextField())).filter(reduce(or_, endings))
         return rows.filter(folded__contains=fold(self.text)) if self.text else rows

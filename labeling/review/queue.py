@@ -27,6 +27,8 @@ SHORTLIST_SIZE = 27
 RECENT_TEXTS = 30
 # Counting stops here, so that a long queue is no slower than a short one.
 MAX_COUNT = 1_000
+# With this weight, two sources that are each right 60% of the time outrank any doubt when they disagree.
+DISAGREEMENT_WEIGHT = 3
 
 
 @dataclass(frozen=True)
@@ -71,9 +73,9 @@ class _QueueRow(NamedTuple):
     held_by: int | None
 
 
-def rank(*, doubt: float, frequency: int) -> float:
-    """Return a queue rank, lowest for the most useful samples: those with high `doubt` (0 to 1) and frequency."""
-    return -doubt * (1 + math.log10(max(1, frequency)))
+def rank(*, doubt: float, frequency: int, disagreement: float = 0) -> float:
+    """Return a queue rank, lowest for the most useful samples. The model's `doubt` and `disagreement` are 0 to 1."""
+    return -(doubt + DISAGREEMENT_WEIGHT * disagreement) * (1 + math.log10(max(1, frequency)))
 
 
 def lease_samples(

@@ -42,6 +42,11 @@ def retire_stale_queries(project: Project) -> None:
     retire(project.samples.filter(state__in=OPEN, origin=Origin.GOLD).exclude(gold__in=gold))
 
 
+def set_aside_keys(project: Project) -> QuerySet:
+    """Return the keys of the texts that a person rejected, or that are in the blind queue for dev or test."""
+    return project.samples.filter(Q(state=SampleState.REJECTED) | Q(state__in=OPEN, origin=Origin.BLIND)).values("key")
+
+
 def as_objects(project: Project) -> Iterator[dict[str, Any]]:
     """Yield the current samples as JSON records with extra keys."""
     types = ProjectTypes(project)

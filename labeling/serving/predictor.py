@@ -87,7 +87,9 @@ def _model_cache(version_id: int) -> RevisionCache[tuple[Engine, bool]]:
 def _dictionary_cache(project_id: int) -> RevisionCache[Dictionary]:
     def build() -> Dictionary:
         with closing(connection):
-            return selectors.dictionary(Project.objects.get(pk=project_id))
+            dictionary = selectors.dictionary(Project.objects.get(pk=project_id))
+        dictionary.matches([], near=True)  # builds the index of near matches, which a request would otherwise wait for
+        return dictionary
 
     return RevisionCache(build, max_wait=DICTIONARY_WAIT_SECONDS)
 

@@ -11,7 +11,7 @@ from labeling.corpus.models import Split
 from labeling.projects.models import Project
 from labeling.review import samples
 from labeling.review.models import Origin, SampleState
-from labeling.training.data import RAW_BUDGET, bulk_drawn, training_gold, training_queries
+from labeling.training.data import RAW_BUDGET, bulk_drawn, training_gold, training_proposals, training_queries
 
 
 class ApprovedCounts(NamedTuple):
@@ -45,6 +45,7 @@ class TrainingCounts:
     reviewed: int
     bulk: int
     raw: int
+    proposals: int
 
     @property
     def bulk_drawn(self) -> int:
@@ -57,4 +58,5 @@ class TrainingCounts:
 
 def training_counts(project: Project) -> TrainingCounts:
     raw = training_queries(project).order_by()[:RAW_BUDGET].count()
-    return TrainingCounts(training_gold(project).count(), *approved(project), raw)
+    proposals = training_proposals(project)[:RAW_BUDGET].count()
+    return TrainingCounts(training_gold(project).count(), *approved(project), raw, proposals)

@@ -4,19 +4,24 @@ import random
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from django.db.models import Q, QuerySet
 
 from labeling.corpus import selectors
-from labeling.corpus.models import DictionaryEntry, Query, Split
+from labeling.corpus import sources as label_sources
+from labeling.corpus.models import GOLD_SPLITS, DictionaryEntry, Proposal, Query, Split
 from labeling.projects.models import Project
 from labeling.projects.types import ProjectTypes
+from labeling.proposals.source_scores import judged_gold
 from labeling.registry.loaded_model import current_dictionary
-from labeling.review.models import OPEN, UNDECIDED, Origin, Sample, SampleState
+from labeling.review.models import UNDECIDED, Origin, Sample, SampleState
 from labeling.review.relabelling import unknown_ranges
+from labeling.review.samples import set_aside_keys
 from weaksup.dictionary.matching import Dictionary
 from weaksup.formats.jsonl import span_objects
+from weaksup.sources import Proposals
 from weaksup.spans import Entry, Record
 from weaksup.tokens import Script, script_of
 from weaksup.training.material import Material
@@ -25,6 +30,7 @@ from weaksup.training.recipes import SAMPLE_BUDGET
 SOURCES = ("gold", "reviewed", "bulk", "raw")
 # The most frequent raw queries that one fine-tune reads.
 RAW_BUDGET = 5_000
+PROPOSAL_BUDGET = 50_000
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,8 @@ class TrainingSnapshot:
     dictionary: Dictionary | None
     excluded_keys: frozenset[int]
     clicked: dict[str, dict[str, float]]
+    proposals: dict[str, Proposals]
+    gold_proposals: dict[str, Proposals]
     generated: Sequence[Record] = ()
 
     @cached_property
@@ -50,11 +58,14 @@ class TrainingSnapshot:
             self.dictionary,
             self.excluded_keys,
             clicked=self.clicked,
+            proposals=self.proposals,
+            gold_proposals=self.gold_proposals,
         )
 
     @property
     def counts(self) -> dict[str, int]:
         counts = {source: len(records) for source, records in self.sources.items()}
+        counts["proposed"] = len(self.proposals)
         return counts | {"entries": len(self.entries), "approved": self.approved, "generated": len(self.generated)}
 
     def manifest(self) -> Iterator[dict[str, Any]]:
@@ -63,6 +74,9 @@ class TrainingSnapshot:
                 yield {"text": record.text, "spans": span_objects(record.spans), "source": source, "id": pk}
         for pk, entry in self.entries.items():
             yield {"text": entry.text, "type": entry.type, "source": "entry", "id": pk}
+        for text, proposals in self.proposals.items():
+            for name, spans in proposals.items():
+                yield {"text": text, "spans": span_objects(spans), "source": "proposal", "by": name}
         for record in self.generated:
             yield {"text": record.text, "spans": span_objects(record.spans), "source": "generated"}
 
@@ -104,8 +118,25 @@ def training_entries(project: Project) -> QuerySet[DictionaryEntry]:
 
 def training_queries(project: Project) -> QuerySet[Query]:
     """Return the raw queries that no person rejected and that are not in the blind queue for dev or test."""
-    excluded = Q(state=SampleState.REJECTED) | Q(state__in=OPEN, origin=Origin.BLIND)
-    return selectors.unlabelled_queries(project).exclude(key__in=project.samples.filter(excluded).values("key"))
+    return selectors.unlabelled_queries(project).exclude(key__in=set_aside_keys(project))
+
+
+def training_proposals(project: Project) -> QuerySet[Proposal]:
+    """Return the proposals of the sources that teach, for texts that are neither gold nor set aside."""
+    gold_keys = selectors.queries(project, *GOLD_SPLITS).order_by().values("key")
+    rows = label_sources.proposals(project).filter(source__in=label_sources.teaching(project))
+    return rows.exclude(key__in=gold_keys).exclude(key__in=set_aside_keys(project))
+
+
+def _proposals(types: ProjectTypes) -> tuple[dict[str, Proposals], dict[str, Proposals]]:
+    """Return the proposals to learn from, and those for the gold."""
+    teaching = label_sources.teaching(types.project)
+    if not teaching:
+        return {}, {}
+    rows = training_proposals(types.project).order_by("-frequency", "key").values_list("key", "text")
+    texts = dict(rows[: PROPOSAL_BUDGET * len(teaching)]).values()
+    judged = {record.text: proposals for record, proposals in judged_gold(types, teaching)}
+    return label_sources.proposals_for(types, islice(texts, PROPOSAL_BUDGET), teaching), judged
 
 
 def take_snapshot(
@@ -143,13 +174,14 @@ def take_snapshot(
     clicked = dict(project.clicked_phrases.values_list("text", "fields")) if with_dictionary else {}
     approved_count = len(sources["reviewed"]) + len(bulk_ids)
     excluded_keys = frozenset(selectors.evaluation_keys(project))
-    return TrainingSnapshot(sources, entries, approved_count, dictionary, excluded_keys, clicked)
+    proposals = _proposals(types) if with_dictionary else ({}, {})
+    return TrainingSnapshot(sources, entries, approved_count, dictionary, excluded_keys, clicked, *proposals)
 
 
 def gold_script(project: Project) -> Script:
     """Return the writing script of the gold queries or, if there are none, of the raw queries."""
     texts = (
         rows.values_list("text", flat=True)[:1_000]
-        for rows in (training_gold(project), selectors.unlabelled_queries(project))
+        for rows in (training_gold(project), selectors.unlabelled_queries(project), training_proposals(project))
     )
     return script_of(next(filter(None, texts), ()))

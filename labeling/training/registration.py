@@ -90,7 +90,7 @@ def _outcome(
 
 
 def _trial_texts(project: Project, snapshot: TrainingSnapshot) -> tuple[list[str], list[str]]:
-    """Return typical queries and entries. Gold comes last, because a model is confident on what it trained on."""
+    """Return typical queries and entries. Labelled texts come last, as a model is confident on what it learned."""
     raw, entries = (
         list(rows.order_by("key").values_list("text", flat=True)[:count])  # ordering by hash is a random draw
         for rows, count in (
@@ -98,8 +98,8 @@ def _trial_texts(project: Project, snapshot: TrainingSnapshot) -> tuple[list[str
             (selectors.entries(project), TRIAL_ENTRIES),
         )
     )
-    gold = [record.text for record in snapshot.material.gold]
-    return (raw + random.Random(0).sample(gold, len(gold)))[:TRIAL_QUERIES], entries
+    learned = [*snapshot.proposals, *(record.text for record in snapshot.material.gold)]
+    return (raw + random.Random(0).sample(learned, len(learned)))[:TRIAL_QUERIES], entries
 
 
 def _seconds_per_character(model: LoadedModel, texts: Sequence[str]) -> float:

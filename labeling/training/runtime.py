@@ -32,6 +32,7 @@ def trainer_for(run: Run, types: ProjectTypes, snapshot: data.TrainingSnapshot) 
         deployment and deployment.active_id,
         snapshot.sources,
         snapshot.clicked,
+        snapshot.proposals,
         len(snapshot.entries),
         run.project.current_dictionary_revision(),
     )

@@ -26,7 +26,7 @@ NEEDS = {
     "list_samples next_samples get_sample decide undo_decision skip list_approvals list_candidates get_fields",
     Role.REVIEWER: "approve_in_bulk undo_approval decide_candidates",
     Role.MANAGER: "load list_loads undo_load export train correct label finetune cancel_job retry_job left_out "
-    "evaluate activate download distill pin unpin mine set_fields compare",
+    "evaluate activate download distill pin unpin mine set_fields compare list_sources change_source delete_source",
 }
 
 
@@ -50,6 +50,7 @@ def api(project, member):
 def test_every_operation_admits_exactly_the_roles_that_it_should(corrected, api, member, client):
     approval = bulk.approve_group(corrected, SampleGroup())
     ids = {"project_id": corrected.pk, "sample_id": corrected.samples.first().pk, "approval_id": approval.pk}
+    ids |= {"source_id": corrected.sources.create(name="tool").pk}
     ids |= {"number": 1, "job_id": corrected.jobs.first().pk, "load_id": corrected.loads.first().pk}
     role_for = {name: role for role, names in NEEDS.items() for name in names.split()}
     callers = {role: api(role).client for role in (None, *Role)}

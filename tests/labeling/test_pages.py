@@ -8,7 +8,7 @@ from django.db import transaction
 from django.urls import get_resolver, reverse
 
 from labeling.common import paging
-from labeling.corpus import selectors
+from labeling.corpus import selectors, sources
 from labeling.dashboard.status import project_status
 from labeling.datasets.bad_rows import BadRowsWriter
 from labeling.datasets.tasks import preview
@@ -29,10 +29,11 @@ NEEDS = {
     Role.ANNOTATOR: "overview review sample history act samples approvals dictionary queries models version "
     "playground errors jobs job candidates generated suspects",
     Role.REVIEWER: "approve-page bulk undo-bulk start-audit audit fix-entry send-suspects "
-    "entry add-entry query add-query rules rule preview-rule decide-candidates undo-candidates",
+    "entry add-entry query add-query rules rule preview-rule sources decide-candidates undo-candidates",
     Role.MANAGER: "train correct start-job load undo-load export activate pin rescore cancel-job retry-job "
     "types change-type delete-type members invite change-member reset-password merge-types settings team "
-    "upload left-out download distill mine fields compare delete-version delete-project rename-project",
+    "upload left-out download distill mine fields compare delete-version delete-project rename-project "
+    "llm llm-prompt change-source",
 }
 ROLE_FOR = {name: role for role, names in NEEDS.items() for name in names.split()}
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -61,6 +62,8 @@ def urls_of(project, user, *, project_id=None):
         ]
         candidates.store(project, found, "text", MARKUP)
         fields.replace_phrases(project, [ClickPhrase(MARKUP, 1, 1, {MARKUP: 1})], MARKUP)
+    source = sources.named(project, MARKUP)
+    sources.store(source, {row.text: row.spans for row in selectors.queries(project, "dev", "raw")})
     job = project.jobs.first()
     with BadRowsWriter() as left_out:
         left_out.add(BadRow("file", "line 1", "cause", "row"))
@@ -80,6 +83,7 @@ def urls_of(project, user, *, project_id=None):
         "upload_id": preview.receive(
             project, SimpleUploadedFile(MARKUP[1:-1], UPLOADED.encode()), "dictionary", by=user
         ).pk,
+        "source_id": source.pk,
         "number": 1,
         "kind": "samples",
         "format": "jsonl",

@@ -7,9 +7,12 @@ from typing import Any
 from weaksup.errors import WeaksupError, quoted
 from weaksup.formats import objects
 from weaksup.formats.input_file import InputFile
+from weaksup.formats.mentions import SPAN_KEYS
 from weaksup.formats.objects import as_dict, as_list, as_record, extras_of, span_triples, write_objects
 from weaksup.formats.roles import find_attributes, find_roles, parse_frequency
 from weaksup.spans import Entry, Record, Span, checked_attributes, checked_label, checked_text
+
+_LABELLING_KEYS = (*SPAN_KEYS, "annotations", "predictions", "ner_tags")
 
 
 def read_gold(file: InputFile) -> Iterator[Record]:
@@ -18,9 +21,17 @@ def read_gold(file: InputFile) -> Iterator[Record]:
         if "proposal" in fields and (fields.get("state") != "approved" or fields.get("bulk")):
             file.report.note("Samples that no person approved one by one, and so were left out: {count:,}.")
             return None
-        return as_record(fields["text"], span_triples(as_list(fields["spans"], "spans")), fields)
+        return _record(fields)
 
     return objects.read(file, parse)
+
+
+def read_proposals(file: InputFile) -> Iterator[Record]:
+    return objects.read(file, lambda value: _record(as_dict(value, "text", "spans")))
+
+
+def _record(fields: dict[str, Any]) -> Record:
+    return as_record(fields["text"], span_triples(as_list(fields["spans"], "spans")), fields)
 
 
 def read_queries(file: InputFile) -> Iterator[Record]:
@@ -45,6 +56,10 @@ def _read_rows(file: InputFile, *, typed: bool = False) -> Iterator[tuple[str, A
         by_role = {role: cells[i] for role, i in roles.items()}
         text, frequency = checked_text(by_role["text"]), parse_frequency(by_role.get("frequency"), file.report)
         if not typed:
+            if any(isinstance(fields.get(key), list | dict) and fields[key] for key in _LABELLING_KEYS):
+                file.report.note(
+                    "Rows with spans, which raw queries do not keep: {count:,}. Load them as proposals too."
+                )
             return text, None, frequency, None
         attributes = checked_attributes({name: cells[i] for name, i in others.items()})
         return text, entry_type(text, by_role.get("type"), file), frequency, attributes

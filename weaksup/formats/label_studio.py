@@ -30,9 +30,10 @@ def _is_header(row: list[str]) -> bool:
     return {"annotation id", "annotator"} <= set(map(normalize_name, row))
 
 
-def read(file: InputFile) -> Iterator[Record]:
+def read(file: InputFile, *, predictions: bool = False) -> Iterator[Record]:
+    """Read each task's annotation or, with `predictions`, its last prediction if it has one."""
     if objects.looks_like_json(file):
-        return objects.read(file, lambda task: _from_json(as_dict(task), file))
+        return objects.read(file, lambda task: _from_json(as_dict(task), file, predictions))
     rows = cells.split(file, ",;\t")
     header = next((row for _, row in rows if _is_header(row)), [])
     names = [normalize_name(name).replace(" ", "_") for name in header]
@@ -45,10 +46,11 @@ def read(file: InputFile) -> Iterator[Record]:
     return file.parse_each(((number, row) for number, row in rows if any(row)), parse)
 
 
-def _from_json(task: dict[str, Any], file: InputFile) -> Record | None:
+def _from_json(task: dict[str, Any], file: InputFile, predictions: bool) -> Record | None:
     if not isinstance(task.get("data"), dict):
         return _from_flat(task, file)
-    annotation = _annotation(task, file.report)
+    predicted = [item for item in as_list(task.get("predictions"), "predictions") if isinstance(item, dict)]
+    annotation = predicted[-1] if predictions and predicted else _annotation(task, predicted, file.report)
     if annotation is None:
         return _skip_unlabelled(file)
     results = [as_dict(result) for result in as_list(annotation.get("result"), "result")]
@@ -60,12 +62,11 @@ def _from_json(task: dict[str, Any], file: InputFile) -> Record | None:
     return _record(task["data"], [result.get("value") for result in labels], file)
 
 
-def _annotation(task: dict[str, Any], report: FileReport) -> dict[str, Any] | None:
+def _annotation(task: dict[str, Any], predictions: list[dict[str, Any]], report: FileReport) -> dict[str, Any] | None:
     submitted = map(as_dict, as_list(task.get("annotations", task.get("completions")), "annotations"))
     annotations = [annotation for annotation in submitted if not annotation.get("was_cancelled")]
     if len(annotations) > 1:
         report.note("Tasks with several annotations, of which the ground truth or else the latest counts: {count:,}.")
-    predictions = (item for item in as_list(task.get("predictions"), "predictions") if isinstance(item, dict))
     return max(
         reversed(annotations),
         key=lambda annotation: (bool(annotation.get("ground_truth")), str(annotation.get("updated_at"))),

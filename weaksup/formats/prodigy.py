@@ -14,10 +14,12 @@ def recognises(fields: dict[str, Any]) -> bool:
     return "text" in fields and (fields.get("answer") in ("accept", "reject", "ignore") or "_input_hash" in fields)
 
 
-def read(file: InputFile) -> Iterator[Record]:
+def read(file: InputFile, *, unanswered: bool = False) -> Iterator[Record]:
+    """Read the accepted examples and, with `unanswered`, those that nobody has judged."""
+
     def parse(value: Any) -> Record | None:
         fields = as_dict(value, "text")
-        if fields.get("answer") != "accept":
+        if fields.get("answer", "accept" if unanswered else None) != "accept":
             file.report.note("Examples that were not accepted, and so were left out: {count:,}.")
             return None
         if fields.get("_view_id") == "ner":

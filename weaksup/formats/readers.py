@@ -20,6 +20,7 @@ from weaksup.formats import (
     jsonl,
     label_studio,
     lines,
+    mentions,
     objects,
     prodigy,
     spacy_json,
@@ -42,6 +43,7 @@ FORMATS = {
     "huggingface": "Hugging Face",
     "cluener": "CLUENER",
     "brat": "brat",
+    "mentions": Message("JSON with spans as text"),
     "lines": Message("Plain lines"),
     "csv": "CSV",
     "tsv": "TSV",
@@ -134,6 +136,13 @@ def _gold_format(file: InputFile) -> str:
     return next((name for name, recognises in _DIALECTS.items() if any(map(recognises, rows))), "jsonl")
 
 
+def _proposal_format(file: InputFile) -> str:
+    format = _gold_format(file)
+    is_json = format in ("jsonl", "doccano", "spacy-json", "cluener") and objects.looks_like_json(file)
+    rows = (row for row in objects.first_values(file) if isinstance(row, dict)) if is_json else ()
+    return "mentions" if any(map(mentions.recognises, rows)) else format
+
+
 def _query_format(file: InputFile) -> str:
     if objects.looks_like_json(file):
         return "jsonl"
@@ -167,6 +176,17 @@ GOLD: Readers[Record] = Readers(
         "brat": brat.read,
     },
     _gold_format,
+)
+# Unlike gold, these need no person's approval.
+PROPOSALS: Readers[Record] = Readers(
+    {
+        **GOLD.by_format,
+        "jsonl": jsonl.read_proposals,
+        "label-studio": partial(label_studio.read, predictions=True),
+        "prodigy": partial(prodigy.read, unanswered=True),
+        "mentions": mentions.read,
+    },
+    _proposal_format,
 )
 QUERIES: Readers[Record] = Readers(
     {

@@ -98,4 +98,6 @@ def writers_for(kind: str) -> dict[str, Writer]:
     """Return the writers for a kind of data, by format. Any kind that is not listed here is gold."""
     if kind in ("dictionary", "candidates"):
         return ENTRY_WRITERS
+    if kind == "proposals":
+        return {"jsonl": GOLD_WRITERS["jsonl"]}
     return {"queries": QUERY_WRITERS, "samples": SAMPLE_WRITERS}.get(kind, GOLD_WRITERS)

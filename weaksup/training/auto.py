@@ -1,16 +1,17 @@
 """The `auto` recipe does all that was found to help, and lets dev choose among the few things that can hurt."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from weaksup.dictionary.fusion import DEFAULT_MARGIN, Prediction
+from weaksup.dictionary.fusion import DEFAULT_MARGIN
 from weaksup.dictionary.matching import Dictionary
 from weaksup.messages import Message
 from weaksup.spans import Record
 from weaksup.taggers.examples import BatchSource, Example
 from weaksup.training.augmentation import Augmenter
 from weaksup.training.material import BATCH_SIZE, Material, gold_steps
+from weaksup.training.weak_labels import LEARNING_SOURCES, VOTED_PER_BATCH, most_confident, voted_labels, voted_steps
 
 if TYPE_CHECKING:
     from weaksup.taggers.base import Tagger
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
 
 DICTIONARY_STEPS = 200
 SELF_TRAINING_STEPS = 300
-SELF_TRAINING_SHARE = 0.6
+# Self-training is left out unless there are this many raw queries for each that the sources have taught.
+MIN_UNTAUGHT_RATIO = 0.25
 LAST_PASS_SHARE = 0.2
 # Synthetic and pseudo-labels pull a model off real queries; weights part of the way back beat those at either end.
 SWAP_INTERPOLATION = 0.4
@@ -43,7 +45,7 @@ def auto(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
     if not isinstance(tagger, CrfTagger):
         _auto_without_scores(tagger, material, trainer, augmenter)
         return
-    uses_gold = len(material.gold) >= MIN_GOLD or not material.raw
+    uses_gold = len(material.gold) >= MIN_GOLD or not (material.raw or material.proposals)
     first_steps = max(DICTIONARY_STEPS, gold_steps(material.gold)) if uses_gold else 0
     last_steps = round(LAST_PASS_SHARE * gold_steps(material.gold)) if uses_gold else 0
     catch_up = min(gold_steps(material.gold), material.new_gold) // 2 if material.new_gold >= MIN_GOLD else 0
@@ -59,24 +61,35 @@ def auto(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
 
     # Samples come without hints: they teach the model itself the entries that it got wrong.
     samples = BatchSource(material.samples, 4, lambda sample: Example.of(augmenter.framed(sample)))
-    swapping = uses_gold and _learn_dictionary(tagger, material, trainer, augmenter, samples, first_steps)
-    if material.raw:
+    swapping = not uses_gold or _learn_dictionary(tagger, material, trainer, augmenter, samples, first_steps)
+
+    def with_known(weak: BatchSource, frames: Sequence[Record]) -> tuple[BatchSource, ...]:
+        """Return weak labels with the gold, the samples, and entries swapped into the gold and these frames."""
+        swaps = BatchSource([*material.gold, *frames] if swapping else [], 8, augmenter.swapped, use_all=False)
+        return _hinted_gold(material, augmenter), weak, swaps, samples
+
+    voted = _vote(tagger, material, trainer, augmenter)
+    if voted:
+        sources = with_known(BatchSource(voted, VOTED_PER_BATCH, augmenter.hinted), voted)
+        trainer.extend(voted_steps(voted))
+        trainer.run(LEARNING_SOURCES, tagger, voted_steps(voted), *sources)
+    taught = {record.text for record in voted}
+    raw = [text for text in material.raw if text not in taught]
+    if len(raw) > MIN_UNTAUGHT_RATIO * len(voted):
         name = Message("Self-training on raw queries")
-        predictions = trainer.label(name, tagger, material.raw, augmenter.dictionary)
-        confident = most_confident(material.raw, predictions, tagger.labels)
+        confident = most_confident(trainer.label(name, tagger, raw, augmenter.dictionary), tagger.labels)
         augmenter.add_frames(confident)
-        sources = [_hinted_gold(material, augmenter), BatchSource(confident, 16, augmenter.hinted, use_all=False)]
-        if swapping or not uses_gold:
-            sources.append(BatchSource([*material.gold, *confident], 8, augmenter.swapped, use_all=False))
         trainer.run(
             name,
             tagger,
             SELF_TRAINING_STEPS,
-            *sources,
-            samples,
+            *with_known(BatchSource(confident, 16, augmenter.hinted, use_all=False), [*voted, *confident]),
+            BatchSource(voted, 8, augmenter.hinted, use_all=False),
             rate_scale=0.7,
             weight_interpolation=SELF_TRAINING_INTERPOLATION,
         )
+    elif material.raw:
+        trainer.extend(-SELF_TRAINING_STEPS)
     if uses_gold:
         gold = BatchSource(material.gold, BATCH_SIZE, augmenter.hinted)
         trainer.run(
@@ -85,7 +98,7 @@ def auto(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
 
 
 def _auto_without_scores(tagger: "Tagger", material: Material, trainer: "Trainer", augmenter: Augmenter) -> None:
-    """Train a tagger that cannot score paths by swapping alone: hints, fusion and self-training all need scores."""
+    """Train a tagger that cannot score paths by swapping and from the sources. The rest needs scores."""
     steps, gold = tagger.step_multiplier * DICTIONARY_STEPS, BatchSource(material.gold, BATCH_SIZE // 2)
     swaps = BatchSource(
         material.gold, BATCH_SIZE // 2, lambda record: Example.of(augmenter.swap(record)), use_all=False
@@ -95,6 +108,9 @@ def _auto_without_scores(tagger: "Tagger", material: Material, trainer: "Trainer
     name = Message("Samples, and entries swapped into gold")
     samples = BatchSource(material.samples, 4, lambda sample: Example.of(augmenter.framed(sample)))
     trainer.run(name, tagger, steps, gold, swaps, samples, weight_interpolation=SWAP_INTERPOLATION)
+    if voted := _vote(tagger, material, trainer, augmenter):
+        trainer.extend(more := tagger.step_multiplier * voted_steps(voted))
+        trainer.run(LEARNING_SOURCES, tagger, more, gold, BatchSource(voted, VOTED_PER_BATCH))
     trainer.run(Message("Last pass on gold"), tagger, steps // 5, replace(gold, per_batch=BATCH_SIZE), rate_scale=0.2)
 
 
@@ -134,15 +150,12 @@ def _learn_dictionary(
     return False
 
 
-def most_confident(texts: Sequence[str], predictions: Sequence[Prediction], labels: Container[str]) -> list[Record]:
-    """Return the most confident pseudo-labels.
-
-    Confidence is taken span by span, and predictions with no span are ranked apart, or short texts would win.
-    """
-    kept = []
-    for has_spans in (True, False):
-        group = [pair for pair in zip(texts, predictions, strict=True) if bool(pair[1].findings) == has_spans]
-        group.sort(key=lambda pair: -(pair[1].confidence ** (1 / max(1, len(pair[1].findings)))))
-        for text, prediction in group[: round(SELF_TRAINING_SHARE * len(group))]:
-            kept.append(Record(text, tuple(span for span in prediction.spans if span.label in labels)))
-    return kept
+def _vote(tagger: "Tagger", material: Material, trainer: "Trainer", augmenter: Augmenter) -> list[Record]:
+    """Return the labels that the sources and the model, as it now is, vote for."""
+    if not material.proposals:
+        return []
+    texts = [*material.proposals, *(record.text for record in trainer.dev)]
+    predictions = trainer.label(Message("Weighing the label sources"), tagger, texts, augmenter.dictionary)
+    voted = voted_labels(material, trainer.dev, predictions, tagger.labels)
+    augmenter.add_frames(voted)
+    return voted

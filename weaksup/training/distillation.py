@@ -48,9 +48,8 @@ def distill(
     """Train a student that has the teacher's label set. Only a teacher that fuses uses `material.dictionary`."""
     dictionary = None if teacher.fusion_margin is None else material.dictionary
     label = partial(label_with_teacher, teacher, dictionary, trainer)
-    labelled = label(
-        Message("The teacher reads the queries"), [*(record.text for record in material.gold), *material.raw]
-    )
+    queries = [*(record.text for record in material.gold), *material.raw, *material.proposals]
+    labelled = label(Message("The teacher reads the queries"), queries)
     if not _share_a_crf(teacher, student):
         objective = "labels"  # the two have no tag scores in common
     objective = objective or objective_for(len(labelled))

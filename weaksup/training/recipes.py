@@ -13,6 +13,7 @@ from weaksup.taggers.examples import BatchSource
 from weaksup.training.auto import auto
 from weaksup.training.cold_start import train_on_matches
 from weaksup.training.material import BATCH_SIZE, Material, gold_steps
+from weaksup.training.weak_labels import LEARNING_SOURCES, VOTED_PER_BATCH, voted_labels
 
 if TYPE_CHECKING:
     from weaksup.taggers.base import Tagger
@@ -37,10 +38,13 @@ class Recipe:
 
 
 def train_seed(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
-    """Train on the gold alone or, where there is none, on the dictionary's matches in the raw queries."""
+    """Train on the gold alone or, where there is none, on the sources' labels or the dictionary's matches."""
     if material.has_gold_spans:
         steps = tagger.step_multiplier * gold_steps(material.gold)
         trainer.run(Message("Training on gold"), tagger, steps, BatchSource(material.gold, BATCH_SIZE))
+    elif voted := voted_labels(material, trainer.dev, {}, tagger.labels):
+        steps = tagger.step_multiplier * gold_steps(voted) // 2  # a fine-tune goes over them again
+        trainer.run(LEARNING_SOURCES, tagger, steps, BatchSource(voted, VOTED_PER_BATCH, use_all=False))
     else:
         train_on_matches(tagger, material, trainer)
 
@@ -85,7 +89,9 @@ def _mixed(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
 
 SEED = Recipe(Message("Learn from the gold alone."), train_seed, continues=False)
 RECIPES = {
-    "auto": Recipe(Message("Use the samples, the dictionary and the raw queries."), auto, uses_dictionary=True),
+    "auto": Recipe(
+        Message("Use the samples, the dictionary, the label sources and the raw queries."), auto, uses_dictionary=True
+    ),
     "replay": Recipe(Message("Continue the seed model on samples and gold, half and half, and end on gold."), _replay),
     "weak-only": Recipe(Message("Continue the seed model on samples alone. This usually lowers F1."), _weak_only),
     "mixed": Recipe(Message("Train afresh on gold and samples in one pile."), _mixed, continues=False),

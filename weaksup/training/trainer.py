@@ -142,14 +142,16 @@ class Trainer:
             tagger.save(folder)
             return hasten(folder, texts, dictionary)
 
-    def label(self, name: str, tagger: Tagger, texts: Sequence[str], dictionary: Dictionary | None) -> list[Prediction]:
+    def label(
+        self, name: str, tagger: Tagger, texts: Sequence[str], dictionary: Dictionary | None
+    ) -> dict[str, Prediction]:
         self.report_texts(name, 0, len(texts))
         engine = self.fast_copy(tagger, texts, dictionary)
         predictions: list[Prediction] = []
         for first in range(0, len(texts), TEXTS_PER_REPORT):
             predictions += annotate(engine, texts[first : first + TEXTS_PER_REPORT], dictionary)
             self.report_texts(name, len(predictions), len(texts))
-        return predictions
+        return dict(zip(texts, predictions, strict=True))
 
     def batches(self, steps: int, *sources: BatchSource) -> list[list[Example]]:
         """Draw batches that take a share from every source, or more if some of a `use_all` one would go unseen."""

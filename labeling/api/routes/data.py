@@ -1,4 +1,4 @@
-"""These routes load, list and export a project's queries and dictionary."""
+"""These routes load, list and export a project's queries, dictionary and label sources."""
 
 import json
 from datetime import datetime
@@ -10,17 +10,31 @@ from django.shortcuts import get_object_or_404
 from ninja import File, Form, Path, Query, Router, Schema, Status, UploadedFile
 
 from labeling.api.routes.jobs import JobOut, start_job
-from labeling.api.schemas import Cursor, Name, Page, Span, file_route, form_schema, paginate, params_from, responses
+from labeling.api.schemas import (
+    Cursor,
+    Name,
+    Page,
+    Span,
+    StrictInput,
+    file_route,
+    form_schema,
+    paginate,
+    params_from,
+    responses,
+)
 from labeling.api.tokens import MANAGER
 from labeling.corpus import selectors
 from labeling.corpus.models import Load, LoadKind, Split
 from labeling.corpus.models import Query as StoredQuery
 from labeling.datasets import exporting, loads
+from labeling.datasets.sources import remove_source, switch_source
 from labeling.datasets.tasks.load import LoadParams, load_job
 from labeling.jobs.inputs import store_upload
 from labeling.projects.access import Request
+from labeling.proposals.source_scores import summaries
 from weaksup.errors import WeaksupError, quoted
 from weaksup.formats.report import FileReport
+from weaksup.metrics import Scores
 
 router = Router(tags=["Data"])
 BINARY = "application/octet-stream"
@@ -51,6 +65,19 @@ class EntryOut(Schema):
     type: str
     frequency: int
     attributes: dict[str, Any]
+
+
+class SourceIn(StrictInput):
+    is_enabled: bool
+
+
+class SourceOut(Schema):
+    id: int
+    name: str
+    is_enabled: bool
+    coverage: float | None
+    conflicts: float | None
+    scores: Scores | None
 
 
 @router.post("/loads", response=responses(JobOut, 202), auth=MANAGER)
@@ -86,6 +113,24 @@ def list_queries(request: Request, project_id: Path[int], paging: Query[Cursor],
 def list_entries(request: Request, project_id: Path[int], paging: Query[Cursor]) -> Any:
     rows = selectors.entries(request.access.project)
     return paginate(rows, paging, lambda row: vars(row) | {"type": request.types.name(row.type_id)})
+
+
+@router.get("/sources", response=responses(list[SourceOut]), auth=MANAGER)
+def list_sources(request: Request, project_id: Path[int]) -> Any:
+    """List the label sources, with the figures of the Sources page."""
+    return [vars(row.source) | vars(row) for row in summaries(request.types)]
+
+
+@router.patch("/sources/{int:source_id}", response=responses(None, 204), auth=MANAGER)
+def change_source(request: Request, project_id: Path[int], source_id: int, given: SourceIn) -> Any:
+    switch_source(get_object_or_404(request.access.project.sources, pk=source_id), is_enabled=given.is_enabled)
+    return Status(204, None)
+
+
+@router.delete("/sources/{int:source_id}", response=responses(None, 204), auth=MANAGER)
+def delete_source(request: Request, project_id: Path[int], source_id: int) -> Any:
+    remove_source(get_object_or_404(request.access.project.sources, pk=source_id))
+    return Status(204, None)
 
 
 @router.get("/export", auth=MANAGER, **file_route(BINARY))

@@ -15,6 +15,7 @@ from django.utils.translation import gettext as _
 from labeling.common import translation
 from weaksup.formats.writers import Writer, writers_for
 from weaksup.messages import message_from_json
+from weaksup.sources import DICTIONARY, MODEL, RULES
 
 register = template.Library()
 
@@ -33,6 +34,12 @@ def interpolate(template: str, **values: Any) -> SafeString:
 def translated(text: Any) -> str:
     """Translate a `Message`, or one that was stored as JSON, into the user's language."""
     return translation.translate(message_from_json(text))
+
+
+@register.filter
+def source_name(name: str) -> str:
+    """Translate the name of a built-in label source. Any other is the user's own."""
+    return {MODEL: _("model"), DICTIONARY: _("dictionary"), RULES: _("rules")}.get(name, name)
 
 
 @register.filter

@@ -2,11 +2,9 @@
 
 import uuid
 
-from django.db.models import QuerySet
-
 from labeling.common import files
-from labeling.common.database import BATCH_ROWS, sql_list
-from labeling.corpus.models import DictionaryEntry, Query
+from labeling.common.database import delete_in_batches
+from labeling.corpus.models import DictionaryEntry, Proposal, Query
 from labeling.jobs.dispatch import require_idle
 from labeling.jobs.kinds import startup_tasks
 from labeling.projects.models import AccessLink, Project
@@ -30,11 +28,9 @@ def finish_deletions() -> None:
 
 
 def _purge(project: Project) -> None:
-    """Delete the project's data, the large tables in short transactions so that other projects are not blocked."""
-    for model in (Sample, DictionaryEntry, Query):
-        rows: QuerySet = model._default_manager.filter(project=project).order_by()
-        while ids := list(rows.values_list("pk", flat=True)[:BATCH_ROWS]):
-            model._default_manager.filter(pk__in=sql_list(ids)).delete()
+    """Delete the project's data, the large tables first."""
+    for model in (Sample, Proposal, DictionaryEntry, Query):
+        delete_in_batches(model._default_manager.filter(project=project))
     files.delete_folder(project.folder)
     project.delete()
 

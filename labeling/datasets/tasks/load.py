@@ -1,12 +1,12 @@
 """This job loads a file and updates the samples that it affects."""
 
 from collections.abc import Mapping
-from dataclasses import MISSING, asdict, dataclass
+from dataclasses import MISSING, asdict, dataclass, replace
 
 from django.db.models import Exists, OuterRef
 
 from labeling.common.database import batched
-from labeling.corpus import loading, staging
+from labeling.corpus import loading, sources, staging
 from labeling.corpus.models import GOLD_KINDS, DictionaryEntry, Load, LoadKind
 from labeling.corpus.parsed_file import ParsedFile, parse_file, readers_for
 from labeling.datasets.bad_rows import BadRowsWriter
@@ -16,6 +16,7 @@ from labeling.jobs.inputs import JobInput, open_inputs
 from labeling.jobs.kinds import JobKind, JobSpec, register
 from labeling.jobs.run import Run
 from labeling.projects.models import Project
+from labeling.proposals.tasks.rank import rank_queries
 from labeling.review import relabelling
 from labeling.review.samples import retire_stale_queries
 from weaksup.errors import WeaksupError
@@ -29,7 +30,7 @@ from weaksup.spans import checked_label
 
 @dataclass(frozen=True, kw_only=True)
 class LoadParams(Options):
-    """Load labelled queries, raw queries or a dictionary, and create their types."""
+    """Load labelled queries, raw queries, a dictionary or another tool's proposals, and create their types."""
 
     kind: str = param(
         MISSING,
@@ -45,6 +46,9 @@ class LoadParams(Options):
     rename: Mapping[str, str] = param({}, "Load a type as another", metavar="OLD=NEW")
     skip_bad: bool = param(False, "Load the good rows, and report the others")
     replace: bool = param(False, "Also remove the loaded entries that this dictionary file lacks")
+    source: str | None = param(
+        None, "The label source that proposals come from", "Default: the file's name.", metavar="NAME"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -52,6 +56,8 @@ class LoadParams(Options):
             for_format(readers_for(self.kind).by_format, self.format)
         for name in filter(None, [self.type, *self.rename.values()]):
             checked_label(name)
+        if self.source and self.kind != LoadKind.PROPOSALS:
+            raise WeaksupError("Only proposals have a source.")
         if self.replace and self.kind != LoadKind.DICTIONARY:
             raise WeaksupError("Only a dictionary can be replaced.")
         if self.replace and self.skip_bad:
@@ -61,6 +67,8 @@ class LoadParams(Options):
 
 
 def load_job(project: Project, file: JobInput, params: LoadParams) -> JobSpec:
+    if params.kind == LoadKind.PROPOSALS:
+        params = replace(params, source=sources.checked_name(params.source or sources.name_for_file(file["name"])))
     return JobSpec(project, "load", Message("Load {name}", name=file["name"]), {"plan": asdict(params), **file})
 
 
@@ -87,6 +95,8 @@ def _load(run: Run, path: str, params: LoadParams) -> None:
                 run.update_or_stop(params=run.params)
                 summary.notes.append(Message("Bad rows that were left out: {count:,}.", count=bad_rows.count))
             _publish(run, load, summary.message)
+    if load.source:
+        rank_queries(run.project)
 
 
 def _stage(run: Run, load: Load, contents: ParsedFile, params: LoadParams) -> loading.LoadSummary:
@@ -101,6 +111,9 @@ def _stage(run: Run, load: Load, contents: ParsedFile, params: LoadParams) -> lo
         )
     if params.kind == LoadKind.QUERIES:
         return loading.stage_queries(run, load, contents)
+    if params.kind == LoadKind.PROPOSALS:
+        load.source = sources.named(run.project, str(params.source))
+        return loading.stage_proposals(run, load, contents, rename=params.rename)
     return loading.stage_gold(run, load, contents, rename=params.rename)
 
 
@@ -123,7 +136,8 @@ def _publish(run: Run, load: Load, summary: Message) -> None:
                 relabelling.withdraw_offers(project)
             if load.kind in GOLD_KINDS:
                 retire_stale_queries(project)
-        run.finish(Message("Loaded {name}: {tally}", name=load.file_name, tally=summary), "overview")
+        page = "sources" if load.source else "overview"
+        run.finish(Message("Loaded {name}: {tally}", name=load.file_name, tally=summary), page)
 
 
 def _known_keys_changed_by(load: Load) -> list[int]:

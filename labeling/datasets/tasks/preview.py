@@ -105,6 +105,7 @@ def _preview(upload: Upload, on_progress: Callable[[int], None]) -> dict[str, An
 def _summarise(upload: Upload, contents: ParsedFile) -> dict[str, Any]:
     project, is_dictionary = upload.project, upload.kind == LoadKind.DICTIONARY
     existing = selectors.entries(project) if is_dictionary else selectors.queries(project, *splits_of(upload.kind))
+    existing = existing.none() if upload.kind == LoadKind.PROPOSALS else existing  # the source is not yet chosen
     known = 0
     for batch in batched(text for text, _ in contents.grouped()) if existing.exists() else ():
         known += len(existing_rows_by_text(existing, list(map(text_fields, batch))).keys() & set(batch))

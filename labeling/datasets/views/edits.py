@@ -14,6 +14,7 @@ from labeling.common.middleware import redirect_back
 from labeling.common.translation import flash, translate
 from labeling.corpus import selectors
 from labeling.datasets import entries
+from labeling.datasets.sources import remove_source, switch_source
 from labeling.datasets.tasks.delete_project import delete_project
 from labeling.datasets.types import delete_type, merge_types
 from labeling.projects.access import Request, project_view
@@ -103,6 +104,18 @@ def remove_type(request: Request, project: Project, type_id: int) -> HttpRespons
     delete_type(entity_type)
     flash(request, "Deleted {type}.", type=entity_type)
     return redirect("types", project.pk)
+
+
+@require_POST
+@project_view(Role.MANAGER)
+def change_source(request: Request, project: Project, source_id: int) -> HttpResponse:
+    source, action = get_object_or_404(project.sources, pk=source_id), request.POST.get("action")
+    if action == "remove":
+        remove_source(source)
+        flash(request, "Deleted {name}.", name=source.name)
+    elif action in ("on", "off"):
+        switch_source(source, is_enabled=action == "on")
+    return redirect("sources", project.pk)
 
 
 @require_POST

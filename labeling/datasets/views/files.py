@@ -14,6 +14,7 @@ from django.views.decorators.http import require_POST
 from labeling.common.forms import clean_or_raise
 from labeling.common.params import params_from_form
 from labeling.common.translation import flash
+from labeling.corpus import sources
 from labeling.corpus.models import Load, LoadKind, Upload
 from labeling.corpus.parsed_file import readers_for
 from labeling.corpus.staging import undoable
@@ -47,7 +48,7 @@ def load(request: Request, project: Project) -> HttpResponse:
         "kind": request.GET.get("kind", LoadKind.GOLD),
         "megabytes": MAX_FILE_BYTES // 10**6,
         "uploads": project.uploads.defer("preview"),
-        "loads": project.loads.exclude(state=Load.State.STAGING).select_related("created_by")[:50],
+        "loads": project.loads.exclude(state=Load.State.STAGING).select_related("created_by", "source")[:50],
         "undoable": undoable(project),
     }
     return render(request, "datasets/load.html", context)
@@ -94,7 +95,12 @@ def upload(request: Request, project: Project, upload_id: int) -> HttpResponse:
     if action in ("load", "load-good"):
         similar = _similar_names(row, request.types)
         rename = {name: similar[name] for name in request.POST.getlist("rename") if name in similar}
-        choices = {"rename": rename, "skip_bad": action == "load-good", "replace": "replace" in request.POST}
+        choices: dict[str, Any] = {
+            "rename": rename,
+            "skip_bad": action == "load-good",
+            "replace": "replace" in request.POST,
+        }
+        choices["source"] = request.POST.get("source") or None
         return redirect("job", project.pk, preview.accept(row, by=request.user, **choices).pk)
     if request.method == "POST":
         preview.refresh(row, _options(row, request), by=request.user)
@@ -145,6 +151,7 @@ def _preview_context(upload: Upload, types: ProjectTypes) -> dict[str, Any]:
         # The preview's spans refer to types by name, and some of those types do not exist yet.
         "file_types": SimpleNamespace(by_id=by_name),
         "new_names": new,
+        "source": sources.name_for_file(upload.name),
         "twins": _similar_names(upload, types).items(),
         "formats": [(name, FORMATS[name]) for name in readers_for(upload.kind).by_format],
         "format": FORMATS.get(preview["format"]),

@@ -1,21 +1,24 @@
 """The labelling job tags raw queries with the active model and the dictionary, and stores them as samples."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from django.db.models import Exists, OuterRef, QuerySet
 
 from labeling.common.database import BATCH_ROWS, insert_rows, refresh_statistics, sql_list
-from labeling.corpus import selectors
-from labeling.corpus.models import Query
+from labeling.corpus import selectors, sources
+from labeling.corpus.models import Proposal, Query
 from labeling.jobs import chunks
 from labeling.jobs.kinds import JobSpec, UserJobKind, register
 from labeling.jobs.models import Chunk
 from labeling.jobs.run import Run
 from labeling.projects.models import Project
+from labeling.proposals import built_in
 from labeling.proposals.active_model import awaited_training, version_for
+from labeling.proposals.tasks import llm
+from labeling.proposals.tasks.rank import rank_queries
 from labeling.registry.loaded_model import LoadedModel, with_type_ids
 from labeling.registry.models import ModelVersion
 from labeling.review import queue, samples
@@ -29,6 +32,7 @@ from weaksup.params import Params, param
 if TYPE_CHECKING:
     from weaksup.engine import Engine
 
+DEFAULT_LIMIT = 10_000
 QUERIES_PER_CHUNK = 1_000
 
 
@@ -40,16 +44,30 @@ class _ChunkInput(NamedTuple):
 
 @dataclass(frozen=True)
 class LabelParams(Params):
-    """Label raw queries with the active model and the dictionary, making samples to review."""
+    """Label raw queries: with the active model, making samples to review, or with an LLM, making proposals."""
 
-    limit: int = param(10_000, "How many of the most frequent queries to label", minimum=1, maximum=10**12)
+    labeller: Literal["model", "llm"] = param("model", "What labels them", singular="with")
+    limit: int | None = param(
+        None,
+        Message("The most queries to label"),
+        f"Default: {DEFAULT_LIMIT:,} for the model, and {llm.DEFAULT_LIMIT:,} for the LLM, dev's included.",
+        minimum=1,
+        maximum=10**12,
+    )
+    trial: bool = param(False, "Ask the LLM about dev alone, to see its score and cost")
 
 
 def labelling_job(project: Project, params: LabelParams) -> JobSpec:
+    if params.labeller == "llm":
+        return llm.llm_job(project, limit=params.limit, trial=params.trial)
+    if params.trial:
+        raise WeaksupError("Only an LLM has a trial.")
     training = awaited_training(project)
     if not selectors.unlabelled_queries(project).exists():
         raise WeaksupError("There are no raw queries to label. Load some first.")
-    return JobSpec(project, "label", Message("Label raw queries"), asdict(params), after=training)
+    return JobSpec(
+        project, "label", Message("Label raw queries"), {"limit": params.limit or DEFAULT_LIMIT}, after=training
+    )
 
 
 def queries_to_label(version: ModelVersion) -> QuerySet[Query]:
@@ -72,6 +90,9 @@ def label_queries(run: Run) -> None:
     _, made = chunks.totals(run)
     if made > BATCH_ROWS:
         refresh_statistics(Sample)
+        refresh_statistics(Proposal)
+    if sources.teaching(run.project):
+        rank_queries(run.project)
     run.finish(
         Message("{version} labelled {made:,} queries.", version=version, made=made),
         "review",
@@ -93,18 +114,24 @@ def work_on_chunks(run: Run, *, is_leader: bool = False) -> None:
         )
         return _ChunkInput(*load_once(), list({query.key: query for query in rows}.values()))
 
-    def compute(inputs: _ChunkInput) -> list[Prediction]:
-        return annotate(inputs.engine, [query.text for query in inputs.queries], inputs.dictionary)
+    def compute(inputs: _ChunkInput) -> tuple[list[Prediction], built_in.BySource]:
+        texts = [query.text for query in inputs.queries]
+        predictions = annotate(inputs.engine, texts, inputs.dictionary)
+        return predictions, built_in.propose(texts, predictions, inputs.dictionary)
 
-    def store(chunk: Chunk, inputs: _ChunkInput, predictions: list[Prediction]) -> int:
+    def store(chunk: Chunk, inputs: _ChunkInput, result: tuple[list[Prediction], built_in.BySource]) -> int:
+        predictions, proposals = result
         earlier = samples.lock_current_samples(project, Origin.QUERY, chunk.ids)
         still_due = set(queries_to_label(version).filter(key__in=sql_list(chunk.ids)).values_list("key", flat=True))
         still_due -= {key for key, old in earlier.items() if old.is_held}
         samples.supersede(old for key, old in earlier.items() if key in still_due)
         new = [_sample_row(*pair) for pair in zip(inputs.queries, predictions, strict=True) if pair[0].key in still_due]
         insert_rows(Sample, new, project_id=project.pk, version_id=version.pk, origin=Origin.QUERY, rivals=[])
+        built_in.store(project, proposals)
         return len(new)
 
+    if is_leader:
+        built_in.label_gold(project, *load_once())
     chunks.work(
         run, fetch, compute, store, stage=Message("Labelling queries"), unit=Message("queries"), is_leader=is_leader
     )

@@ -37,7 +37,7 @@ class DistillParams(Params):
 
 def distillation_job(project: Project, params: DistillParams) -> JobSpec:
     teacher = versions.active_version(project)
-    if not data.training_queries(project).exists() and not data.training_gold(project).exists():
+    if not any(rows(project).exists() for rows in (data.training_queries, data.training_gold, data.training_proposals)):
         raise WeaksupError("A student learns from raw queries. Load some first.")
     is_transformer = "layers" in TAGGERS[params.tagger].options
     encoder = params.encoder or (

@@ -74,7 +74,8 @@ def _has_gold_spans(project: Project) -> bool:
 
 
 def _can_start_cold(project: Project) -> bool:
-    return data.training_entries(project).exists() and data.training_queries(project).exists()
+    can_match = data.training_entries(project).exists() and data.training_queries(project).exists()
+    return can_match or data.training_proposals(project).exists()
 
 
 def train(run: Run) -> None:

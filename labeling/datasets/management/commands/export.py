@@ -14,7 +14,7 @@ NAMED_BY_SUFFIX = ("conll", "csv", "tsv", "xlsx", "spacy")
 
 
 class Command(ProjectCommand):
-    help = "Write out queries, the dictionary, the current samples or the waiting candidates."
+    help = "Write out queries, the dictionary, proposals, the current samples or the waiting candidates."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)

@@ -1,0 +1,1 @@
+"""This package asks a large language model to label texts, through any OpenAI-compatible endpoint."""
