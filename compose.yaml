@@ -8,6 +8,9 @@ x-weaksup: &weaksup
     WEAKSUP_URL: ${WEAKSUP_URL:-http://localhost:8000}
     WEAKSUP_SECRET_KEY: ${WEAKSUP_SECRET_KEY:?set it to 50 random characters}
     WEAKSUP_PREDICTOR_URL: http://predictor:8001
+    WEAKSUP_LLM_URL: ${WEAKSUP_LLM_URL:-}
+    WEAKSUP_LLM_MODEL: ${WEAKSUP_LLM_MODEL:-}
+    WEAKSUP_LLM_KEY: ${WEAKSUP_LLM_KEY:-}
     DATABASE_URL: postgresql://weaksup:${POSTGRES_PASSWORD:?set it to letters and digits}@database/weaksup
     CELERY_BROKER_URL: redis://broker:6379/0
   volumes: ["data:/data"]

@@ -12,7 +12,7 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -164,12 +164,12 @@ ROWS: dict[str, Callable[[Trial], dict[str, Any]]] = {
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+def main(trial_class: type[Trial], rows: Mapping[str, Callable[[Any], dict[str, Any]]], about: str | None) -> None:
+    parser = argparse.ArgumentParser(description=about, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--encoder", help="default: the product's own choice")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
-    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
+    parser.add_argument("--rows", nargs="+", choices=rows, default=list(rows))
     options = parser.parse_args()
     if not (options.folder / "train.jsonl").exists():
         sys.exit(f"Skipped: {options.folder} holds no task. docs/benchmarks.md says where the data comes from.")
@@ -177,11 +177,11 @@ def main() -> None:
         os.environ.update(WEAKSUP_HOME=scratch, DATABASE_URL="", DJANGO_SETTINGS_MODULE="labeling.settings")
         django.setup()
         for seed in options.seeds:
-            trial = Trial(options.folder, options.encoder, seed, Path(scratch))
-            for row in filter(options.rows.__contains__, ROWS):
+            trial = trial_class(options.folder, options.encoder, seed, Path(scratch))
+            for row in filter(options.rows.__contains__, rows):
                 result = {"task": options.folder.name, "encoder": options.encoder, "seed": seed, "row": row}
-                print(json.dumps(result | ROWS[row](trial), ensure_ascii=False), flush=True)
+                print(json.dumps(result | rows[row](trial), ensure_ascii=False), flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    main(Trial, ROWS, __doc__)

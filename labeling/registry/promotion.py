@@ -36,7 +36,8 @@ def compare(
 
 
 def _training(version: ModelVersion) -> gate.Training:
-    return gate.Training(version.recipe == "auto", version.trained_on["gold"], version.trained_on.get("approved", 0))
+    weak = sum(version.trained_on.get(name, 0) for name in ("approved", "proposed"))
+    return gate.Training(version.recipe == "auto", version.trained_on["gold"], weak)
 
 
 def unseen_change(old: Evaluation | None, new: Evaluation | None) -> gate.Change | None:

@@ -146,7 +146,7 @@ def take_snapshot(
     with_samples: bool,
     with_dictionary: bool,
     seed: int,
-    raw: int = RAW_BUDGET,
+    raw: int | None = RAW_BUDGET,
 ) -> TrainingSnapshot:
     def records(rows: Iterable[Sample]) -> dict[int, Record]:
         return {row.pk: Record(row.text, types.from_stored(row.spans)) for row in rows}

@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import time
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from http.client import HTTPException
@@ -15,7 +16,8 @@ import pytest
 import redis
 
 from tests import toy
-from tests.processes.installation import Visitor
+from tests.llm_server import LlmServer
+from tests.processes.installation import Site, Visitor
 from tests.processes.services import wait_until
 
 pytestmark = pytest.mark.faults
@@ -62,6 +64,29 @@ def test_a_load_a_correction_and_a_training_each_outlive_their_worker(site, enco
         assert "Going on from a checkpoint" in site.log_of(job)
         wait_until(lambda: not list(site.home.glob("work/*")))
         wait_until(lambda: "(Train a seed model) is done. Made v2" in (site.folder / "server.log").read_text())
+
+
+def test_asking_an_llm_goes_on_after_a_kill_and_pays_for_no_stored_answer_again(tmp_path):
+    queries = tmp_path / "queries.txt"
+    queries.write_text("".join(f"ramen {number}\n" for number in range(300)))
+    with LlmServer(toy.gold()) as llm:
+        site = Site(tmp_path, WEAKSUP_LLM_URL=llm.url, WEAKSUP_LLM_MODEL="big", WEAKSUP_LLM_KEY="sk-secret")
+        site.load_toy()
+        site.run("load", "shop", "queries", queries, check=True)
+        llm.faults, llm.default = ["replay"] * 5, "hang"
+        with site.serving() as link:
+            Visitor(link)
+            api = site.api(link)
+            job = api.post("label", labeller="llm", limit=200)
+            api.under_way(job, least=60)
+            llm.default = "replay"
+            os.killpg(site.process("worker models"), signal.SIGKILL)
+            assert "big labelled 200 queries" in api.ended(job)["summary"]
+        assert len(llm.asked(answered=True)) == len(site.export("proposals")) == 200
+    site.run("backup", "all.zip", check=True)
+    with zipfile.ZipFile(tmp_path / "all.zip") as backup:
+        stored = [backup.read(name) for name in backup.namelist()]
+    assert not any(b"sk-secret" in content for content in [*stored, (tmp_path / "server.log").read_bytes()])
 
 
 def test_no_acknowledged_decision_is_lost_or_doubled_when_the_web_process_dies(site, encoder):

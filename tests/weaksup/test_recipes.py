@@ -40,7 +40,7 @@ def test_replay_keeps_the_gold_and_weak_only_forgets_it(seed_folder):
 
 def test_batches_grow_until_every_record_is_seen_within_the_steps():
     many = [toy.record(f"text {number}") for number in range(100)]
-    batches = Trainer().batches(5, BatchSource(toy.gold(), 30), BatchSource(many, 2))
+    batches = list(Trainer().batches(5, BatchSource(toy.gold(), 30), BatchSource(many, 2)))
     assert len(batches) == 5
     assert {example.tokens[-1].text for batch in batches for example in batch} >= set(map(str, range(100)))
 

@@ -11,13 +11,13 @@ from weaksup.formats.readers import GOLD, PROPOSALS, QUERIES
 from weaksup.formats.report import FileReport
 from weaksup.formats.writers import GOLD_WRITERS
 from weaksup.sources import SourceTrust, conflict_share
-from weaksup.spans import Span
+from weaksup.spans import Entry, Span
 from weaksup.tagger_specs import tagger_class
 from weaksup.training import auto
 from weaksup.training.material import Material
 from weaksup.training.recipes import train_seed
 from weaksup.training.trainer import Trainer
-from weaksup.training.weak_labels import voted_labels
+from weaksup.training.weak_labels import outdo_matches, voted_labels
 
 DEV, RAW = toy.gold()[:40], toy.gold()[40:]
 LABELS = ("dish", "merchant", "place")
@@ -99,6 +99,15 @@ def test_hard_reviewed_queries_do_not_count_against_a_source_that_dev_has_judged
     judged = proposals(DEV, good) | {record.text: {"good": half_wrong(record)} for record in hard}
     material = Material(hard, proposals=proposals(RAW, good), gold_proposals=judged)
     assert voted_labels(material, DEV, predictions(no_places), LABELS) == RAW
+
+
+@pytest.mark.parametrize("dev", [DEV, []])
+@pytest.mark.parametrize(("source", "copies", "expected"), [(good, 3, True), (good, 1, False), (only_places, 3, False)])
+def test_with_no_gold_a_small_or_narrow_source_does_not_displace_the_dictionary(source, copies, expected, dev):
+    entries = [Entry(name, "dish") for name in toy.DISHES] + [Entry(name, "merchant") for name in toy.MERCHANTS]
+    material = Material([], entries=entries, raw=["ramen"], gold_proposals=proposals(dev, source))
+    voted = [replace(record, spans=source(record)) for record in RAW] * copies
+    assert outdo_matches(voted, material, dev) == expected
 
 
 def test_a_seed_model_with_no_gold_learns_from_the_sources(encoder):

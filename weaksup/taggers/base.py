@@ -45,8 +45,8 @@ class Tagger(Engine):
         """Take from the data what a new tagger needs before it is trained."""
 
     @abstractmethod
-    def fit(self, batches: Sequence[Sequence[Example]]) -> Iterator[float]:
-        """Take one optimiser step for each batch, and yield each step's loss."""
+    def fit(self, batches: Iterable[Sequence[Example]], steps: int) -> Iterator[float]:
+        """Take one optimiser step for each of the `steps` batches, and yield each step's loss."""
 
     def grow(self, labels: Iterable[str]) -> None:
         """Add the labels that are new, and keep all that has been learned."""

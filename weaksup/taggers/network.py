@@ -1,7 +1,8 @@
 """This is the base class of every torch network, with the one training loop."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any, ClassVar
 
 import torch
@@ -48,7 +49,13 @@ class Network(nn.Module):
         return self.supports_half_precision and bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
     def fit(
-        self, batches: Sequence[Sequence[Any]], *, loss_of: Loss | None = None, rate_scale: float = 1.0, first: int = 0
+        self,
+        batches: Iterable[Sequence[Any]],
+        steps: int,
+        *,
+        loss_of: Loss | None = None,
+        rate_scale: float = 1.0,
+        first: int = 0,
     ) -> Iterator[float]:
         """Take one AdamW step a batch from the `first` on, with warm-up and linear decay, and yield each loss."""
         top = self.top_parameters()
@@ -56,13 +63,12 @@ class Network(nn.Module):
         rates = (body, self.learning_rate), (top, TOP_LEARNING_RATE)
         groups = [{"params": weights, "lr": rate * rate_scale} for weights, rate in rates]
         optimizer = torch.optim.AdamW(groups, fused=True)
-        steps = len(batches)
         warm_up = max(1, round(WARM_UP_SHARE * steps))
         schedule = torch.optim.lr_scheduler.LambdaLR(
             optimizer, lambda step: min((first + step + 1) / warm_up, (steps - first - step) / max(1, steps - warm_up))
         )
         self.train()
-        for batch in batches[first:]:
+        for batch in islice(batches, first, None):
             with torch.autocast(self.device.type, torch.bfloat16, enabled=self.uses_bfloat16):
                 loss = (loss_of or self.loss)(batch)
             loss.backward()

@@ -86,7 +86,7 @@ class SpacyTagger(Tagger):
         reference.set_ents(spacy.util.filter_spans(list(filter(None, spans))))
         return SpacyExample(document, reference)
 
-    def fit(self, batches: Sequence[Sequence[Example]]) -> Iterator[float]:
+    def fit(self, batches: Iterable[Sequence[Example]], steps: int) -> Iterator[float]:
         ner = self.nlp.get_pipe("ner")
         if self._optimizer is None:
             for name in self.options["names"]:

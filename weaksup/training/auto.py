@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 DICTIONARY_STEPS = 200
 SELF_TRAINING_STEPS = 300
-# Self-training is left out unless there are this many raw queries for each that the sources have taught.
+# With fewer raw queries left than this for each that the sources taught, the later stages only lose accuracy.
 MIN_UNTAUGHT_RATIO = 0.25
 LAST_PASS_SHARE = 0.2
 # Synthetic and pseudo-labels pull a model off real queries; weights part of the way back beat those at either end.
@@ -69,13 +69,16 @@ def auto(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
         return _hinted_gold(material, augmenter), weak, swaps, samples
 
     voted = _vote(tagger, material, trainer, augmenter)
-    if voted:
-        sources = with_known(BatchSource(voted, VOTED_PER_BATCH, augmenter.hinted), voted)
-        trainer.extend(voted_steps(voted))
-        trainer.run(LEARNING_SOURCES, tagger, voted_steps(voted), *sources)
     taught = {record.text for record in voted}
     raw = [text for text in material.raw if text not in taught]
-    if len(raw) > MIN_UNTAUGHT_RATIO * len(voted):
+    if voted:
+        is_enough = len(raw) < MIN_UNTAUGHT_RATIO * len(voted)
+        trainer.plan(voted_steps(voted), 0 if is_enough else SELF_TRAINING_STEPS + last_steps)
+        sources = with_known(BatchSource(voted, VOTED_PER_BATCH, augmenter.hinted), voted)
+        trainer.run(LEARNING_SOURCES, tagger, voted_steps(voted), *sources)
+        if is_enough:
+            return
+    if raw:
         name = Message("Self-training on raw queries")
         confident = most_confident(trainer.label(name, tagger, raw, augmenter.dictionary), tagger.labels)
         augmenter.add_frames(confident)
@@ -88,8 +91,6 @@ def auto(tagger: "Tagger", material: Material, trainer: "Trainer") -> None:
             rate_scale=0.7,
             weight_interpolation=SELF_TRAINING_INTERPOLATION,
         )
-    elif material.raw:
-        trainer.extend(-SELF_TRAINING_STEPS)
     if uses_gold:
         gold = BatchSource(material.gold, BATCH_SIZE, augmenter.hinted)
         trainer.run(

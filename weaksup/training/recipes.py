@@ -13,7 +13,7 @@ from weaksup.taggers.examples import BatchSource
 from weaksup.training.auto import auto
 from weaksup.training.cold_start import train_on_matches
 from weaksup.training.material import BATCH_SIZE, Material, gold_steps
-from weaksup.training.weak_labels import LEARNING_SOURCES, VOTED_PER_BATCH, voted_labels
+from weaksup.training.weak_labels import LEARNING_SOURCES, VOTED_PER_BATCH, outdo_matches, voted_labels
 
 if TYPE_CHECKING:
     from weaksup.taggers.base import Tagger
@@ -42,7 +42,7 @@ def train_seed(tagger: "Tagger", material: Material, trainer: "Trainer") -> None
     if material.has_gold_spans:
         steps = tagger.step_multiplier * gold_steps(material.gold)
         trainer.run(Message("Training on gold"), tagger, steps, BatchSource(material.gold, BATCH_SIZE))
-    elif voted := voted_labels(material, trainer.dev, {}, tagger.labels):
+    elif outdo_matches(voted := voted_labels(material, trainer.dev, {}, tagger.labels), material, trainer.dev):
         steps = tagger.step_multiplier * gold_steps(voted) // 2  # a fine-tune goes over them again
         trainer.run(LEARNING_SOURCES, tagger, steps, BatchSource(voted, VOTED_PER_BATCH, use_all=False))
     else:

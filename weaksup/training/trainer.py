@@ -91,9 +91,9 @@ class Trainer:
         self._total = max(self._total, self._done + steps)
         batches = self.batches(steps, *sources)
         if isinstance(model, Network):
-            losses = self._fit_network(model, batches, loss_of, rate_scale, weight_interpolation)
+            losses = self._fit_network(model, batches, steps, loss_of, rate_scale, weight_interpolation)
         else:
-            losses = model.fit(batches)
+            losses = model.fit(batches, steps)
         for loss in losses:
             self._done += 1
             self._on_step(Step(name, self._done, self._total, loss))
@@ -102,7 +102,8 @@ class Trainer:
     def _fit_network(
         self,
         network: Network,
-        batches: list[list[Example]],
+        batches: Iterator[list[Example]],
+        steps: int,
         loss_of: Loss | None,
         rate_scale: float,
         interpolation: float,
@@ -113,7 +114,7 @@ class Trainer:
         self._done += first
         if first:
             self._on_step(Step(Message("Going on from a checkpoint"), self._done, self._total))
-        losses = network.fit(batches, loss_of=loss_of, rate_scale=rate_scale, first=first)
+        losses = network.fit(batches, steps, loss_of=loss_of, rate_scale=rate_scale, first=first)
         for step, loss in enumerate(losses, first + 1):
             yield loss
             if self._checkpoints:
@@ -153,14 +154,14 @@ class Trainer:
             self.report_texts(name, len(predictions), len(texts))
         return dict(zip(texts, predictions, strict=True))
 
-    def batches(self, steps: int, *sources: BatchSource) -> list[list[Example]]:
+    def batches(self, steps: int, *sources: BatchSource) -> Iterator[list[Example]]:
         """Draw batches that take a share from every source, or more if some of a `use_all` one would go unseen."""
         streams = [
             (self._stream(source), max(source.per_batch, ceil(len(source.records) / steps) if source.use_all else 0))
             for source in sources
             if source.records
         ]
-        return [[example for stream, size in streams for example in islice(stream, size)] for _ in range(steps)]
+        return ([example for stream, size in streams for example in islice(stream, size)] for _ in range(steps))
 
     def _stream(self, source: BatchSource) -> Iterator[Example]:
         for _ in count():

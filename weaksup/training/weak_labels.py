@@ -4,7 +4,10 @@ import math
 from collections.abc import Container, Mapping, Sequence
 
 from weaksup.dictionary.fusion import Prediction
+from weaksup.dictionary.matching import Dictionary
+from weaksup.dictionary.tagging import tag_by_matching
 from weaksup.messages import Message
+from weaksup.metrics import score
 from weaksup.sources import MODEL, Proposals, SourceTrust
 from weaksup.spans import Record
 from weaksup.training.material import Material
@@ -12,6 +15,8 @@ from weaksup.training.material import Material
 CONFIDENT_SHARE = 0.6
 # So many labelled texts are enough to judge a source by.
 MIN_JUDGED = 20
+# Fewer voted texts than this make a worse first model than a dictionary does.
+MIN_VOTED = 100
 VOTED_PER_BATCH = 24
 VOTED_PASSES = 4
 MAX_VOTED_STEPS = 3_000
@@ -60,3 +65,20 @@ def voted_labels(
         if spans in proposals.values() or spans != model.get(text, {}).get(MODEL, ()):
             records.append(Record(text, tuple(span for span in spans if span.label in labels)))
     return records
+
+
+def outdo_matches(voted: Sequence[Record], material: Material, dev: Sequence[Record]) -> bool:
+    """Tell whether a first model with no gold should learn from the voted labels, not from the dictionary's matches."""
+    if not (voted and material.entries and material.raw):
+        return bool(voted)
+    if len(voted) < MIN_VOTED:
+        return False
+    judged = [
+        (record, material.gold_proposals[record.text]) for record in dev if record.text in material.gold_proposals
+    ]
+    records = [record for record, _ in judged] if len(judged) >= MIN_JUDGED else voted
+    matches = [one.spans for one in tag_by_matching(Dictionary(material.entries), [one.text for one in records])]
+    if records is voted:  # with nothing to judge by, only a source that finds far less is passed over
+        return 2 * sum(len(record.spans) for record in voted) >= sum(map(len, matches))
+    trust = SourceTrust(judged)
+    return score(records, [trust.vote(proposals) for _, proposals in judged]).f1 > score(records, matches).f1

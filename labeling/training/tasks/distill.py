@@ -20,7 +20,7 @@ from weaksup.params import Params, param
 from weaksup.tagger_specs import TAGGERS, check_installed
 from weaksup.taggers import encoders
 from weaksup.taggers.design import Design
-from weaksup.training.distillation import RAW_BUDGET, Objective, distill
+from weaksup.training.distillation import Objective, distill, raw_budget
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def distill_student(run: Run) -> None:
         run.stage(Message("Loading the teacher"))
         teacher, types = versions.get_version(project, run.params["teacher"]), ProjectTypes(project)
         snapshot = data.take_snapshot(
-            project, types, with_samples=False, with_dictionary=True, seed=seed, raw=RAW_BUDGET
+            project, types, with_samples=False, with_dictionary=True, seed=seed, raw=raw_budget(settings["tagger"])
         )
         engine, trainer = LoadedModel(teacher).engine(types), trainer_for(run, types, snapshot)
         student = Design(**settings).create(engine.labels, snapshot.material, trainer)

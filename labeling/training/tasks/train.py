@@ -75,7 +75,7 @@ def _has_gold_spans(project: Project) -> bool:
 
 def _can_start_cold(project: Project) -> bool:
     can_match = data.training_entries(project).exists() and data.training_queries(project).exists()
-    return can_match or data.training_proposals(project).exists()
+    return can_match or data.training_proposals(project).exclude(spans=[]).exists()
 
 
 def train(run: Run) -> None:
