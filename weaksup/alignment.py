@@ -10,6 +10,9 @@ from weaksup.tokens import Token, fold, token_range, tokenize
 
 # A copy that shares less with the text than this is some other text.
 MIN_SIMILARITY = 0.8
+MIN_SPAN_SIMILARITY = 0.6
+# More new letters in a row than this are a word that was added, not a mended typo.
+MAX_ADDED_LETTERS = 3
 # Comparing takes time in the square of the length, so beyond this only case, width and spacing may differ.
 MAX_INEXACT_LENGTH = 1_000
 
@@ -31,10 +34,16 @@ def transfer(copy: Record, text: str) -> tuple[Span, ...] | None:
         start, end = (starts.get(positions[0]), ends.get(positions[-1] + 1)) if positions else (None, None)
         if start is None or end is None or start >= end:
             return None
+        if _similarity(their_letters[positions[0] : positions[-1] + 1], our_letters[start:end]) < MIN_SPAN_SIMILARITY:
+            return None
         spans.append(Span(ours[owners[start]].start, ours[owners[end - 1]].end, span.label))
     with suppress(WeaksupError):  # two spans have grown into one token
         return checked_spans(text, spans) if starts else None
     return None
+
+
+def _similarity(left: str, right: str) -> float:
+    return 1 if left == right else SequenceMatcher(None, left, right, autojunk=False).ratio()
 
 
 def _letters(tokens: Sequence[Token]) -> tuple[str, list[int]]:
@@ -50,7 +59,10 @@ def _common_edges(copy: str, original: str) -> tuple[dict[int, int], dict[int, i
         if max(len(copy), len(original)) > MAX_INEXACT_LENGTH:
             return {}, {}
         matcher = SequenceMatcher(None, copy, original, autojunk=False)
-        blocks = list(matcher.get_opcodes()) if matcher.ratio() >= MIN_SIMILARITY else []
+        blocks = list(matcher.get_opcodes())
+        added = max(stop - first - (our_stop - our_first) for _, first, stop, our_first, our_stop in blocks)
+        if matcher.ratio() < MIN_SIMILARITY or added > MAX_ADDED_LETTERS:
+            return {}, {}
     starts, ends = dict[int, int](), dict[int, int]()
     for _, first, stop, our_first, our_stop in blocks:
         if stop - first == our_stop - our_first:

@@ -6,6 +6,9 @@ from weaksup.messages import Message
 class WeaksupError(Exception):
     """The user can fix this error. The message says what happened and what to do."""
 
+    # The form field that it is about, if any.
+    field: str | None = None
+
     def __init__(self, template: str, /, **values: object) -> None:
         self.message = template if isinstance(template, Message) else Message(template, **values)
         super().__init__(str(self.message))

@@ -50,7 +50,7 @@ class Change:
 
 @dataclass(frozen=True)
 class Training:
-    """A training says whether a version came from the `auto` recipe, and how much gold and samples it was given."""
+    """A training says whether a version came from the `auto` recipe, and how much gold and weak labels it had."""
 
     is_auto: bool
     gold: int

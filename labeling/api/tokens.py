@@ -9,16 +9,16 @@ from django.contrib.auth.models import User
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 from ninja.security import HttpBearer
 
 from labeling.api.models import Token
 from labeling.common.forms import clean_or_raise
-from labeling.common.translation import flash
+from labeling.common.translation import flash, flash_secret
 from labeling.projects.access import Request, require_role
 from labeling.projects.links import hash_token
 from labeling.projects.models import Role
+from weaksup.messages import Message
 
 # The prefix lets people and secret scanners tell what a leaked token is for.
 PREFIX = "weaksup_"
@@ -56,10 +56,12 @@ class TokenForm(forms.Form):
     name = forms.CharField(max_length=100)
 
 
-@never_cache
 def token_list(request: Request) -> HttpResponse:
-    secret = issue(request.user, clean_or_raise(TokenForm(request.POST))["name"]) if request.method == "POST" else ""
-    return render(request, "api/tokens.html", {"tokens": request.user.api_tokens.all(), "secret": secret})
+    if request.method != "POST":
+        return render(request, "api/tokens.html", {"tokens": request.user.api_tokens.all()})
+    secret = issue(request.user, clean_or_raise(TokenForm(request.POST))["name"])
+    flash_secret(request, secret, Message("Copy it now: it is not shown again."))
+    return redirect("tokens")
 
 
 @require_POST

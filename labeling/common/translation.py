@@ -20,6 +20,11 @@ def flash(request: HttpRequest, template: str, /, **values: object) -> None:
     messages.success(request, translate(Message(template, **values)))
 
 
+def flash_secret(request: HttpRequest, secret: str, advice: str) -> None:
+    """Show a token or link once on the next page, so that reloading that page does not make another."""
+    messages.info(request, secret, extra_tags=translate(advice))
+
+
 class MessageField(models.TextField):
     def from_db_value(self, value: str | None, *arguments: Any) -> Any:
         return value and message_from_json(json.loads(value))

@@ -1,13 +1,16 @@
 """These functions edit single queries, entries and rules. An edited row leaves its load, so an undo keeps it."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 
+from labeling.common.forms import about_field
+from labeling.common.staleness import STALE
 from labeling.corpus import selectors
-from labeling.corpus.models import DictionaryEntry, PatternRule, Query, Split, text_fields
+from labeling.corpus.models import GOLD_SPLITS, DictionaryEntry, PatternRule, Query, Split, text_fields
 from labeling.corpus.staging import edit_transaction
 from labeling.projects.models import EntityType, Project
 from labeling.projects.types import ProjectTypes
@@ -17,10 +20,11 @@ from weaksup.spans import MAX_FREQUENCY, Span, checked_spans, checked_text
 
 
 def add_query(project: Project, text: str) -> Query:
-    """Return the project's query with this text, creating it as a raw query if there is none."""
+    """Return the project's gold or raw query with this text, creating it as a raw query if there is none."""
     fields = text_fields(checked_text(text))
     with edit_transaction(project):
-        existing = Query.objects.visible(project).filter(key=fields["key"], text=text).first()
+        raw = selectors.queries(project, Split.RAW).filter(key=fields["key"], text=text)
+        existing = selectors.gold_with_key(project, fields["key"]).first() or raw.first()
         return existing or Query.objects.create(project=project, split=Split.RAW, **fields)
 
 
@@ -29,15 +33,20 @@ def label_query(query: Query, *, spans: Iterable[Span], split: str) -> None:
     with edit_transaction(query.project):
         types = ProjectTypes(query.project)
         stored = types.to_stored(checked_spans(query.text, spans))
-        if query.split not in (split, Split.RAW):
-            query.project.discards.create(text=query.text, split=query.split)
+        others = list(selectors.gold_with_key(query.project, query.key).exclude(pk=query.pk))
+        if others and query.split == Split.RAW:
+            raise WeaksupError(STALE)
+        for other in others:  # one text has one place in the gold
+            if other.split != split:
+                update_row(other, split=split)
         update_row(query, spans=stored, split=split, newest_type_id=types.newest_id)
 
 
 def delete_row(row: Query | DictionaryEntry) -> None:
     with edit_transaction(row.project):
         _delete_replaced_rows(row)
-        type(row).objects.filter(pk=row.pk).delete()
+        if not type(row).objects.visible(row.project).filter(pk=row.pk).delete()[0]:
+            raise WeaksupError(STALE)
         if isinstance(row, DictionaryEntry):
             row.project.discards.create(text=row.text, type_id=row.type_id)
             row.project.dictionary_changed()
@@ -53,8 +62,10 @@ def save_entry(
     with edit_transaction(project):
         duplicates = selectors.entries(project).filter(key=fields["key"], text=fields["text"], type=type)
         if (duplicates.exclude(pk=entry.pk) if entry else duplicates).exists():
-            raise WeaksupError("The dictionary already has {text} as {type}.", text=quoted(text), type=type)
+            with about_field("text"):
+                raise WeaksupError("The dictionary already has {text} as {type}.", text=quoted(text), type=type)
         project.dictionary_changed()
+        _delete_replaced_rows(DictionaryEntry(project=project, type=type, **fields))
         if entry is None:
             return DictionaryEntry.objects.create(project=project, type=type, frequency=frequency, **fields)
         if (entry.text, entry.type_id) != (fields["text"], type.pk):
@@ -63,11 +74,14 @@ def save_entry(
         return DictionaryEntry.objects.get(pk=entry.pk)
 
 
-@transaction.atomic
 def save_rule(project: Project, rule: PatternRule | None, *, pattern: str, type: EntityType) -> None:
-    Rule(pattern, type.name)  # raises if the pattern is invalid
-    PatternRule(pk=rule.pk if rule else None, project=project, pattern=pattern, type=type).save()
-    project.dictionary_changed()
+    """Change a rule or, given none, add one unless it is there already."""
+    with about_field("pattern"):
+        Rule(pattern, type.name)  # raises if the pattern is invalid
+    with project.locked():
+        if rule or not project.rules.filter(pattern=pattern, type=type).exists():
+            PatternRule(pk=rule.pk if rule else None, project=project, pattern=pattern, type=type).save()
+            project.dictionary_changed()
 
 
 @transaction.atomic
@@ -84,29 +98,57 @@ def retype_all(absorbed: EntityType, survivor: EntityType, types: ProjectTypes) 
     for row in changed:
         row.spans = types.canonical(row.spans)
     Query.objects.bulk_update(changed, ["spans"], batch_size=500)
-    entries = selectors.entries(project).order_by()
-    duplicates = entries.filter(type=survivor, key=OuterRef("key"), text=OuterRef("text"))
-    for duplicate in entries.filter(Exists(duplicates), type=absorbed):
-        kept = entries.filter(type=survivor, key=duplicate.key, text=duplicate.text)[0]
-        frequency = min(kept.frequency + duplicate.frequency, MAX_FREQUENCY)
-        update_row(kept, frequency=frequency, attributes=duplicate.attributes | kept.attributes)
-        _delete_replaced_rows(duplicate)
-        duplicate.delete()
+    entries = DictionaryEntry.objects.filter(project=project, type__in=[absorbed, survivor])
+    twins = entries.filter(type=survivor, key=OuterRef("key"), text=OuterRef("text"))
+    for key, text in set(entries.filter(Exists(twins), type=absorbed).values_list("key", "text")):
+        rows = entries.filter(key=key, text=text)
+        _join_entries(sorted(rows, key=lambda row: row.type_id != survivor.pk))
     DictionaryEntry.objects.filter(type=absorbed).update(type=survivor)
     project.discards.filter(type=absorbed).update(type=survivor)
     project.rules.filter(type=absorbed).update(type=survivor)
     project.dictionary_changed()
 
 
+def _join_entries(rows: Sequence[DictionaryEntry]) -> None:
+    """Make one entry of a text's rows in two types, and do so for each load, so that undoing one still works.
+
+    A row stands from its load until the load that replaced it. The first rows' attributes win.
+    """
+
+    def joined(group: Sequence[DictionaryEntry]) -> dict[str, Any]:
+        attributes = {name: value for row in reversed(group) for name, value in row.attributes.items()}
+        return {"frequency": min(sum(row.frequency for row in group), MAX_FREQUENCY), "attributes": attributes}
+
+    def standing(load_id: float) -> list[DictionaryEntry]:
+        return [row for row in rows if (row.load_id or 0) <= load_id < (row.replaced_by_id or math.inf)]
+
+    starts: list[Any] = sorted({pk for row in rows for pk in (row.load_id, row.replaced_by_id) if pk})
+    if any(row.load_id is None for row in rows):  # a person's entry outlasts every undo
+        groups = [(None, None, standing(max(starts, default=0)))]
+    else:
+        groups = [(start, end, standing(start)) for start, end in zip(starts, [*starts[1:], None], strict=True)]
+    versions = [(start, end, group[0], joined(group)) for start, end, group in groups if group]
+    DictionaryEntry.objects.filter(pk__in=[row.pk for row in rows]).delete()
+    for start, end, row, fields in versions:
+        # The row that is visible keeps its id, which samples refer to.
+        kept = {"pk": None if end else row.pk, "project_id": row.project_id, "type_id": row.type_id}
+        DictionaryEntry.objects.create(**text_fields(row.text), **kept, **fields, load_id=start, replaced_by_id=end)
+
+
 def update_row(row: Query | DictionaryEntry, **fields: Any) -> None:
     """Change a row as a person's edit, which takes it out of its load."""
     _delete_replaced_rows(row)
     if not type(row).objects.visible(row.project).filter(pk=row.pk).update(load=None, replaced_by=None, **fields):
-        raise WeaksupError("Someone has just changed or deleted this. Reload the page.")
+        raise WeaksupError(STALE)
 
 
 def _delete_replaced_rows(row: Query | DictionaryEntry) -> None:
     """Delete the rows that this one replaced, which undoing a load would otherwise bring back."""
-    same = {"split": row.split} if isinstance(row, Query) else {"type": row.type_id}
-    earlier = type(row).objects.filter(project=row.project, key=row.key, text=row.text, **same)
+    earlier = type(row).objects.filter(project=row.project, key=row.key)
+    if isinstance(row, DictionaryEntry):
+        earlier = earlier.filter(Q(text=row.text, type=row.type_id))
+    else:
+        earlier = earlier.filter(
+            Q(text=row.text, split=Split.RAW) if row.split == Split.RAW else Q(split__in=GOLD_SPLITS)
+        )
     earlier.filter(replaced_by__state="visible").exclude(pk=row.pk).delete()

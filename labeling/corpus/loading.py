@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
 from labeling.common.database import BATCH_ROWS, batched, insert_rows, refresh_statistics
-from labeling.corpus import selectors
+from labeling.corpus import log_copies, selectors
 from labeling.corpus.models import (
     GOLD_SPLITS,
     DictionaryEntry,
@@ -18,7 +18,6 @@ from labeling.corpus.models import (
     Proposal,
     Query,
     Split,
-    splits_of,
     text_fields,
 )
 from labeling.corpus.parsed_file import ParsedFile
@@ -26,16 +25,16 @@ from labeling.jobs.run import Run
 from labeling.projects.types import ProjectTypes, create_types, near_duplicates
 from weaksup.messages import Message, join_sentences, join_with_commas
 from weaksup.spans import MAX_FREQUENCY, checked_label
-from weaksup.splits import split_of
+from weaksup.splits import split_of, text_key
 
 Row = dict[str, Any]
-# A merge function takes a text's fields, the file's rows for that text, and the project's rows for it.
+# A merge function takes a text's fields, the file's rows for that text, and the project's rows with its key.
 # It returns the rows to add, and the ids of those that they replace.
 MergeFunction = Callable[[Row, list[list[Any]], Sequence[Row]], tuple[list[Row], list[int]]]
 
 NEW, UPDATED, SEEN_AGAIN, REMOVED = Message("new"), Message("updated"), Message("seen again"), Message("removed")
 ALREADY_THERE, KEPT = Message("already there"), Message("kept as edited here")
-REPEATED = Message("repeated in the file")
+REPEATED, ELSEWHERE = Message("repeated in the file"), Message("left in another split")
 
 
 @dataclass
@@ -58,10 +57,17 @@ def stage_entries(
     run: Run, load: Load, contents: ParsedFile, *, rename: Mapping[str, str], replace: bool, of_one_type: bool
 ) -> LoadSummary:
     """Stage entries. An existing one takes the frequency and attributes that the file gives; with `replace`, always."""
+    # Rows that people removed, of a type that they then deleted, must bring neither back.
+    orphans = set(load.project.discards.exclude(type_name="").values_list("text", "type_name"))
+    for text, name in orphans:
+        contents.labels -= Counter(row[0] for row in contents.rows_for(text) if row[0] == name)
     ids, summary = _type_ids(load, contents, rename)
     discarded = set(load.project.discards.values_list("text", "type"))
 
     def merge(fields: Row, file_rows: list[list[Any]], known: Sequence[Row]) -> tuple[list[Row], list[int]]:
+        known, count = _spelt_as(fields, known), len(file_rows)
+        file_rows = [row for row in file_rows if (fields["text"], row[0]) not in orphans]
+        summary.outcomes[KEPT] += count - len(file_rows)
         by_type: dict[int, tuple[int, dict[str, Any]]] = {}
         for label, frequency, attributes in file_rows:
             highest, earlier = by_type.get(ids[label], (0, {}))
@@ -101,7 +107,9 @@ def _remove_absent(run: Run, load: Load, contents: ParsedFile, ids: Mapping[str,
     run.stage(Message("Removing entries that the file lacks"))
     last = removed = 0
     while batch := list(loaded.filter(pk__gt=last)[:BATCH_ROWS]):
-        absent = [pk for pk, text, type_id in batch if all(ids[row[0]] != type_id for row in contents.rows_for(text))]
+        absent = [
+            pk for pk, text, type_id in batch if all(ids.get(row[0]) != type_id for row in contents.rows_for(text))
+        ]
         with transaction.atomic():
             run.update_or_stop()
             removed += DictionaryEntry.objects.filter(pk__in=absent).update(replaced_by=load)
@@ -110,12 +118,16 @@ def _remove_absent(run: Run, load: Load, contents: ParsedFile, ids: Mapping[str,
 
 
 def stage_gold(run: Run, load: Load, contents: ParsedFile, *, rename: Mapping[str, str]) -> LoadSummary:
-    """Stage labelled queries. The file's labels replace those that an earlier file gave the same text."""
+    """Stage labelled queries. The file's labels replace those that an earlier file gave the same text.
+
+    A text has one place in the gold. A file that names no splits can move it towards test, but never back.
+    """
     ids, summary = _type_ids(load, contents, rename)
     gold_count = max(contents.texts, selectors.queries(load.project, *GOLD_SPLITS).count())
     split_counts, conflicts = Counter[str](), 0
     newest_type_id = max([ProjectTypes(load.project).newest_id, *ids.values()])
-    is_unsplit, discarded = load.kind == LoadKind.GOLD, set(load.project.discards.values_list("text", "split"))
+    is_unsplit = load.kind == LoadKind.GOLD
+    discarded = set(map(text_key, load.project.discards.exclude(split="").values_list("text", flat=True)))
 
     def merge(fields: Row, file_rows: list[list[Any]], known: Sequence[Row]) -> tuple[list[Row], list[int]]:
         nonlocal conflicts
@@ -132,19 +144,22 @@ def stage_gold(run: Run, load: Load, contents: ParsedFile, *, rename: Mapping[st
         if len(file_rows) > 1:
             summary.outcomes[REPEATED] += len(file_rows) - len(rows)
             conflicts += len({spans for _, spans in labellings}) > 1
-        if not any(file_split for *_, file_split in file_rows):
-            known = [old for old in known if old["split"] == rows[0]["split"]]
-        if known:
-            is_newer = _replaces(rows, known, ("spans", "frequency", "split"), summary)
-            return (rows, [old["id"] for old in known]) if is_newer else ([], [])
-        if discarded and any((row["text"], row["split"]) in discarded for row in rows):
-            summary.outcomes[KEPT] += len(rows)
+        split = max((row["split"] for row in rows), key=GOLD_SPLITS.index)
+        rows = [row for row in rows if row["split"] == split]
+        elsewhere = [old for old in known if old["split"] != split]
+        names_split = is_unsplit and any(file_split for *_, file_split in file_rows)
+        if not names_split and any(GOLD_SPLITS.index(old["split"]) > GOLD_SPLITS.index(split) for old in elsewhere):
+            summary.outcomes[ELSEWHERE] += len(rows)
             return [], []
-        for row in rows:
-            split_counts[row["split"]] += 1
+        known = [old for old in known if old in elsewhere or old["text"] == fields["text"]]
+        is_settled = fields["key"] in discarded
+        if known or is_settled:
+            is_newer = _replaces(rows, known, ("spans", "frequency", "split"), summary, is_settled=is_settled)
+            return (rows, [old["id"] for old in known]) if is_newer else ([], [])
+        split_counts[split] += len(rows)
         return rows, []
 
-    _stage_rows(run, load, contents, selectors.queries(load.project, *splits_of(load.kind)), merge)
+    _stage_rows(run, load, contents, selectors.queries(load.project, *GOLD_SPLITS), merge)
     summary.outcomes[NEW] = split_counts.total()
     if is_unsplit and split_counts:
         counts = _format_counts({Message(split.value): split_counts[split] for split in GOLD_SPLITS})
@@ -167,14 +182,20 @@ def stage_queries(run: Run, load: Load, contents: ParsedFile) -> LoadSummary:
     if int(load.checksum, 16) == sum(int(checksum, 16) for checksum in checksums) != 0:
         return LoadSummary(notes=[Message("These are exactly the project's queries, so nothing changed.")])
     summary = LoadSummary(Counter({NEW: 0, SEEN_AGAIN: 0, REPEATED: contents.rows - contents.texts}))
-    raw = Split.RAW.value
+    raw, load.repeats = Split.RAW.value, log_copies.earlier_copy(load.project, contents)
+    if load.repeats:
+        summary.notes.append(log_copies.explanation(load.repeats))
+    copy_ids = log_copies.ids_of_copies(load.repeats)
 
     def merge(fields: Row, file_rows: list[list[Any]], known: Sequence[Row]) -> tuple[list[Row], list[int]]:
+        known = _spelt_as(fields, known)
         summary.outcomes[SEEN_AGAIN if known else NEW] += 1
-        frequency = min(sum(row[1] for row in file_rows) + sum(old["frequency"] for old in known), MAX_FREQUENCY)
+        before = sum(old["before"] if old["load_id"] in copy_ids else old["frequency"] for old in known)
+        frequency = min(sum(row[1] for row in file_rows) + before, MAX_FREQUENCY)
         return [fields | {"split": raw, "frequency": frequency}], [old["id"] for old in known]
 
-    _stage_rows(run, load, contents, selectors.queries(load.project, Split.RAW), merge)
+    existing = selectors.queries(load.project, Split.RAW)
+    _stage_rows(run, load, contents, log_copies.with_frequency_before(existing, copy_ids), merge)
     return summary
 
 
@@ -183,7 +204,7 @@ def stage_proposals(run: Run, load: Load, contents: ParsedFile, *, rename: Mappi
     ids, summary = _type_ids(load, contents, rename)
 
     def merge(fields: Row, file_rows: list[list[Any]], known: Sequence[Row]) -> tuple[list[Row], list[int]]:
-        spans, frequency, _ = file_rows[-1]
+        (spans, frequency, _), known = file_rows[-1], _spelt_as(fields, known)
         stored = [[start, end, ids[label]] for start, end, label in spans]
         outcome = NEW if not known else ALREADY_THERE if known[-1]["spans"] == stored else UPDATED
         summary.outcomes.update({outcome: 1, REPEATED: len(file_rows) - 1})
@@ -191,6 +212,8 @@ def stage_proposals(run: Run, load: Load, contents: ParsedFile, *, rename: Mappi
         return ([], []) if outcome == ALREADY_THERE else ([row], [old["id"] for old in known])
 
     _stage_rows(run, load, contents, Proposal.objects.visible(load.project).filter(source=load.source), merge)
+    if load.source and not load.source.is_enabled:
+        summary.notes.append(Message("The source is switched off, so it teaches nothing."))
     queries = Query.objects.visible(load.project).filter(key=OuterRef("key"))
     if strangers := Proposal.objects.filter(~Exists(queries), load=load).count():
         summary.notes.append(
@@ -221,23 +244,34 @@ def _type_ids(load: Load, contents: ParsedFile, rename: Mapping[str, str]) -> tu
     return {label: types.ids[name] for label, name in names.items()}, LoadSummary(notes=notes)
 
 
-def _replaces(rows: Sequence[Row], known: Sequence[Row], compared: Sequence[str], summary: LoadSummary) -> bool:
+def _replaces(
+    rows: Sequence[Row],
+    known: Sequence[Row],
+    compared: Sequence[str],
+    summary: LoadSummary,
+    *,
+    is_settled: bool = False,
+) -> bool:
     def values(group: Sequence[Row]) -> list[list[Any]]:
         return [[row[name] for name in compared] for row in group]
 
-    is_edited = any(old["load_id"] is None for old in known)
+    is_edited = is_settled or any(old["load_id"] is None for old in known)
     outcome = ALREADY_THERE if values(rows) == values(known) else KEPT if is_edited else UPDATED
     summary.outcomes[outcome] += len(rows)
     return outcome == UPDATED
 
 
-def existing_rows_by_text(existing: QuerySet, incoming: Sequence[Row]) -> dict[str, list[Row]]:
-    """Return the existing rows that match the incoming ones, grouped by text, oldest first."""
-    known: dict[str, list[Row]] = {}
+def existing_rows_by_key(existing: QuerySet, incoming: Sequence[Row]) -> dict[int, list[Row]]:
+    """Return the existing rows that match the incoming ones, grouped by key, oldest first."""
+    known: dict[int, list[Row]] = {}
     matching = existing.filter(key__in=[fields["key"] for fields in incoming]).order_by().values()
     for old in sorted(matching, key=lambda old: old["id"]):
-        known.setdefault(old["text"], []).append(old)
+        known.setdefault(old["key"], []).append(old)
     return known
+
+
+def _spelt_as(fields: Row, known: Sequence[Row]) -> list[Row]:
+    return [old for old in known if old["text"] == fields["text"]]
 
 
 def _stage_rows(run: Run, load: Load, contents: ParsedFile, existing: QuerySet, merge: MergeFunction) -> None:
@@ -246,10 +280,10 @@ def _stage_rows(run: Run, load: Load, contents: ParsedFile, existing: QuerySet, 
     for batch in batched(contents.grouped(), 2 * BATCH_ROWS):
         run.progress(Message("Storing rows"), done, contents.texts, Message("texts"))
         incoming = [text_fields(text) for text, _ in batch]
-        known = {} if is_empty else existing_rows_by_text(existing, incoming)
+        known = {} if is_empty else existing_rows_by_key(existing, incoming)
         merged = [
-            merge(fields, file_rows, known.get(text, ()))
-            for fields, (text, file_rows) in zip(incoming, batch, strict=True)
+            merge(fields, file_rows, known.get(fields["key"], ()))
+            for fields, (_, file_rows) in zip(incoming, batch, strict=True)
         ]
         with transaction.atomic():
             run.update_or_stop()

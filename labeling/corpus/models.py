@@ -76,6 +76,9 @@ class Load(models.Model):
     source = models.ForeignKey(LabelSource, models.CASCADE, null=True, related_name="loads")
     file_name = models.TextField()
     checksum = models.CharField(max_length=64, blank=True)
+    repeats = models.ForeignKey(
+        "self", models.SET_NULL, null=True, related_name="+", help_text="The load of an earlier copy of the same log."
+    )
     state = models.CharField(max_length=10, choices=State, default=State.STAGING)
     new_type_ids = models.JSONField(default=list)
     summary = MessageField(blank=True)
@@ -170,6 +173,8 @@ class Query(LoadedRow):
         null=True, help_text="For gold: the highest type id when it was labelled, so higher ones came later."
     )
 
+    seen_fields = ("spans", "split")
+
     class Meta(LoadedRow.Meta):
         verbose_name_plural = "queries"
         indexes = [
@@ -187,6 +192,8 @@ class DictionaryEntry(LoadedRow):
     corrected_with = models.CharField(
         max_length=30, blank=True, help_text="The version and strategy that last read it."
     )
+
+    seen_fields = ("text", "type_id", "frequency")
 
     class Meta(LoadedRow.Meta):
         verbose_name_plural = "dictionary entries"
@@ -235,6 +242,8 @@ class PatternRule(models.Model):
     pattern = models.TextField()
     type = models.ForeignKey(EntityType, models.RESTRICT, related_name="+")
 
+    seen_fields = ("pattern", "type_id")
+
     class Meta:
         ordering = ["pk"]
 
@@ -249,6 +258,8 @@ class DocumentField(models.Model):
     name = models.TextField()
     type = models.ForeignKey(EntityType, models.SET_NULL, null=True, related_name="+")
 
+    seen_fields = ("name", "type_id")
+
     class Meta:
         ordering = ["pk"]
         constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_field_a_name")]
@@ -260,6 +271,7 @@ class Discard(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="discards")
     text = models.TextField()
     type = models.ForeignKey(EntityType, models.CASCADE, null=True, related_name="+")
+    type_name = models.TextField(blank=True, default="", help_text="In place of a type that has been deleted.")
     split = models.CharField(max_length=5, choices=Split, blank=True)
 
 

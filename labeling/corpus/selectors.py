@@ -12,7 +12,7 @@ from labeling.projects.models import Project
 from labeling.projects.types import ProjectTypes
 from weaksup.dictionary.matching import Dictionary
 from weaksup.dictionary.rules import Rule
-from weaksup.spans import Entry, Record
+from weaksup.spans import UNSTORABLE, Entry, Record
 from weaksup.splits import UNSEEN_KEY_LIMIT
 from weaksup.tokens import fold
 
@@ -47,6 +47,17 @@ def entries_not_held_out(project: Project) -> QuerySet[DictionaryEntry]:
 def evaluation_keys(project: Project) -> QuerySet:
     """Return the keys of the dev and test queries, which no training data may equal."""
     return queries(project, Split.DEV, Split.TEST).order_by().values_list("key", flat=True)
+
+
+def gold_with_key(project: Project, key: int) -> QuerySet[Query]:
+    """Return a text's gold rows: one, unless a file labelled or spelt it in several ways."""
+    return queries(project, *GOLD_SPLITS).filter(key=key).order_by("key", "pk")
+
+
+def matching(rows: QuerySet, search: str) -> QuerySet:
+    """Return the queries, entries or samples whose text holds what a person typed into a search box."""
+    folded = fold(UNSTORABLE.sub("", search))
+    return rows.filter(folded__contains=folded) if folded else rows
 
 
 def unlabelled_queries(project: Project) -> QuerySet[Query]:

@@ -1,18 +1,24 @@
 """This module works out a project's progress and suggests the next step."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
+from django.db.models import F
+
+from labeling.common.tallies import total
 from labeling.corpus import counts
 from labeling.corpus.counts import has_any
 from labeling.corpus.models import GOLD_SPLITS, Split
 from labeling.jobs.models import UNFINISHED, Job, JobState
 from labeling.projects.models import Project
+from labeling.projects.types import ProjectTypes
 from labeling.proposals.tasks import correct, label
-from labeling.registry.summaries import VersionSummary, version_summaries
+from labeling.registry.models import ModelVersion
+from labeling.registry.summaries import VersionSummary, comparable_scores, version_summaries
 from labeling.review.gold import MIN_DEV_QUERIES
-from labeling.review.models import OPEN
+from labeling.review.models import OPEN, Origin, SampleState
 from labeling.review.relabelling import WaitingCounts, waiting_counts
-from labeling.review.samples import state_counts
+from labeling.review.samples import state_counts, tallies
 from labeling.training.counts import TrainingCounts, training_counts
 
 # Fewer new approvals than this are hardly worth a fine-tune while more are waiting.
@@ -32,6 +38,8 @@ class ProjectStatus:
     jobs: dict[str, Job]
     failed_job: Job | None
     relabelling: WaitingCounts
+    reviewed_queries: int
+    types: ProjectTypes
 
     @property
     def gold(self) -> int:
@@ -54,6 +62,21 @@ class ProjectStatus:
         """Return the latest fine-tune of that seed model."""
         tuned = (row for row in reversed(self.versions) if not row.version.is_student)
         return next((row for row in tuned if self.seed and row.version.parent == self.seed.version), None)
+
+    @property
+    def compared_f1(self) -> list[float | None]:
+        """Return the dev F1 of that fine-tune and of the seed model, on the same queries. It is None where unknown."""
+        pair = comparable_scores(self.tuned, self.seed, self.types) if self.tuned and self.seed else []
+        return [scores.get("dev", {}).get("f1") for scores in pair]
+
+    @property
+    def pinned(self) -> VersionSummary | None:
+        return next((row for row in self.versions if row.is_pinned and not row.is_active), None)
+
+    @property
+    def other_jobs(self) -> list[Job]:
+        """Return the unfinished jobs that none of the steps shows."""
+        return [job for kind, job in self.jobs.items() if kind not in ("train", "correct", "label", "finetune")]
 
     @property
     def sample_count(self) -> int:
@@ -87,7 +110,7 @@ class ProjectStatus:
             "finetune": bool(self.active) and self.can_learn and not is_training,
         }
 
-    @property
+    @cached_property
     def next_step(self) -> str:
         if not self.can_learn and not self.starts_without_labels:
             return "gold"
@@ -99,9 +122,11 @@ class ProjectStatus:
             needs_dev = self.starts_without_labels and self.splits[Split.DEV] < MIN_DEV_QUERIES
             return "dev" if needs_dev and "train" not in self.jobs else "train"
         trained = self.latest.version.trained_on
-        new_approvals = (
+        # A new round supersedes earlier approvals, so their total can fall while new ones come.
+        growth = (
             self.training_counts.approved + self.training_counts.gold - trained.get("approved", 0) - trained["gold"]
         )
+        new_approvals = max(growth, _approvals_since(self.latest.version))
         has_new_source = self.training_counts.proposals and not trained.get("proposed")
         if (
             "finetune" in self.jobs
@@ -133,7 +158,19 @@ def project_status(project: Project) -> ProjectStatus:
         jobs={job.kind: job for job in jobs.filter(state__in=UNFINISHED)},
         failed_job=_first_failure(last_ended),
         relabelling=waiting_counts(project),
+        reviewed_queries=total(tallies(project).filter(state=SampleState.APPROVED, origin=Origin.QUERY, in_bulk=False)),
+        types=ProjectTypes(project),
     )
+
+
+def _approvals_since(version: ModelVersion) -> int:
+    """Count the approvals made since the version's training began, as far as there are enough."""
+    project, since = version.project, (version.job and version.job.started_at) or version.created_at
+    latest = project.decisions.order_by("-pk").values("pk")[: 10 * ENOUGH_APPROVALS]
+    standing = project.decisions.filter(pk__in=latest, state=SampleState.APPROVED, sample__current_decision=F("pk"))
+    one_by_one = standing.filter(created_at__gt=since).exclude(sample__origin=Origin.BLIND).count()
+    bulks = project.bulk_approvals.filter(created_at__gt=since, undone_at=None)
+    return one_by_one + sum(bulks.values_list("count", flat=True))
 
 
 def _first_failure(job: Job | None) -> Job | None:

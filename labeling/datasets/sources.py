@@ -25,3 +25,6 @@ def remove_source(source: LabelSource) -> None:
     delete_in_batches(source.proposals.all())
     source.delete()
     drop_unused_types(project, new_type_ids)
+    kept = set(project.types.filter(pk__in=new_type_ids).values_list("pk", flat=True))
+    for load in project.loads.exclude(source=None) if kept else ():  # they go with the last source that uses them
+        project.loads.filter(pk=load.pk).update(new_type_ids=sorted(kept.union(load.new_type_ids)))

@@ -1,12 +1,13 @@
 """This module stores mined candidates and people's decisions on them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from labeling.common.database import batched, id_in, insert_rows, sql_list
+from labeling.common.staleness import STALE
 from labeling.corpus import selectors
 from labeling.corpus.models import DictionaryEntry, text_fields
 from labeling.corpus.staging import edit_transaction
@@ -17,7 +18,7 @@ from labeling.review import models as review
 from labeling.review import relabelling
 from labeling.review.samples import retire
 from weaksup import mining
-from weaksup.errors import WeaksupError
+from weaksup.errors import WeaksupError, quoted
 from weaksup.spans import MAX_FREQUENCY, Entry
 from weaksup.splits import text_key
 
@@ -33,7 +34,7 @@ def waiting(project: Project) -> QuerySet[Candidate]:
 
 
 def in_state(project: Project, state: str) -> QuerySet[Candidate]:
-    if state == CandidateState.PENDING:
+    if state not in (CandidateState.ACCEPTED, CandidateState.REJECTED):
         return waiting(project)
     return project.candidates.filter(state=state).order_by("-decided_at", "-score", "key")
 
@@ -41,21 +42,23 @@ def in_state(project: Project, state: str) -> QuerySet[Candidate]:
 def excluded_texts(project: Project) -> list[str]:
     """Return the texts that a person has decided on or deleted from the dictionary."""
     decided = project.candidates.exclude(state=CandidateState.PENDING).values_list("text", flat=True)
-    return [*decided, *project.discards.exclude(type=None).values_list("text", flat=True)]
+    return [*decided, *project.discards.filter(split="").values_list("text", flat=True)]
 
 
 def store(project: Project, mined: Iterable[mining.Candidate], origin: CandidateOrigin, source: str) -> int:
-    """Replace the source's pending candidates. If two sources find one phrase, the higher score wins.
+    """Replace the source's pending candidates. Of two that find one phrase, a click log wins, then the higher score.
 
     The candidates' types are ids. Call this with the project locked; it returns how many it stored.
     """
     pending = project.candidates.filter(state=CandidateState.PENDING)
     pending.filter(origin=origin, **{} if origin == CandidateOrigin.CLICKS else {"source": source}).delete()
     excluded = set(map(text_key, excluded_texts(project)))
-    scores = dict(pending.exclude(type=None).values_list("key", "score"))
+    # Clicks show a phrase's type, where text only lets it be guessed.
+    rivals = pending.exclude(type=None).values_list("key", "origin", "score")
+    scores = {key: (rival == CandidateOrigin.CLICKS, score) for key, rival, score in rivals}
     rows: dict[int, dict] = {}
     for text, type_id, score, frequency, usages in mined:
-        if (key := text_key(text)) not in excluded and score > scores.get(key, -1):
+        if (key := text_key(text)) not in excluded and (origin == CandidateOrigin.CLICKS, score) > scores.get(key, ()):
             row = {"text": text, "key": key, "type_id": int(type_id), "score": score, "usages": usages}
             rows.setdefault(key, row | {"frequency": min(frequency, MAX_FREQUENCY)})
     for keys in batched(list(rows)):
@@ -98,6 +101,19 @@ def reject(project: Project, ids: Iterable[int], *, by: User | None = None) -> i
         return rows.update(state=CandidateState.REJECTED, decided_by=by, decided_at=timezone.now())
 
 
+def require_waiting(project: Project, ids: Collection[int]) -> None:
+    """Raise unless all of these still wait. Call it under the lock that they are then decided under."""
+    missing = set(ids) - set(waiting(project).filter(id_in(ids)).values_list("pk", flat=True))
+    if decided := project.candidates.filter(id_in(missing)).exclude(state=CandidateState.PENDING).first():
+        raise WeaksupError(
+            "Not saved: {text} has been decided on already ({state}). Reload the page.",
+            text=quoted(decided.text),
+            state=decided.get_state_display(),
+        )
+    if missing:
+        raise WeaksupError(STALE)
+
+
 def undo(project: Project, ids: Iterable[int]) -> int:
     """Move the candidates back to pending, and remove the entries that they became."""
     with edit_transaction(project):
@@ -111,15 +127,14 @@ def undo(project: Project, ids: Iterable[int]) -> int:
         return rows.update(state=CandidateState.PENDING, decided_by=None, decided_at=None)
 
 
-def last_decided(project: Project, user: User) -> list[int]:
-    """Return the ids of the candidates in the user's latest decision."""
+def last_decided(project: Project, user: User) -> list[Candidate]:
+    """Return the candidates in the user's latest decision."""
     rows = project.candidates.filter(decided_by=user)
     latest = rows.order_by("-decided_at").values("decided_at")[:1]
-    return list(rows.filter(decided_at=latest).values_list("pk", flat=True))
+    return list(rows.filter(decided_at=latest).order_by("-score").only("text", "project"))
 
 
-def as_entries(project: Project) -> Iterator[Entry]:
-    types = ProjectTypes(project)
-    rows = waiting(project).values_list("text", "type", "frequency", "score")
+def as_entries(candidates: QuerySet[Candidate], types: ProjectTypes) -> Iterator[Entry]:
+    rows = candidates.exclude(type=None).values_list("text", "type", "frequency", "score")
     for text, type_id, frequency, score in rows.iterator():
         yield Entry(text, types.name(type_id), frequency, {"score": round(score, 4)})

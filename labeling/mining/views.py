@@ -9,9 +9,11 @@ from django.views.decorators.http import require_POST
 from labeling.common.forms import IdField, IdsField, clean_or_raise
 from labeling.common.paging import int_param
 from labeling.common.params import params_from_form
-from labeling.common.translation import flash, translate
+from labeling.common.staleness import STALE, require_unchanged
+from labeling.common.translation import flash
 from labeling.corpus import counts
 from labeling.corpus.models import Split
+from labeling.corpus.staging import edit_transaction
 from labeling.jobs import dispatch
 from labeling.jobs.inputs import store_uploads
 from labeling.mining import candidates as operations
@@ -36,7 +38,8 @@ class DecisionForm(forms.Form):
 
 
 class UndoForm(forms.Form):
-    ids = IdsField(required=False)
+    ids = IdsField()
+    state = forms.ChoiceField(choices=CandidateState.choices, required=False)
     query = forms.RegexField(r"^[\w=&]*\Z", required=False)
 
 
@@ -56,6 +59,7 @@ def candidates(request: Request, project: Project) -> HttpResponse:
         "states": [(choice, operations.in_state(project, choice).count()) for choice in CandidateState],
         "previous": max(0, offset - PAGE_SIZE) if offset else None,
         "next": offset + PAGE_SIZE if len(page) > PAGE_SIZE else None,
+        "last_decided": operations.last_decided(project, request.user),
         "may_decide": request.access.is_reviewer and state == CandidateState.PENDING,
     }
     return render(request, "mining/candidates.html", context)
@@ -64,23 +68,27 @@ def candidates(request: Request, project: Project) -> HttpResponse:
 @require_POST
 @project_view(Role.REVIEWER)
 def decide(request: Request, project: Project) -> HttpResponse:
-    try:
-        values = clean_or_raise(DecisionForm(request.POST))
+    values = clean_or_raise(DecisionForm(request.POST))
+    with edit_transaction(project):
+        operations.require_waiting(project, values["ids"])
         if values["action"] == "accept":
             operations.accept(project, values["ids"], type_id=values["type"], by=request.user)
         else:
             operations.reject(project, values["ids"], by=request.user)
-    except WeaksupError as error:
-        return JsonResponse({"refusal": translate(error.message)})
     return JsonResponse({})
 
 
 @require_POST
 @project_view(Role.REVIEWER)
 def undo(request: Request, project: Project) -> HttpResponse:
-    """Undo the decisions on the selected candidates, or else the user's latest decision."""
+    """Undo the decisions on these candidates, if they still have the `state` that was shown, or else are the user's."""
     values = clean_or_raise(UndoForm(request.POST))
-    count = operations.undo(project, values["ids"] or operations.last_decided(project, request.user))
+    rows = project.candidates.filter(pk__in=values["ids"])
+    with edit_transaction(project):
+        shown = rows.filter(state=values["state"]) if values["state"] else rows.filter(decided_by=request.user)
+        if shown.count() < len(set(values["ids"])):
+            raise WeaksupError(STALE)
+        count = operations.undo(project, values["ids"])
     flash(request, "Moved back to pending: {count:,}.", count=count)
     return redirect(f"{reverse('candidates', args=[project.pk])}?{values['query']}")
 
@@ -98,7 +106,9 @@ def fields(request: Request, project: Project) -> HttpResponse:
         form.fields.update({str(field.pk): IdField(required=False) for field in doc_fields})
         values = clean_or_raise(form)
         type_ids = {field.name: values[str(field.pk)] for field in doc_fields if str(field.pk) in request.POST}
-        count = map_fields(project, type_ids | ({values["new"]: values["new_type"]} if values["new"] else {}))
+        with project.locked():
+            require_unchanged(request, project.document_fields.all())
+            count = map_fields(project, type_ids | ({values["new"]: values["new_type"]} if values["new"] else {}))
         flash(request, "Saved. Candidates from the click log: {count:,}.", count=count)
         return redirect("candidates" if count else "fields", project.pk)
     examples: dict[str, list[str]] = {}
@@ -108,7 +118,7 @@ def fields(request: Request, project: Project) -> HttpResponse:
         (field, field.type_id and request.types.by_id[field.type_id].pk, examples.get(field.name, [])[:MAX_EXAMPLES])
         for field in doc_fields
     ]
-    return render(request, "mining/fields.html", {"rows": rows})
+    return render(request, "mining/fields.html", {"rows": rows, "fields": doc_fields})
 
 
 class FilesForm(forms.Form):

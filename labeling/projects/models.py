@@ -40,6 +40,8 @@ class Project(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     is_deleted = models.BooleanField(default=False, editable=False, help_text="Its rows are yet to be cleared.")
 
+    seen_fields = ("name", "guidelines", "needs_second_approval", "double_annotation_percent")
+
     objects = NotDeletedManager()
     with_deleted = models.Manager()  # noqa: DJ012
 
@@ -83,6 +85,8 @@ class EntityType(models.Model):
         "self", models.CASCADE, null=True, related_name="+", help_text="What samples and models mean by this id now."
     )
 
+    seen_fields = ("name", "colour", "description")
+
     class Meta:
         ordering = ["pk"]
         constraints = [
@@ -107,6 +111,8 @@ class Membership(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
     role = models.PositiveSmallIntegerField(choices=Role)
+
+    seen_fields = ("role",)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_membership_a_project")]

@@ -18,7 +18,6 @@ site_patterns = [
 
 urlpatterns = [
     path("settings/", views.project_settings, name="settings"),
-    path("rename/", views.rename, name="rename-project"),
     path("types/", views.types, name="types"),
     path("types/<int:type_id>/", views.edit_type, name="change-type"),
     path("members/", views.members, name="members"),

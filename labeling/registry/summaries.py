@@ -26,6 +26,8 @@ class VersionSummary:
     scores: dict[str, dict[str, Any]]
     left_out: dict[str, int]
     is_stale: bool
+    # The data that each score was measured on, apart from the dictionary.
+    measured_on: dict[str, str]
     is_active: bool
     is_serving: bool
     is_pinned: bool
@@ -61,6 +63,7 @@ def version_summaries(project: Project) -> list[VersionSummary]:
                 version,
                 {subject: scores for subject, scores in latest.items() if scores.get("queries") != 0},
                 left_out={subject: scores.get("trained_on", 0) for subject, scores in latest.items()},
+                measured_on={row.subject: row.data_state.partition(":")[0] for row in evaluations + current},
                 is_stale=len(current) < len(eval_sets),
                 is_active=version == deployment.active,
                 is_serving=version == deployment.serving,
@@ -78,9 +81,10 @@ def comparable_scores(
 ) -> list[dict[str, dict[str, Any]]]:
     """Return two versions' scores by subject, with dev's on the queries that neither learned.
 
-    Test's predictions are not kept, so the other's test scores are dropped if it was scored on other queries.
+    The other's scores are dropped where they were measured on other queries.
     """
-    ours, theirs = dict(summary.scores), dict(other.scores)
+    ours = dict(summary.scores)
+    theirs = {subject: scores for subject, scores in other.scores.items() if _is_same_data(summary, other, subject)}
     if summary.left_out.get("test", 0) != other.left_out.get("test", 0):
         theirs.pop("test", None)
     if "dev" in ours and "dev" in theirs and (summary.left_out["dev"] or other.left_out["dev"]):
@@ -91,6 +95,10 @@ def comparable_scores(
         else:
             del theirs["dev"]
     return [ours, theirs]
+
+
+def _is_same_data(summary: VersionSummary, other: VersionSummary, subject: str) -> bool:
+    return not (summary.is_stale or other.is_stale) or summary.measured_on.get(subject) == other.measured_on[subject]
 
 
 def _round_rate(rate: float) -> int:

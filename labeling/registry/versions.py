@@ -99,7 +99,7 @@ def learned_keys(version: ModelVersion) -> set[int]:
 def _labelled_keys(version: ModelVersion) -> set[int]:
     """Return the keys of the labelled texts that a version was trained on. Its manifest lists them first."""
     with default_storage.open(f"{version.folder}/{MANIFEST_FILE}") as manifest:
-        items = takewhile(lambda item: item["source"] not in ("raw", "entry", "proposal"), map(json.loads, manifest))
+        items = takewhile(lambda item: item["source"] not in ("raw", "entry"), map(json.loads, manifest))
         return {text_key(item["text"]) for item in items}
 
 

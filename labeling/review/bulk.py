@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from labeling.common.database import BATCH_ROWS, batched, insert_rows
@@ -41,9 +42,11 @@ def approve_page(access: ProjectAccess, *, ticked: Collection[int], unticked: Co
     bulk, samples = BulkApproval(project=access.project, user=access.user), access.project.samples
     approved, flagged = approve(bulk, samples.filter(pk__in=ticked).values_list("pk", flat=True)), 0
     for sample in samples.filter(UNDECIDED, pk__in=unticked):
+        if bulk.pk is None:  # a page with flags alone is undone like any other
+            bulk.save()
         flag = decisions.DecisionInput("flag", access.types.from_stored(sample.spans))
         with suppress(WeaksupError):  # a colleague has just decided on it
-            decisions.decide(access, sample.pk, replace(flag, token=f"{PAGE_TOKEN}{bulk.pk or flag.token}"))
+            decisions.decide(access, sample.pk, replace(flag, token=f"{PAGE_TOKEN}{bulk.pk}"))
             flagged += 1
     return approved, flagged
 
@@ -66,9 +69,14 @@ def approve(bulk: BulkApproval, ids: Iterable[int]) -> int:
     return bulk.count
 
 
+def flagged_with(bulk: BulkApproval) -> QuerySet[Sample]:
+    """Return the samples that were unticked on its page, and are still flagged for that."""
+    return bulk.project.samples.filter(state=SampleState.FLAGGED, current_decision__token=f"{PAGE_TOKEN}{bulk.pk}")
+
+
 def undo(bulk: BulkApproval) -> int:
     """Undo a bulk approval and its page's flags. Samples that a person has decided on since stay as they are."""
-    project, token, total = bulk.project, f"{PAGE_TOKEN}{bulk.pk}", 0
+    project, total = bulk.project, 0
     approved = bulk.samples.filter(state=SampleState.APPROVED)
     while True:
         with project.locked():
@@ -78,8 +86,8 @@ def undo(bulk: BulkApproval) -> int:
                 break
             total += approved.filter(pk__in=ids).update(state=SampleState.PENDING, bulk=None)
     if bulk.user:
-        for sample in project.samples.filter(state=SampleState.FLAGGED, current_decision__token=token):
+        for sample in flagged_with(bulk):
             with suppress(WeaksupError):
-                decisions.undo(ProjectAccess(project, bulk.user, Role.REVIEWER), sample.pk, token)
+                decisions.undo(ProjectAccess(project, bulk.user, Role.REVIEWER), sample.pk, f"{PAGE_TOKEN}{bulk.pk}")
                 total += 1
     return total

@@ -9,7 +9,7 @@ from labeling.corpus import selectors
 from labeling.corpus.models import GOLD_SPLITS, DrawOrder, Query, Split, text_fields
 from labeling.projects.models import Project
 from labeling.projects.types import ProjectTypes, StoredSpans
-from labeling.review.models import CURRENT, UNDECIDED, Origin, Sample, unheld
+from labeling.review.models import CURRENT, UNDECIDED, Origin, Sample, SampleState, unheld
 from labeling.review.samples import retire
 from weaksup.errors import WeaksupError, quoted
 
@@ -94,6 +94,7 @@ def draw_blind(project: Project) -> None:
     with project.locked():
         taken = set(reserved.filter(key__in=[key for key, _, _ in drawn]).values_list("key", flat=True))
         new = {key: text_fields(text) | {"frequency": frequency} for key, text, frequency in drawn if key not in taken}
-        retire(project.samples.filter(origin=Origin.QUERY, key__in=new))
+        # A bulk approval stands, though training leaves it out while its text is on the way to dev or test.
+        retire(project.samples.filter(origin=Origin.QUERY, state=SampleState.PENDING, key__in=new))
         blank: dict[str, list] = {name: [] for name in ("prediction", "proposal", "rivals", "spans")}
         insert_rows(Sample, list(new.values()), project_id=project.pk, origin=Origin.BLIND, **blank)

@@ -36,7 +36,10 @@ class SampleGroup:
         return self.state == SampleState.PENDING and self.origin not in WITHOUT_MODEL
 
     def samples(self, types: ProjectTypes) -> QuerySet[Sample]:
-        rows = types.project.samples.filter(state=self.state, origin=self.origin)
+        return self.narrow(types.project.samples.filter(state=self.state, origin=self.origin), types)
+
+    def narrow(self, rows: QuerySet[Sample], types: ProjectTypes) -> QuerySet[Sample]:
+        """Apply the filters other than the state and the origin."""
         if self.min_ratio:
             rows = rows.filter(log_ratio__gte=math.log(self.min_ratio))
         if self.target_type is not None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.core.exceptions import PermissionDenied
@@ -124,7 +124,7 @@ def _top_ids(access: ProjectAccess, queue: ReviewQueue, want: int, kept: dict[in
             _QueueRow(*row) for origin in queue.origins for row in offered.filter(origin=origin)[:SHORTLIST_SIZE]
         ]:
             # When few are left, lease fewer, so that colleagues are not left idle.
-            count = min(want, max(len(shortlist) // 3, 0 if kept else 1))
+            count = min(want, max(len(shortlist) // 3, 0 if kept and state != SampleState.SECOND else 1))
             if count:
                 return _pick_diverse(shortlist, [*_recent_texts(access.project), *kept.values()], count, access.user.pk)
     return []
@@ -159,6 +159,12 @@ def _longest_skipped(access: ProjectAccess, queue: ReviewQueue) -> list[int]:
 def hold(access: ProjectAccess, ids: Collection[int]) -> int:
     """Lease those of the samples that nobody else holds, and return how many."""
     return _available(access).filter(pk__in=ids).update(held_by=access.user, held_until=timezone.now() + LEASE)
+
+
+def release(access: ProjectAccess, ids: Collection[int], *, leased_at: datetime) -> None:
+    """End the person's leases, except those that another page of theirs has renewed since."""
+    held = access.project.samples.filter(pk__in=ids, held_by=access.user, held_until__lte=leased_at + LEASE)
+    held.update(held_by=None, held_until=None)
 
 
 @transaction.atomic

@@ -42,13 +42,17 @@ def retire_stale_queries(project: Project) -> None:
     retire(project.samples.filter(state__in=OPEN, origin=Origin.GOLD).exclude(gold__in=gold))
 
 
+def blind_keys(project: Project) -> QuerySet:
+    return project.samples.filter(state__in=OPEN, origin=Origin.BLIND).values("key")
+
+
 def set_aside_keys(project: Project) -> QuerySet:
     """Return the keys of the texts that a person rejected, or that are in the blind queue for dev or test."""
     return project.samples.filter(Q(state=SampleState.REJECTED) | Q(state__in=OPEN, origin=Origin.BLIND)).values("key")
 
 
-def as_objects(project: Project) -> Iterator[dict[str, Any]]:
-    """Yield the current samples as JSON records with extra keys."""
+def as_objects(project: Project, rows: QuerySet[Sample]) -> Iterator[dict[str, Any]]:
+    """Yield the samples as JSON records with extra keys."""
     types = ProjectTypes(project)
     numbers: dict[int | None, int] = dict(ModelVersion.with_deleted.filter(project=project).values_list("pk", "number"))
 
@@ -56,14 +60,14 @@ def as_objects(project: Project) -> Iterator[dict[str, Any]]:
         ratio = None if log_ratio is None else math.exp(log_ratio)
         return {"spans": types.as_objects(spans), "ratio": ratio, "log_ratio": log_ratio}
 
-    for sample in current(project).order_by("pk").iterator():
+    for sample in rows.order_by("pk").iterator():
         yield {
             "text": sample.text,
             **scored(sample.spans, sample.log_ratio if sample.origin == Origin.ENTRY else None),
             "origin": sample.origin,
             "state": sample.state,
             "bulk": sample.bulk_id is not None,
-            "model": numbers[sample.version_id],
+            "model": numbers.get(sample.version_id),
             "strategy": sample.strategy,
             "prediction": types.as_objects(sample.prediction),
             "proposal": types.as_objects(sample.proposal),

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from labeling.common.tallies import totals
 from labeling.corpus import selectors
@@ -20,19 +20,21 @@ class ApprovedCounts(NamedTuple):
 
 
 def approved(project: Project) -> ApprovedCounts:
-    """Count `data.approved_samples` from the tallies, less the few samples whose text is gold."""
+    """Count `data.approved_samples` from the tallies, less the few samples whose text is gold or drawn blind."""
     tallies = samples.tallies(project).filter(Q(origin=Origin.ENTRY) | Q(in_bulk=True), state=SampleState.APPROVED)
     counts = {False: 0, True: 0} | totals(tallies, "in_bulk")
 
-    def approved_among(*splits: str) -> dict[int, tuple[str, bool]]:
-        rows = project.samples.filter(key__in=selectors.queries(project, *splits).order_by().values("key"))
+    def approved_among(keys: QuerySet) -> dict[int, tuple[str, bool]]:
+        rows = project.samples.filter(key__in=keys)
         # Filter in Python: given the state, SQLite would scan all approved samples instead of looking up the keys.
         values = rows.values_list("pk", "state", "origin", "bulk")
         return {pk: (origin, bulk is not None) for pk, state, origin, bulk in values if state == SampleState.APPROVED}
 
     if any(counts.values()):
-        labelled = {pk: source for pk, source in approved_among(Split.TRAIN).items() if source[0] != Origin.ENTRY}
-        for origin, in_bulk in (approved_among(Split.DEV, Split.TEST) | labelled).values():
+        train = selectors.queries(project, Split.TRAIN).order_by().values("key")
+        taken = approved_among(train) | approved_among(samples.blind_keys(project))
+        labelled = {pk: source for pk, source in taken.items() if source[0] != Origin.ENTRY}
+        for origin, in_bulk in (approved_among(selectors.evaluation_keys(project)) | labelled).values():
             counts[in_bulk] -= origin == Origin.ENTRY or in_bulk
     return ApprovedCounts(counts[False], counts[True])
 

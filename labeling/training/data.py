@@ -18,7 +18,7 @@ from labeling.proposals.source_scores import judged_gold
 from labeling.registry.loaded_model import current_dictionary
 from labeling.review.models import UNDECIDED, Origin, Sample, SampleState
 from labeling.review.relabelling import unknown_ranges
-from labeling.review.samples import set_aside_keys
+from labeling.review.samples import blind_keys, set_aside_keys
 from weaksup.dictionary.matching import Dictionary
 from weaksup.formats.jsonl import span_objects
 from weaksup.sources import Proposals
@@ -69,14 +69,14 @@ class TrainingSnapshot:
         return counts | {"entries": len(self.entries), "approved": self.approved, "generated": len(self.generated)}
 
     def manifest(self) -> Iterator[dict[str, Any]]:
+        for text, proposals in self.proposals.items():
+            for name, spans in proposals.items():
+                yield {"text": text, "spans": span_objects(spans), "source": "proposal", "by": name}
         for source, records in self.sources.items():
             for pk, record in records.items():
                 yield {"text": record.text, "spans": span_objects(record.spans), "source": source, "id": pk}
         for pk, entry in self.entries.items():
             yield {"text": entry.text, "type": entry.type, "source": "entry", "id": pk}
-        for text, proposals in self.proposals.items():
-            for name, spans in proposals.items():
-                yield {"text": text, "spans": span_objects(spans), "source": "proposal", "by": name}
         for record in self.generated:
             yield {"text": record.text, "spans": span_objects(record.spans), "source": "generated"}
 
@@ -92,6 +92,7 @@ def training_gold(project: Project) -> QuerySet[Query]:
 def approved_samples(project: Project) -> QuerySet[Sample]:
     """Return approved entry samples and bulk-approved queries. A query approved by a person is already gold."""
     is_labelled = Q(key__in=selectors.queries(project, Split.TRAIN).order_by().values("key"))
+    is_labelled |= Q(key__in=blind_keys(project))
     approved = project.samples.filter(Q(origin=Origin.ENTRY) | (UNDECIDED & ~is_labelled), state=SampleState.APPROVED)
     return approved.exclude(key__in=selectors.evaluation_keys(project))
 

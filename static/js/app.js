@@ -1,5 +1,7 @@
-// What every page has: keys that press their buttons, dialogs, confirmations, and word of a lost connection.
+// What every page has: keys that press their buttons, dialogs, forms, and word of a lost connection or unsent work.
+import "./forms.js";
 import { isComposing, keyName } from "./keys.js";
+import { notify } from "./notices.js";
 
 document.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && isComposing(event) && event.target.matches("input")) event.preventDefault();
@@ -11,25 +13,40 @@ document.addEventListener("keydown", (event) => {
   if (!event.repeat || button.dataset.move?.includes("-")) button.click();
 });
 
-document.addEventListener("submit", (event) => {
-  const question = event.submitter?.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
-});
-
 document.addEventListener("click", (event) => {
   if (event.target.matches("input[readonly]")) event.target.select();
+  // A search changes the address without redrawing the Export menu.
+  const download = event.target.closest("a[data-export]");
+  if (download) download.search = location.search;
   const button = event.target.closest("button");
   // After a mouse click, Enter should do what the page says and not press that button again.
   if (event.detail && button?.matches("[data-key], [data-option]")) button.blur();
   if (button?.dataset.opens) document.getElementById(button.dataset.opens).showModal();
 });
 
-document.addEventListener("htmx:afterRequest", ({ detail }) => {
-  document.getElementById("connection").hidden = detail.successful === true;
-});
+const connection = document.getElementById("connection");
+for (const type of ["htmx:sendError", "htmx:responseError"]) {
+  document.addEventListener(type, ({ detail }) => {
+    if (detail.requestConfig.verb === "get") connection.hidden = false;
+    else notify(document.body.dataset.notSaved);
+  });
+}
+document.addEventListener("htmx:afterRequest", ({ detail }) => detail.successful && (connection.hidden = true));
 
 // A live page is not redrawn under someone who is choosing from a list or selecting text.
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   const inUse = document.activeElement.matches("select") || !getSelection().isCollapsed;
   if (detail.target.id === "live" && detail.requestConfig.verb === "get" && inUse) detail.shouldSwap = false;
 });
+
+// Decisions that the Review page left unsent go on from any other page of the project.
+const unsent = document.getElementById("unsent");
+if (unsent && !document.getElementById("review") && Object.keys(localStorage).some((key) => key.startsWith(unsent.dataset.prefix))) {
+  const { Outbox } = await import("./outbox.js");
+  const outbox = new Outbox({
+    ...unsent.dataset,
+    onAnswer: (action, { refusal }) => refusal && notify(refusal),
+    onChange: () => (unsent.hidden = !outbox.trouble),
+  });
+  outbox.send();
+}

@@ -1,5 +1,6 @@
 // The candidates' keys. A decision shows at once, and is taken back if the server does not store it.
 import { element } from "./drawing.js";
+import { post } from "./forms.js";
 import { keyName } from "./keys.js";
 import { offerTypes } from "./type-finder.js";
 
@@ -19,13 +20,13 @@ function select(row, isPage = false) {
   current.scrollIntoView({ block: "nearest" });
 }
 
-async function refusalOf(body) {
-  try {
-    const response = await fetch(table.dataset.decide, { method: "POST", body, redirect: "error" });
-    return (await response.json()).refusal;
-  } catch {
-    return find("#connection").textContent;
-  }
+// Undo names the rows that it takes back. After a refusal there are none, or it would take back an earlier decision.
+function offerUndo(chosen) {
+  for (const field of find("#undo").querySelectorAll("[name=ids]")) field.remove();
+  const fields = chosen.map(({ dataset }) => Object.assign(element("input"), { type: "hidden", name: "ids", value: dataset.id }));
+  find("#undo").append(...fields);
+  find("#undo .subject").textContent = (chosen[0]?.querySelector(".text").textContent ?? "") + (chosen[1] ? ` +${chosen.length - 1}` : "");
+  find("#undo button").disabled = !chosen.length;
 }
 
 function recount(action, moved) {
@@ -47,9 +48,10 @@ function decide(action, chosen, type) {
   }
   select(open().find((row) => row.rowIndex >= current.rowIndex) ?? open()[0]);
   recount(action, chosen.length);
+  offerUndo(chosen);
   unanswered += 1;
   sending = sending.then(async () => {
-    const refusal = await refusalOf(body);
+    const { refusal } = await post(table.dataset.decide, body);
     unanswered -= 1;
     if (refusal) {
       Object.assign(find("#refusal"), { textContent: refusal, hidden: false });
@@ -59,6 +61,7 @@ function decide(action, chosen, type) {
       });
       recount(action, -chosen.length);
       select(chosen[0]);
+      if (!unanswered) offerUndo([]);
     } else if (!unanswered && !open().length) location.reload();
   });
 }
@@ -85,10 +88,11 @@ document.addEventListener("keydown", (event) => {
   select(open()[open().indexOf(current) + step]);
 });
 
-// It undoes the latest decision, so that one must have arrived.
+// The decision must have arrived before it is undone.
 find("#undo").addEventListener("submit", (event) => {
+  if (!unanswered) return;
   event.preventDefault();
-  sending.then(() => event.target.submit());
+  sending.then(() => find("#undo button").click());
 });
 
 addEventListener("beforeunload", (event) => unanswered && event.preventDefault());

@@ -11,8 +11,8 @@ const nudge = (edge, by) => ({ labelling }) => labelling.moveEdge(edge, labellin
 const MOVES = {
   ArrowLeft: ({ labelling }) => labelling.step(-1),
   ArrowRight: ({ labelling }) => labelling.step(1),
-  ArrowUp: (editor) => editor.takeOption(Math.max(editor.optionShown, 0) - 1),
-  ArrowDown: (editor) => editor.takeOption(editor.optionShown + 1),
+  ArrowUp: (editor) => editor.cycleOptions(-1),
+  ArrowDown: (editor) => editor.cycleOptions(1),
   "start-left": nudge("first", -1),
   "start-right": nudge("first", 1),
   "end-left": nudge("last", -1),
@@ -66,6 +66,14 @@ class SpanEditor extends HTMLElement {
   takeOption(index) {
     const { options } = this.state;
     if (options.length) this.take(options.at(index % options.length));
+  }
+
+  // The person's own edit joins the round, so that going through the options loses nothing.
+  cycleOptions(step) {
+    const { options } = this.state;
+    if (options.length < 2) return;
+    if (this.optionShown < 0) this.state = { ...this.state, options: [...options, this.spans] };
+    this.takeOption(this.optionShown + step);
   }
 
   get optionShown() {

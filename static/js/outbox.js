@@ -1,12 +1,14 @@
 // Actions on their way to the server: kept in the browser until it has answered, and sent one at a time, in order.
 const TIMEOUT = 20_000;
 const LONGEST_PAUSE = 4_000;
+// A redirect, which leads to the sign-in page, shows as status 0.
+const TROUBLES = { 0: "signed-out", 403: "signed-out", 404: "removed" };
 
 export class Outbox {
-  // `prepare` gives the fields that are worked out only when an action is sent.
-  constructor({ url, prefix, prepare, onAnswer, onChange }) {
-    Object.assign(this, { url, prefix, prepare, onAnswer, onChange });
-    this.trouble = null; // or "unreachable", or "signed-out"
+  // `extras` gives the fields that are worked out only when an action is sent.
+  constructor({ url, prefix, user, extras = () => ({}), onAnswer, onChange }) {
+    Object.assign(this, { url, prefix, user, extras, onAnswer, onChange });
+    this.trouble = null; // or "unreachable", "signed-out" or "removed"
     this.failures = 0;
     this.clock = 0;
     const keys = Object.keys(localStorage).filter((key) => key.startsWith(prefix));
@@ -45,17 +47,20 @@ export class Outbox {
     this.onChange();
   }
 
-  async post(action) {
-    const body = new URLSearchParams();
-    for (const [name, value] of Object.entries(this.prepare(action))) {
-      for (const one of [value ?? []].flat()) body.append(name, one);
-    }
+  body({ action, sample, token, seen, spans = [], comment, seconds }, extras) {
     // From the cookie each time: signing in again changes it.
-    const headers = { "X-CSRFToken": document.cookie.match(/\bweaksup_csrf=(\w+)/)?.[1] };
+    const csrfmiddlewaretoken = document.cookie.match(/\bweaksup_csrf=(\w+)/)?.[1];
+    const fields = { action, sample, token, seen, spans: JSON.stringify(spans), comment, seconds, user: this.user, csrfmiddlewaretoken, ...extras };
+    return new URLSearchParams(Object.entries(fields).flatMap(([name, value]) => [value ?? []].flat().map((one) => [name, one])));
+  }
+
+  async post(action) {
+    const body = this.body(action, this.extras(action));
     try {
-      const response = await fetch(this.url, { method: "POST", body, headers, redirect: "manual", signal: AbortSignal.timeout(TIMEOUT) });
+      const response = await fetch(this.url, { method: "POST", body, redirect: "manual", signal: AbortSignal.timeout(TIMEOUT) });
       const answer = response.ok ? await response.json() : null;
-      this.trouble = answer ? null : response.type === "opaqueredirect" || [403, 404].includes(response.status) ? "signed-out" : "unreachable";
+      if (answer) this.answeredAt = response.headers.get("Weaksup-Time");
+      this.trouble = answer ? null : (TROUBLES[response.status] ?? "unreachable");
       if (response.status === 500) this.postpone(action.sample);
       return answer;
     } catch {

@@ -10,18 +10,19 @@ const RECENT_KEPT = 200;
 const COUNT_LIMIT = 1000; // the server counts waiting samples only this far
 const LEASE = "deal"; // the action that only leases samples
 const TIME_TO_READ = 10_000;
+const DOUBLE_CLICK = 500;
 const ASK_EVERY = 5_000;
 const RENEW_EVERY = 120_000;
 
 const find = (selector) => document.querySelector(selector);
 const [page, editor] = [find("#review"), find("span-editor")];
 const start = JSON.parse(find("#review-state").textContent);
-const outbox = new Outbox({ url: page.dataset.act, prefix: start.outbox, prepare, onAnswer, onChange: render });
+const outbox = new Outbox({ ...find("#unsent").dataset, url: page.dataset.act, extras, onAnswer, onChange: render });
 
 let leased = []; // the first is on the screen
 let recent = start.recent;
 let waiting = 0;
-let [shown, shownAt, leasedAt, activeAt, refusedAt, takenAt] = [null, 0, 0, 0, 0, -Infinity];
+let [shown, shownAt, leasedAt, activeAt, refusedAt, takenAt, clickedAt] = [null, 0, 0, 0, 0, -Infinity, -Infinity];
 
 const newToken = () => crypto.getRandomValues(new Uint32Array(3)).join("_");
 const isInTransit = (id) => outbox.actions.some((action) => action.sample === id);
@@ -43,7 +44,7 @@ function decide(action, comment) {
 
 // A change to the dictionary is not taken back from here, and nothing behind it is either.
 function undoable() {
-  const last = recent.find((item) => !item.isRefused);
+  const [last] = recent;
   return last?.action === "fix" ? null : last;
 }
 
@@ -51,6 +52,7 @@ function undo() {
   const last = undoable();
   if (!last) return;
   recent = recent.filter((item) => item !== last);
+  if (last.isRefused) return render(); // there is nothing to take back, and the one before is not meant
   if (last.card) bringBack({ ...last.card, draft: last.spans });
   if (last.action !== "skip" && waiting < COUNT_LIMIT) waiting += 1;
   outbox.add({ action: last.action === "skip" ? "unskip" : "undo", sample: last.sample, token: last.token });
@@ -67,11 +69,10 @@ function askForMore() {
 }
 
 // The last action in the outbox also asks for more samples, and renews the current leases.
-function prepare({ action, sample, token, seen, spans = [], comment, seconds }) {
-  const fields = { action, sample, token, seen, spans: JSON.stringify(spans), comment, seconds, user: page.dataset.user };
+function extras({ action }) {
   const isLow = leased.length <= REFILL_AT;
-  if (outbox.sendable.length > 1 || !(isLow || action === LEASE)) return fields;
-  return { ...fields, have: leased.map(({ id }) => id), want: isLow ? LEASE_SIZE - leased.length : 0 };
+  if (outbox.sendable.length > 1 || !(isLow || action === LEASE)) return {};
+  return { have: leased.map(({ id }) => id), want: isLow ? LEASE_SIZE - leased.length : 0 };
 }
 
 function onAnswer(action, answer) {
@@ -87,8 +88,9 @@ function onAnswer(action, answer) {
   else if (!leased.length) askForMore();
 }
 
-function showProgress({ dev }) {
-  if (dev !== undefined) find("#in-dev")?.replaceChildren(dev);
+function showProgress({ splits = {} }) {
+  for (const [split, count] of Object.entries(splits)) find(`#in-${split}`)?.replaceChildren(count);
+  find("#connection").hidden = true;
 }
 
 function receive({ cards, lost, waiting: count }) {
@@ -125,9 +127,10 @@ function render() {
 
 function renderRecent() {
   const unsaved = outbox.actions.filter(({ action, isStuck }) => action !== LEASE && (isStuck || outbox.trouble));
-  find("#unsaved").hidden = !unsaved.length || outbox.trouble === "signed-out";
+  find("#unsaved").hidden = !unsaved.length || ["signed-out", "removed"].includes(outbox.trouble);
   find("#unsaved span").textContent = unsaved.length;
-  find("#signed-out").hidden = outbox.trouble !== "signed-out";
+  for (const trouble of ["signed-out", "removed"]) find(`#${trouble}`).hidden = outbox.trouble !== trouble;
+  find("[data-action=undo] .subject").textContent = undoable()?.text ?? "";
   find("[data-action=undo]").disabled = !undoable();
   const rows = recent.slice(0, RECENT_SHOWN).map((item) => {
     const status = item.isRefused ? "refused" : unsaved.some(({ token }) => token === item.token) ? "unsaved" : item.action;
@@ -161,8 +164,11 @@ const ACTIONS = {
 
 page.addEventListener("click", (event) => {
   const button = event.target.closest("[data-action]");
-  // The second click of a double click would decide on a sample that nobody has read.
-  if (button && !(event.detail === 2 && performance.now() - shownAt < 250)) ACTIONS[button.dataset.action](button.dataset);
+  // The second click of a double click would decide on a sample that nobody has read. A key's click has no `detail`.
+  if (button && !(event.detail && event.timeStamp - clickedAt < DOUBLE_CLICK)) {
+    if (event.detail) clickedAt = event.timeStamp;
+    ACTIONS[button.dataset.action](button.dataset);
+  }
   if (event.target.id === "refusal") event.target.hidden = true;
 });
 
@@ -194,6 +200,12 @@ setInterval(() => {
   const isDue = activeAt > leasedAt && performance.now() - leasedAt > RENEW_EVERY;
   if (!document.hidden && (isDue || !leased.length)) askForMore();
 }, ASK_EVERY);
+
+// What is left undecided goes to colleagues at once.
+addEventListener("pagehide", () => {
+  const have = leased.map(({ id }) => id);
+  navigator.sendBeacon(outbox.url, outbox.body({ action: "release", sample: 0, token: newToken() }, { have, leased_at: outbox.answeredAt ?? start.now }));
+});
 
 addEventListener("beforeunload", (event) => outbox.trouble === "unreachable" && !find("#unsaved").hidden && event.preventDefault());
 

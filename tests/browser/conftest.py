@@ -1,4 +1,6 @@
-"""Chromium on a server in this process, so that a test can set up and read the database. No workers run."""
+"""A browser on a server in this process, so that a test can set up and read the database. No workers run."""
+
+from functools import cache
 
 import pytest
 from django.conf import settings
@@ -9,6 +11,7 @@ from tests.labeling.conftest import *  # noqa: F403
 from tests.processes.services import program
 
 expect.set_options(timeout=60_000)
+BROWSERS = ["chromium", pytest.param("firefox", marks=pytest.mark.slow)]
 
 
 def _is_server_error(response):
@@ -16,15 +19,27 @@ def _is_server_error(response):
 
 
 @pytest.fixture(scope="module")
-def chromium():
-    path = program("chromium", "chromium-browser", "google-chrome")
+def launch():
+    """Starts a browser, once for each module."""
+
+    @cache
+    def start(name):
+        if name == "firefox":  # this channel drives an ordinary Firefox, over WebDriver BiDi
+            return playwright.firefox.launch(channel="moz-firefox", executable_path=program("firefox", "firefox-esr"))
+        return playwright.chromium.launch(executable_path=program("chromium", "chromium-browser", "google-chrome"))
+
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "yes")  # Playwright keeps an event loop in this thread
-        yield playwright.chromium.launch(executable_path=path)
+        yield start
 
 
 @pytest.fixture
-def visit(chromium, live_server, project, member):
+def browser(launch, request):
+    return launch(getattr(request, "param", "chromium"))
+
+
+@pytest.fixture
+def visit(browser, live_server, project, member):
     """Opens a page of the project as a new member. A script, policy or server error fails the test.
 
     `routes` has a handler for each URL pattern to intercept. Do not add or remove one later: Chromium tells a loaded
@@ -34,7 +49,7 @@ def visit(chromium, live_server, project, member):
 
     def open_page(path, role=Role.ANNOTATOR, routes=None, **options):
         client = member(role)
-        context = chromium.new_context(base_url=f"{live_server.url}/projects/{project.pk}/", **options)
+        context = browser.new_context(base_url=f"{live_server.url}/projects/{project.pk}/", **options)
         contexts.append(context)
         name = settings.SESSION_COOKIE_NAME
         context.add_cookies([{"name": name, "value": client.cookies[name].value, "url": live_server.url}])

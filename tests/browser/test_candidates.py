@@ -58,3 +58,13 @@ def test_the_next_page_skips_only_what_was_left_undecided(page):
     expect(page.locator(".tabs a")).to_have_text(["Waiting 34", "Accepted 1", "Rejected 0"])
     follow(page, "Next")
     first_is(page, "name 10")
+
+
+def test_a_stale_decision_is_taken_back_and_leaves_nothing_to_undo(project, page):
+    with page.expect_response("**/decide/"):
+        keys(page, "a")
+    expect(page.locator("#undo")).to_contain_text("name 0")
+    candidates.reject(project, [project.candidates.get(text="name 1").pk])
+    keys(page, "a")
+    expect(page.locator("#refusal")).to_contain_text("decided on already (Rejected)")
+    expect(page.locator("#undo button")).to_be_disabled()

@@ -8,10 +8,11 @@ from labeling.corpus import selectors
 from labeling.projects.models import Project, Role
 from labeling.projects.types import ProjectTypes, create_types
 from tests import toy
+from tests.browser.conftest import BROWSERS
 from tests.browser.steps import click, follow, keys, settle, showing, stored, until
 from tests.labeling.review_client import add_sample, decide, reloaded
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.parametrize("browser", BROWSERS, indirect=True)]
 WORDS = [
     "alfa",
     "bravo",
@@ -195,6 +196,7 @@ def test_the_samples_page_approves_a_page_by_key_and_undoes_it(samples, visit):
     page = visit("samples/", Role.REVIEWER)
     keys(page, "ArrowRight ArrowRight x")
     expect(page.locator("#ticked")).to_have_text("14")
+    page.wait_for_timeout(600)
     keys(page, "a")
     expect(page.get_by_role("status")).to_have_text("Approved 14 in bulk, and flagged 1.")
     page.wait_for_load_state()
@@ -209,6 +211,7 @@ def test_an_audit_leads_from_samples_through_review_to_its_verdict(samples, visi
     expect(page.locator(".tile")).to_have_count(2)
     click(page, "Approve by audit")
     for name in ("Approve", "Reject"):
+        page.wait_for_timeout(600)  # or it would be the second half of a double click
         click(page, name)
     expect(page.locator("main")).to_contain_text(re.compile(r"1 of 2 were right.*from 9% to 91%"))
 
@@ -218,3 +221,56 @@ def test_the_review_page_weighs_under_150_kb(samples, visit):
     showing(page, "alfa")
     sizes = page.evaluate("performance.getEntries().map((entry) => entry.decodedBodySize ?? 0)")
     assert 50_000 < sum(sizes) < 150_000
+
+
+def test_back_shows_the_decisions_and_undo_names_and_takes_the_last(samples, visit):
+    page = visit("review/")
+    keys(page, "a a x s")
+    settle(page)
+    follow(page, "Dictionary")
+    expect(page.get_by_role("heading", name="Dictionary", exact=True)).to_be_visible()
+    until(page, lambda: not any(reloaded(sample).is_held for sample in samples))
+    page.evaluate("history.back()")
+    expect(page.locator(".recent .badge")).to_have_text(["Skipped", "Rejected", "Approved", "Approved"])
+    expect(page.locator("[data-action=undo]")).to_contain_text("delta")
+    keys(page, "u")
+    showing(page, "delta")
+    assert states(page, samples[:4]) == ["approved", "approved", "rejected", "pending"]
+
+
+def test_going_through_the_rivals_loses_no_edit(samples, visit):
+    samples[0].project.samples.filter(pk=samples[0].pk).update(rivals=[])
+    page = visit("review/")
+    keys(page, "2 ArrowDown a 2 ArrowDown ArrowDown ArrowDown a")
+    assert [stored(page, one) for one in samples[:2]] == [toy.record("[alfa|place]"), toy.record("[bravo|place]")]
+
+
+def test_a_slow_double_click_approves_one_sample(samples, visit):
+    page = visit("review/")
+    showing(page, "alfa")
+    page.evaluate("""() => {
+        for (const time of [performance.now(), performance.now() + 300]) {
+            const click = new MouseEvent("click", { bubbles: true, detail: 1 });
+            Object.defineProperty(click, "timeStamp", { value: time });
+            document.querySelector("[data-action=approve]").dispatchEvent(click);
+        }
+    }""")
+    assert states(page, samples[:2]) == ["approved", "pending"]
+
+
+def test_a_removed_member_is_told_so_and_unsent_decisions_show_on_other_pages(samples, visit):
+    page = visit("review/")
+    showing(page, "alfa")
+    membership = page.client.user.memberships.get()
+    membership.delete()
+    keys(page, "x")
+    expect(page.get_by_text("no longer a member")).to_be_visible()
+    cut = "const send = fetch; window.fetch = (...all) => sessionStorage.online ? send(...all) : Promise.reject()"
+    page.add_init_script(cut)
+    page.goto("/")
+    membership.save()
+    page.goto("jobs/")
+    expect(page.locator("#unsent")).to_be_visible()
+    page.evaluate("sessionStorage.online = 1")
+    expect(page.locator("#unsent")).to_be_hidden()
+    assert states(page, samples[:1]) == ["rejected"]

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,10 @@ from labeling.projects.models import AccessLink, Role
 from weaksup.errors import WeaksupError
 
 PASSWORD = "correct horse battery"
+
+
+def secret_on(page):
+    return re.search(r'<input readonly value="([^"]+)"', page.text)[1]
 
 
 def sign_up(path, name):
@@ -37,7 +42,7 @@ def test_an_invitation_brings_in_a_new_colleague_or_an_existing_one(project, mem
     manager, outsider = member(), member(None)
 
     def invitation():
-        return manager.post(reverse("invite", args=[project.pk]), {"role": Role.REVIEWER}).context["link"]
+        return secret_on(manager.post(reverse("invite", args=[project.pk]), {"role": Role.REVIEWER}, follow=True))
 
     sign_up(invitation(), "new")
     outsider.post(invitation())
@@ -49,7 +54,7 @@ def test_an_invitation_brings_in_a_new_colleague_or_an_existing_one(project, mem
 @pytest.mark.parametrize(("site", "warned"), [("http://127.0.0.1:8000", True), ("https://ner.example.com", False)])
 def test_an_invitation_says_when_other_machines_cannot_open_it(project, member, settings, site, warned):
     settings.WEAKSUP_URL = site
-    page = member().post(reverse("invite", args=[project.pk]), {"role": Role.REVIEWER})
+    page = member().post(reverse("invite", args=[project.pk]), {"role": Role.REVIEWER}, follow=True)
     assert ("only on this machine" in page.text) == warned
 
 

@@ -20,6 +20,7 @@ from labeling.projects.types import ProjectTypes, change_type
 from labeling.review import bulk
 from labeling.review.groups import SampleGroup
 from tests import toy
+from tests.labeling.test_accounts import secret_on
 
 NEEDS = {
     Role.ANNOTATOR: "get_project list_queries list_entries list_jobs get_job list_models get_model predict "
@@ -75,7 +76,7 @@ def test_every_operation_admits_exactly_the_roles_that_it_should(corrected, api,
 
 def test_a_token_is_shown_once_stored_hashed_and_stops_working_when_revoked(project, member):
     owner = member(Role.ANNOTATOR)
-    secret = owner.post(reverse("tokens"), {"name": "nightly"}).context["secret"]
+    secret = secret_on(owner.post(reverse("tokens"), {"name": "nightly"}, follow=True))
     token, caller = Token.objects.get(), Client(headers={"Authorization": f"Bearer {secret}"})
     assert secret not in str(vars(token)) + owner.get(reverse("tokens")).text
     assert caller.get("/api/projects").json() == {"items": [{"id": project.pk, "name": "shop"}], "next": None}

@@ -159,7 +159,7 @@ def test_gold_that_a_person_moved_or_deleted_does_not_come_back(load, export, pr
     moved, deleted = selectors.queries(project, "train")
     editing.label_query(moved, spans=[], split="dev")
     editing.delete_row(deleted)
-    assert "2 kept as edited" in load("train", content)
+    assert "1 left in another split, 1 kept as edited" in load("train", content)
     assert export("gold") == [{"text": "joes", "spans": [], "split": "dev"}]
 
 

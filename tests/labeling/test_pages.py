@@ -32,7 +32,7 @@ NEEDS = {
     "entry add-entry query add-query rules rule preview-rule sources decide-candidates undo-candidates",
     Role.MANAGER: "train correct start-job load undo-load export activate pin rescore cancel-job retry-job "
     "types change-type delete-type members invite change-member reset-password merge-types settings team "
-    "upload left-out download distill mine fields compare delete-version delete-project rename-project "
+    "upload left-out download distill mine fields compare delete-version delete-project "
     "llm llm-prompt change-source",
 }
 ROLE_FOR = {name: role for role, names in NEEDS.items() for name in names.split()}
@@ -227,8 +227,11 @@ def test_the_migrations_match_the_models(weaksup):
 
 def test_a_project_is_renamed_unless_the_name_is_taken(project, member):
     create_project("other")
-    manager, url = member(), reverse("rename-project", args=[project.pk])
-    assert "There is already a project" in manager.post(url, {"name": "other"}, follow=True).text
-    manager.post(url, {"name": " 商店 "})
+    manager, url = member(), reverse("settings", args=[project.pk])
+    assert (
+        "There is already a project"
+        in manager.post(url, {"name": "other", "double_annotation_percent": 0}, follow=True).text
+    )
+    manager.post(url, {"name": " 商店 ", "double_annotation_percent": 0})
     project.refresh_from_db()
     assert project.name == "商店"

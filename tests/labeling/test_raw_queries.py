@@ -125,7 +125,7 @@ def test_a_project_with_no_gold_can_start(project, load, weaksup, encoder):
 def test_a_rule_is_previewed_and_a_faulty_one_is_not_saved(loaded, member):
     reviewer, dish = member(Role.REVIEWER), ProjectTypes(loaded).ids["dish"]
     preview = reviewer.get(reverse("preview-rule", args=[loaded.pk]), {"pattern": r"best (\S+)", "type": dish})
-    assert preview.context["count"] == sum(record.text.startswith("best") for record in toy.gold()[:60])
+    assert preview.context["count"] == sum(record.text.startswith("best") for record in toy.gold())
     assert (
         "not valid"
         in reviewer.post(reverse("rules", args=[loaded.pk]), {"pattern": "(", "type": dish}, follow=True).text

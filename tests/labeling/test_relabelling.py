@@ -209,4 +209,4 @@ def test_approving_a_flagged_suspect_does_not_replace_labels_that_nobody_compare
 def test_the_blind_queue_reports_its_progress_with_each_decision(project, load, member):
     load("queries", "cheap ramen\n")
     client = member()
-    assert act(client, project, "approve", shown_to(client, project, "blind").pk, queue="blind")["dev"] == 1
+    assert act(client, project, "approve", shown_to(client, project, "blind").pk, queue="blind")["splits"]["dev"] == 1

@@ -10,12 +10,14 @@ from labeling.jobs.models import Job
 from labeling.projects.models import Role
 from labeling.projects.types import ProjectTypes
 from labeling.proposals.source_scores import summaries
+from labeling.registry.versions import learned_keys
 from labeling.training.data import take_snapshot
 from tests import toy
 from tests.labeling.review_client import act, decide
 from tests.labeling.test_api import Api
 from tests.labeling.test_training import manifest
 from tests.llm_server import LlmServer
+from weaksup.splits import text_key
 
 TRAIN, DEV = toy.gold()[:60], toy.gold()[60:]
 RAW = [toy.record(f"[{dish}|dish] near [{place}|place] now") for dish in toy.DISHES for place in toy.PLACES]
@@ -146,7 +148,7 @@ def test_a_fine_tune_learns_from_proposals_but_not_of_dev_or_rejected_texts(logg
     weaksup("finetune", "shop")
     version = logged.versions.get(number=2)
     assert {row["text"] for row in manifest(version) if row["source"] == "proposal"} == {one.text for one in RAW[1:]}
-    assert version.trained_on["proposed"] == len(RAW) - 1
+    assert text_key(RAW[1].text) in learned_keys(version)
 
 
 def test_proposals_alone_are_enough_to_train_on(project, propose, weaksup, encoder):
@@ -170,6 +172,27 @@ def test_the_cap_counts_every_text_and_no_answer_is_paid_for_twice(logged, weaks
     assert "labelled 0" in weaksup("label", "shop", "--with", "llm")
     assert sorted(llm.asked()) == sorted(record.text for record in [*DEV, *RAW])
     assert len(material(logged).proposals) == len(RAW) - 1
+
+
+def test_a_lone_answer_that_does_not_fit_is_not_asked_for_again(logged, load, weaksup, llm):
+    weaksup("label", "shop", "--with", "llm")
+    load("queries", "one more")
+    llm.default = "misquote"
+    for _ in range(2):
+        weaksup("label", "shop", "--with", "llm")
+    assert llm.asked().count("one more") == 1
+
+
+def test_a_source_that_is_off_is_not_asked_and_another_tools_types_stay_out(logged, weaksup, llm, propose, member):
+    for name in ("x", "y"):
+        propose(name, ["[sofa|furniture]"])
+    weaksup("label", "shop", "--with", "llm", "--trial")
+    assert "furniture" not in llm.requests[0]["system"]
+    for name, action in [("big", "off"), ("x", "remove"), ("y", "remove")]:
+        change(member(), logged.sources.get(name=name), action)
+    assert "furniture" not in ProjectTypes(logged).ids
+    with pytest.raises(CommandError, match="switched off"):
+        weaksup("label", "shop", "--with", "llm")
 
 
 def test_the_prompt_never_shows_dev_or_test_and_the_preview_is_what_is_sent(logged, load, weaksup, llm, member):

@@ -49,7 +49,7 @@ def test_merging_keeps_every_label_entry_and_rule(seeded, load, export, merge):
         "merchant",
     )
     undo_load(seeded.loads.first())
-    assert "soho" in [entry["text"] for entry in export("dictionary")]
+    assert "soho" not in [entry["text"] for entry in export("dictionary")]
 
 
 def test_decisions_made_before_a_merge_still_arrive_and_can_be_undone(seeded, member, export, merge):

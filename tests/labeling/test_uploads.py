@@ -43,7 +43,9 @@ def test_the_good_rows_load_under_the_types_chosen_with_a_report_of_the_rest(
     url = upload("dictionary", b"text,type\nudon,Dish\ntacos\n")
     stored = project.uploads.get().file
     manager.post(url, {"action": "load-good", "rename": "Dish"})
-    assert manager.post(url, {"action": "load-good"}).status_code == 404
+    assert manager.post(url, {"action": "load-good"}).url == reverse(
+        "job", args=[project.pk, project.jobs.get(kind="load", state="queued").pk]
+    )
     work()
     assert export("dictionary")[1:] == [{"text": "udon", "type": "dish"}]
     report = manager.get(reverse("left-out", args=[project.pk, project.jobs.first().pk]))

@@ -65,6 +65,19 @@ def test_a_line_that_does_not_fit_its_text_gives_no_spans(line):
     assert PROMPT.read(f"1. {line}\n7. ramen", ["ramen near soho", "ramen"]) == {"ramen near soho": None}
 
 
+@pytest.mark.parametrize(
+    "line", ["cheap ramen shops open late near {soho|place}", "cheap [ramen](dish) shops open late near me"]
+)
+def test_an_echo_that_changes_a_name_or_adds_words_does_not_fit(line):
+    text = "cheap ramen shops open late near me"
+    assert PROMPT.read(f"1. {line}", [text]) == {text: None}
+
+
+@pytest.mark.parametrize("draft", ["1. {ramen|place}\n2. {pho|place}\n</think>", "1. ramen\nWith labels:"])
+def test_the_final_answer_beats_a_draft(draft):
+    assert PROMPT.read(f"{draft}\n1. {{ramen|dish}}", ["ramen", "pho"]) == {"ramen": (Span(0, 5, "dish"),)}
+
+
 @given(st.text(min_size=1).filter(tokenize), st.data())
 def test_any_text_survives_a_faithful_echo(text, data):
     token = data.draw(st.sampled_from(tokenize(text)))

@@ -135,6 +135,21 @@ def test_spans_given_as_text_are_found_as_whole_words(spans, file):
     assert list(PROPOSALS.stream(path)) == [toy.record("none"), expected]
 
 
+@pytest.mark.parametrize(
+    ("spans", "expected"),
+    [
+        ([{"start": 16, "end": 22, "text": "turkey", "label": "place"}], "turkey wraps in [turkey|place]"),
+        ([{"start": 16, "end": 22, "word": "Turkey", "entity_group": "place"}], "turkey wraps in [turkey|place]"),
+        ([{"start": 16, "end": 22, "value": "TR", "entity": "place"}], "turkey wraps in [turkey|place]"),
+        ([{"start": 6, "end": 9, "text": "wraps", "type": "dish"}], "turkey [wraps|dish] in turkey"),
+        ([{"entity": "wraps", "type": "dish"}], "turkey [wraps|dish] in turkey"),
+    ],
+)
+def test_offsets_stand_unless_the_spans_own_text_contradicts_them(spans, expected, file):
+    rows = [{"text": "turkey wraps in turkey", "spans": None, "entities": spans}, {"text": "pho", "entities": None}]
+    assert list(PROPOSALS.stream(file(json.dumps(rows)))) == [toy.record(expected)]
+
+
 def test_a_span_that_is_not_in_its_text_is_reported_with_its_line(file):
     path = file('{"text": "spot", "spans": [{"text": "pot", "label": "dish"}]}')
     with pytest.raises(WeaksupError, match="line 1: the span 'pot' is not in the text"):

@@ -21,17 +21,9 @@ def read_gold(file: InputFile) -> Iterator[Record]:
         if "proposal" in fields and (fields.get("state") != "approved" or fields.get("bulk")):
             file.report.note("Samples that no person approved one by one, and so were left out: {count:,}.")
             return None
-        return _record(fields)
+        return as_record(fields["text"], span_triples(as_list(fields["spans"], "spans")), fields)
 
     return objects.read(file, parse)
-
-
-def read_proposals(file: InputFile) -> Iterator[Record]:
-    return objects.read(file, lambda value: _record(as_dict(value, "text", "spans")))
-
-
-def _record(fields: dict[str, Any]) -> Record:
-    return as_record(fields["text"], span_triples(as_list(fields["spans"], "spans")), fields)
 
 
 def read_queries(file: InputFile) -> Iterator[Record]:

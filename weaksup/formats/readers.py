@@ -181,7 +181,7 @@ GOLD: Readers[Record] = Readers(
 PROPOSALS: Readers[Record] = Readers(
     {
         **GOLD.by_format,
-        "jsonl": jsonl.read_proposals,
+        "jsonl": mentions.read,
         "label-studio": partial(label_studio.read, predictions=True),
         "prodigy": partial(prodigy.read, unanswered=True),
         "mentions": mentions.read,

@@ -15,6 +15,7 @@ CHARACTERS_PER_REQUEST = 2_000
 CONCURRENT_REQUESTS = 4
 # After so many useless replies in a row, more would only cost money.
 MAX_USELESS_REPLIES = 3
+MAX_ALL_UNALIGNED = 3
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,8 @@ def ask(client: Client, prompt: Prompt, texts: Sequence[str]) -> Iterator[tuple[
             unanswered, unaligned = len(rest) - len(batch), list(new.values()).count(None)
             usage += Usage(len(new) + unanswered, unaligned, unanswered, reply.prompt_tokens, reply.reply_tokens)
             answers |= new
-        # A reply in which nothing aligns is no answer, and a later run may ask again.
-        return answers if usage.labelled else {}, usage, text
+        # A reply in which none of many lines aligns is nonsense, not an answer, and a later run may ask again.
+        return answers if usage.labelled or len(answers) <= MAX_ALL_UNALIGNED else {}, usage, text
 
     # This pool's threads, unlike an executor's, do not keep a cancelled process waiting on a server that hangs.
     with ThreadPool(CONCURRENT_REQUESTS) as pool:

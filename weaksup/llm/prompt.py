@@ -35,7 +35,8 @@ Leave out the hints."""
 _ESCAPES = str.maketrans("{|}", "｛｜｝")
 _LINE = re.compile(r"^[^\w\n]{0,6}(\d{1,4})[.):、．][* \t]*(.*)", re.MULTILINE)
 _TAG = re.compile(r"\{([^{|}]+)\|([^{|}]+)\}")
-_THOUGHTS = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
+# Some servers leave out the opening tag. A query's echo never begins a line, so it cannot end the thoughts.
+_THOUGHTS = re.compile(r"\A(\s*<think>.*?(</think>|\Z)|.*^</think>)", re.DOTALL | re.MULTILINE)
 
 # Each answered text's spans, or None where its line could not be aligned.
 Answers = dict[str, tuple[Span, ...] | None]
@@ -76,12 +77,13 @@ class Prompt:
         return " || " + "; ".join(hints[:MAX_MATCHES]) if hints else ""
 
     def read(self, reply: str, texts: Sequence[str]) -> Answers:
-        """Return what the reply says of each text. One that it has no line for is left out."""
+        """Return what the reply says of each text. The last line that fits counts; a text with none is left out."""
         answers: Answers = {}
         for number, line in _LINE.findall(_THOUGHTS.sub("", reply)):
-            if 1 <= int(number) <= len(texts) and answers.get(text := texts[int(number) - 1]) is None:
-                echo = self._parse(line.partition("||")[0])
-                answers[text] = transfer(echo, text) if echo else None
+            if 1 <= int(number) <= len(texts):
+                text, echo = texts[int(number) - 1], self._parse(line.partition("||")[0])
+                spans = transfer(echo, text) if echo else None
+                answers[text] = answers.get(text) if spans is None else spans
         return answers
 
     def _parse(self, line: str) -> Record | None:

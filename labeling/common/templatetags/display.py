@@ -13,6 +13,7 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from labeling.common import translation
+from labeling.common.staleness import state_of
 from weaksup.formats.writers import Writer, writers_for
 from weaksup.messages import message_from_json
 from weaksup.sources import DICTIONARY, MODEL, RULES
@@ -28,6 +29,13 @@ MILLION, BILLION = 10**6, 10**9
 def interpolate(template: str, **values: Any) -> SafeString:
     """Fill in the `{name}`s of a translated sentence. The values are escaped; the sentence may hold markup."""
     return format_html(str(template), **values)
+
+
+@register.simple_tag
+def seen(rows: Any) -> SafeString | str:
+    """Render the hidden field that names the state in which a form shows a row, or a list of rows."""
+    state = state_of(rows if isinstance(rows, list) else [rows]) if rows else ""
+    return format_html('<input type="hidden" name="seen" value="{}">', state) if state else ""
 
 
 @register.filter

@@ -1,8 +1,9 @@
 """This module previews an uploaded file before any of it is loaded."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from datetime import timedelta
+from itertools import chain
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -14,9 +15,9 @@ from django.utils import timezone
 
 from labeling.common.database import batched
 from labeling.common.files import local_path
-from labeling.corpus import selectors
-from labeling.corpus.loading import existing_rows_by_text
-from labeling.corpus.models import LoadKind, Upload, splits_of, text_fields
+from labeling.corpus import log_copies, selectors
+from labeling.corpus.loading import Row, existing_rows_by_key
+from labeling.corpus.models import GOLD_SPLITS, LoadKind, Split, Upload, text_fields
 from labeling.corpus.parsed_file import ParsedFile, parse_file, readers_for
 from labeling.datasets.bad_rows import excerpt, printable
 from labeling.datasets.tasks.load import LoadParams, load_job
@@ -26,6 +27,7 @@ from labeling.jobs.kinds import JobKind, JobSpec, register
 from labeling.jobs.models import Job
 from labeling.jobs.run import Run
 from labeling.projects.models import Project
+from labeling.projects.types import ProjectTypes
 from weaksup.errors import WeaksupError
 from weaksup.formats.input_file import is_uncompressed
 from weaksup.formats.options import Options
@@ -103,19 +105,49 @@ def _preview(upload: Upload, on_progress: Callable[[int], None]) -> dict[str, An
 
 
 def _summarise(upload: Upload, contents: ParsedFile) -> dict[str, Any]:
-    project, is_dictionary = upload.project, upload.kind == LoadKind.DICTIONARY
-    existing = selectors.entries(project) if is_dictionary else selectors.queries(project, *splits_of(upload.kind))
-    existing = existing.none() if upload.kind == LoadKind.PROPOSALS else existing  # the source is not yet chosen
-    known = 0
-    for batch in batched(text for text, _ in contents.grouped()) if existing.exists() else ():
-        known += len(existing_rows_by_text(existing, list(map(text_fields, batch))).keys() & set(batch))
-    return {
+    project = upload.project
+    summary: dict[str, Any] = {
         "rows": contents.rows,
         "repeats": contents.rows - contents.texts,
-        "known": known,
         "labels": list(contents.labels.most_common()),
         "first": [_as_shown(item) for item in contents.first],
     }
+    if upload.kind == LoadKind.DICTIONARY:
+        return summary | _count_entries(upload, contents)
+    if upload.kind == LoadKind.PROPOSALS:  # their source is not chosen yet
+        return summary
+    is_log = upload.kind == LoadKind.QUERIES
+    if is_log and (copy := log_copies.earlier_copy(project, contents)):
+        summary["warning"] = message_to_json(log_copies.explanation(copy))
+    existing = selectors.queries(project, *([Split.RAW] if is_log else GOLD_SPLITS))
+    return summary | {"known": sum(bool(rows) for _, rows in _with_existing(contents, existing))}
+
+
+def _count_entries(upload: Upload, contents: ParsedFile) -> dict[str, int]:
+    """Count as the load will: an entry is a text with one type. `absent` ones are those that a replace removes."""
+    types, entries = ProjectTypes(upload.project), selectors.entries(upload.project)
+    ids = {label: types.ids.get(types.former_names.get(label, label), label) for label in contents.labels}
+    distinct = known = still_loaded = 0
+    for file_rows, rows in _with_existing(contents, entries):
+        type_ids = {ids[label] for label, *_ in file_rows}
+        same = [row for row in rows if row["type_id"] in type_ids]
+        distinct, known = distinct + len(type_ids), known + len(same)
+        still_loaded += sum(row["load_id"] is not None for row in same)
+    if upload.options["type"] and len(ids) == 1:
+        entries = entries.filter(type__in=[pk for pk in ids.values() if isinstance(pk, int)])
+    absent = entries.exclude(load=None).count() - still_loaded
+    return {"repeats": contents.rows - distinct, "known": known, "absent": absent}
+
+
+def _with_existing(contents: ParsedFile, existing: QuerySet) -> Iterator[tuple[list[list[Any]], list[Row]]]:
+    """Yield each text's rows in the file, and the project's rows with exactly that text."""
+    is_empty = not existing.exists()
+    for batch in batched(contents.grouped()):
+        incoming = [] if is_empty else [text_fields(text) for text, _ in batch]
+        by_text: dict[str, list[Row]] = {}
+        for row in chain.from_iterable(existing_rows_by_key(existing, incoming).values()):
+            by_text.setdefault(row["text"], []).append(row)
+        yield from ((file_rows, by_text.get(text, [])) for text, file_rows in batch)
 
 
 def _as_shown(item: Entry | Record) -> dict[str, Any]:
@@ -131,7 +163,8 @@ def accept(upload: Upload, *, by: User, **choices: Any) -> Job:
     with transaction.atomic():
         if not Upload.objects.filter(pk=upload.pk).delete()[0]:
             raise WeaksupError("This file has just been loaded or discarded.")
-        return dispatch.start(load_job(upload.project, {"name": upload.name, "upload": upload.file}, params), by=by)
+        file = {"name": upload.name, "upload": upload.file, "upload_id": f"#{upload.pk}"}
+        return dispatch.start(load_job(upload.project, file, params), by=by)
 
 
 def discard(upload: Upload) -> None:

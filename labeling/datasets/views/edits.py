@@ -10,9 +10,12 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
 from labeling.common.forms import IdField, clean_or_raise
-from labeling.common.middleware import redirect_back
+from labeling.common.middleware import redirect_back, return_url
+from labeling.common.staleness import STALE, require_unchanged
 from labeling.common.translation import flash, translate
 from labeling.corpus import selectors
+from labeling.corpus.models import DictionaryEntry
+from labeling.corpus.staging import edit_transaction
 from labeling.datasets import entries
 from labeling.datasets.sources import remove_source, switch_source
 from labeling.datasets.tasks.delete_project import delete_project
@@ -39,24 +42,28 @@ class EntryForm(forms.Form):
 
 @project_view(Role.REVIEWER)
 def entry(request: Request, project: Project, entry_id: int | None = None) -> HttpResponse:
-    row = get_object_or_404(selectors.entries(project), pk=entry_id) if entry_id else None
+    row = get_object_or_404(DictionaryEntry, project=project, pk=entry_id) if entry_id else None
+    list_url, rows = reverse("dictionary", args=[project.pk]), selectors.entries(project).filter(pk=entry_id or 0)
     if request.method != "POST":
-        return render(request, "datasets/entry.html", {"entry": row})
-    list_url = reverse("dictionary", args=[project.pk])
-    if row and "delete" in request.POST:
-        entries.delete_entry(row)
-        flash(request, "Deleted “{text}”, and retired its samples.", text=row)
-        return redirect(list_url)
-    form = EntryForm(request.POST)
-    if row and "retype" in request.POST:
-        form = EntryForm({"text": row.text, "frequency": row.frequency, "type": request.POST["retype"]})
-    values = clean_or_raise(form)
-    entity_type = get_object_or_404(project.live_types, pk=values.pop("type"))
-    entries.save_entry(project, row, type=entity_type, **values)
+        if row and not rows:  # a load has replaced it
+            return redirect(f"{list_url}?{urlencode({'q': row.text[:200]})}")
+        return render(request, "datasets/entry.html", {"entry": row, "listing": return_url(request, list_url)})
+    with edit_transaction(project):
+        require_unchanged(request, rows)
+        if row and "delete" in request.POST:
+            entries.delete_entry(row)
+            flash(request, "Deleted “{text}”, and retired its samples.", text=row)
+            return redirect(return_url(request, list_url))
+        form = EntryForm(request.POST)
+        if row and "retype" in request.POST:
+            form = EntryForm({"text": row.text, "frequency": row.frequency, "type": request.POST["retype"]})
+        values = clean_or_raise(form)
+        entity_type = get_object_or_404(project.live_types, pk=values.pop("type"))
+        entries.save_entry(project, row, type=entity_type, **values)
     flash(request, "Saved “{text}”.", text=values["text"])
     if "stay" in request.POST:
         return redirect_back(request)
-    return redirect(f"{list_url}?{urlencode({'q': values['text'][:200]})}")
+    return redirect(return_url(request, f"{list_url}?{urlencode({'q': values['text'][:200]})}"))
 
 
 @project_view(Role.REVIEWER)
@@ -70,9 +77,11 @@ def fix(request: Request, project: Project, sample_id: int) -> HttpResponse:
             values = clean_or_raise(FixForm(request.POST))
             target = next((row for row in sample_entries if row.pk == values["entry"]), None)
             if target is None:
-                raise WeaksupError("Someone has just changed or deleted this. Reload the page.")
+                raise WeaksupError(STALE)
             new_type = None if "delete" in request.POST else get_object_or_404(project.live_types, pk=values["type"])
-            entries.fix_entry(request.access, sample, target, text=values["text"], type=new_type)
+            with edit_transaction(project):
+                require_unchanged(request, selectors.entries(project).filter(pk=target.pk))
+                entries.fix_entry(request.access, sample, target, text=values["text"], type=new_type)
         except WeaksupError as error:
             context["error"] = translate(error.message)
         else:

@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from labeling.common.forms import clean_or_raise
+from labeling.common.paging import int_param
 from labeling.common.params import params_from_form
 from labeling.common.translation import flash
 from labeling.corpus import sources
@@ -25,6 +26,7 @@ from labeling.jobs.views import worker_health
 from labeling.projects.access import Request, project_view
 from labeling.projects.models import COLOURS, EntityType, Project, Role
 from labeling.projects.types import ProjectTypes, near_duplicates
+from labeling.review.views.samples import parse_group
 from weaksup.formats.input_file import MAX_FILE_BYTES
 from weaksup.formats.options import ROLES, Options
 from weaksup.formats.readers import FORMATS
@@ -75,7 +77,15 @@ def export(request: Request, project: Project, kind: str, format: str) -> FileRe
     if kind not in exporting.KINDS or format not in writers_for(kind):
         raise Http404
     name = kind + exporting.writer_for(kind, format).suffix
-    return FileResponse(exporting.export_file(project, kind, format, FileReport()), as_attachment=True, filename=name)
+    file = exporting.export_file(project, kind, format, FileReport(), _list_filter(request, kind))
+    return FileResponse(file, as_attachment=True, filename=name)
+
+
+def _list_filter(request: Request, kind: str) -> exporting.Filter:
+    """Return the filter that the list's page had in its address."""
+    search, type_id = request.GET.get("q", ""), int_param(request, "type")
+    group = parse_group(request.GET, origin="", state="") if kind == exporting.SAMPLES else None
+    return exporting.Filter(search, type_id, request.GET.get("state", ""), group)
 
 
 class ColumnsForm(forms.Form):
@@ -87,7 +97,10 @@ class ColumnsForm(forms.Form):
 @project_view(Role.MANAGER)
 def upload(request: Request, project: Project, upload_id: int) -> HttpResponse:
     """Preview an upload: what the file holds, how to read it, and the buttons that load it."""
-    row = get_object_or_404(project.uploads, pk=upload_id)
+    row = project.uploads.filter(pk=upload_id).first()
+    if row is None:  # after a second click, or Back
+        job = get_object_or_404(project.jobs, kind="load", params__upload_id=f"#{upload_id}")
+        return redirect("job", project.pk, job.pk)
     action = request.POST.get("action")
     if action == "discard":
         preview.discard(row)

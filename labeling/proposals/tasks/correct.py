@@ -179,10 +179,8 @@ def _store(version: ModelVersion, strategy: str, groups: EntriesByKey, new_rows:
     corrected_ids, superseded, rows = [], [], []
     for key, group in groups.items():
         row, old = new_rows.get(key), earlier.get(key)
-        if old and old.is_undecided and old.is_held:
-            continue
         corrected_ids += [entry.pk for entry in group]
-        if old and not _can_supersede(old, version, strategy, model_agrees=row is None):
+        if old and (old.is_held or not _can_supersede(old, version, strategy, model_agrees=row is None)):
             continue
         if old:
             superseded.append(old)

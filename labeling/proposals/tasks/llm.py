@@ -13,7 +13,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from labeling.common.database import batched
 from labeling.corpus import selectors, sources
-from labeling.corpus.models import Proposal, Query, Split
+from labeling.corpus.models import LoadKind, Proposal, Query, Split
 from labeling.jobs.kinds import JobKind, JobSpec, register
 from labeling.jobs.models import Job
 from labeling.jobs.run import Run
@@ -67,6 +67,10 @@ def llm_job(project: Project, *, limit: int | None, trial: bool) -> JobSpec:
     if not selectors.unlabelled_queries(project).exists() and not (trial and selectors.queries(project, Split.DEV)[:1]):
         raise WeaksupError("There are no raw queries to label. Load some first.")
     model = sources.checked_name(endpoint.model)
+    if project.sources.filter(name=model, is_enabled=False).exists():
+        raise WeaksupError(
+            "{model} is switched off on the Sources page, so its labels would teach nothing.", model=model
+        )
     title = Message("Try {model} on dev", model=model) if trial else Message("Ask {model}", model=model)
     params = {"limit": limit or DEFAULT_LIMIT, "trial": trial, "host": endpoint.host, "model": model}
     return JobSpec(project, "llm", title, params)
@@ -76,7 +80,11 @@ def build_prompt(types: ProjectTypes, dictionary: Dictionary | None) -> Prompt:
     project = types.project
     train = selectors.queries(project, Split.TRAIN).exclude(key__in=selectors.evaluation_keys(project))
     examples = choose_examples(list(selectors.as_records(train[:EXAMPLE_POOL_SIZE], types)))
-    return Prompt({row.name: row.description for row in types}, project.guidelines, examples, dictionary)
+    # Another tool's types are left out until the gold or a description makes them the project's own.
+    loads = project.loads.filter(kind=LoadKind.PROPOSALS).values_list("new_type_ids", flat=True)
+    foreign, shown = {pk for ids in loads for pk in ids}, {span.label for one in examples for span in one.spans}
+    own = [row for row in types if row.pk not in foreign or row.description or row.name in shown] or list(types)
+    return Prompt({row.name: row.description for row in own}, project.guidelines, examples, dictionary)
 
 
 def _answered(project: Project, model: str) -> QuerySet[Proposal]:
@@ -182,7 +190,7 @@ def ask_llm(run: Run) -> None:
     elif not selectors.queries(project, Split.DEV).exists():  # then a few raw queries at least show the cost
         asker.ask(Message("Asking about raw queries"), asker.raw_texts(min(asker.room, TEXTS_PER_REQUEST)))
     usage = asker.usage
-    if usage.texts and not usage.labelled:
+    if usage.texts and not sources.proposals(project).filter(source=asker.source).exists():
         raise WeaksupError("The LLM gave no usable labels.")
     sentences = [Message("{model} labelled {count:,} queries.", model=asker.source, count=usage.labelled)]
     if usage.unaligned:

@@ -2,14 +2,15 @@
 
 from typing import Any
 
+from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import FileResponse, Http404, HttpResponse
+from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from labeling.common.paging import PAGE_ROWS, int_param
-from labeling.common.translation import flash
+from labeling.common.translation import flash, translate
 from labeling.corpus import selectors
 from labeling.corpus.models import Query, Split
 from labeling.jobs import dispatch
@@ -20,6 +21,7 @@ from labeling.registry.download import version_zip
 from labeling.registry.models import ModelVersion
 from labeling.registry.summaries import comparable_scores, f1_chart, speed_chart, version_summaries
 from labeling.registry.tasks.evaluate import evaluation_job
+from weaksup.messages import Message
 
 MEASURES = (
     (_("Dev F1"), "dev", "f1"),
@@ -55,8 +57,10 @@ def models(request: Request, project: Project) -> HttpResponse:
 @project_view(Role.ANNOTATOR)
 def version(request: Request, project: Project, number: int) -> HttpResponse:
     summaries = {row.version.number: row for row in version_summaries(project)}
-    if number not in summaries:
-        raise Http404
+    if number not in summaries:  # jobs and other versions go on linking to a deleted one
+        deleted = get_object_or_404(ModelVersion.with_deleted, project=project, number=min(number, 2**31 - 1))
+        messages.info(request, translate(Message("{version} has been deleted.", version=deleted)))
+        return redirect("models", project.pk)
     summary = summaries.pop(number)
     baseline = summary.version.baseline
     other = summaries.get(int_param(request, "against") or (baseline.number if baseline else max(summaries, default=0)))

@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.db.models import Max
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
@@ -15,13 +16,14 @@ from labeling.common.forms import IdField, IdsField, clean_or_raise
 from labeling.common.middleware import redirect_back
 from labeling.common.paging import paginate
 from labeling.common.tallies import totals
-from labeling.common.translation import flash
+from labeling.common.translation import flash, translate
 from labeling.projects.access import Request, project_view
 from labeling.projects.models import Project, Role
 from labeling.review import audits, bulk, samples
 from labeling.review.facets import FacetCounts
 from labeling.review.groups import SampleGroup
 from labeling.review.models import CURRENT, Origin, Sample, SampleState
+from weaksup.messages import Message
 
 PATTERNS_LISTED = 30
 PATTERNS_PREVIEWED = 4
@@ -91,7 +93,8 @@ def sample_list(request: Request, project: Project) -> HttpResponse:
         "tallest": max((bar.size for bar in by_ratio.bars), default=0),
         "may_approve": request.access.is_reviewer and group.is_approvable,
         "audit_sizes": audits.SIZES,
-        "last_bulk": project.bulk_approvals.filter(user=request.user, undone_at=None).first(),
+        "last_bulk": (last_bulk := project.bulk_approvals.filter(user=request.user, undone_at=None).first()),
+        "last_flagged": bulk.flagged_with(last_bulk).count() if last_bulk and last_bulk.group is None else 0,
     }
     return render(request, "review/samples.html", context)
 
@@ -107,6 +110,9 @@ def approve_page(request: Request, project: Project) -> HttpResponse:
     unticked = set(values["shown"]) - set(values["ticked"])
     count, flagged = bulk.approve_page(request.access, ticked=values["ticked"], unticked=unticked)
     flash(request, "Approved {count:,} in bulk, and flagged {flagged:,}.", count=count, flagged=flagged)
+    if passed := len(set(values["shown"])) - count - flagged:
+        warning = Message("Samples that were decided or replaced meanwhile, and stay so: {count:,}.", count=passed)
+        messages.warning(request, translate(warning))
     return redirect_back(request)
 
 
