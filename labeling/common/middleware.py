@@ -17,7 +17,7 @@ from weaksup.messages import Message
 
 # static/js/forms.js sends this header, and is answered with {"next": URL} or {"refusal": text, "field": name}.
 FORM_HEADER = "Weaksup-Form"
-SIGNED_OUT = Message("Not saved: you are signed out. Sign in again in another tab, then reload this one.")
+SIGNED_OUT = Message("Not saved: you are signed out. Sign in again in another tab, then try again here.")
 
 
 class UserErrorMiddleware(MiddlewareMixin):

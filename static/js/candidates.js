@@ -38,8 +38,7 @@ function recount(action, moved) {
 
 function decide(action, chosen, type) {
   if (!chosen.length) return;
-  const token = find("[name=csrfmiddlewaretoken]").value;
-  const body = new URLSearchParams({ action, type: type?.type ?? "", csrfmiddlewaretoken: token });
+  const body = new URLSearchParams({ action, type: type?.type ?? "" });
   const chips = chosen.map((row) => row.querySelector(".chip"));
   for (const row of chosen) {
     row.dataset.decided = action;

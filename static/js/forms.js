@@ -30,8 +30,12 @@ document.addEventListener("submit", async (event) => {
   notify(refusal, [...form.elements].findLast(({ name, type }) => name === field && type !== "hidden"));
 });
 
+// From the cookie each time, since signing in again changes it.
+export const csrfToken = () => document.cookie.match(/\bweaksup_csrf=(\w+)/)?.[1];
+
 // Returns the server's {next} or {refusal, field}.
 export async function post(url, body) {
+  body.set("csrfmiddlewaretoken", csrfToken());
   try {
     const response = await fetch(url, { method: "POST", body, headers: { "Weaksup-Form": "1" } });
     return await response.json();
@@ -43,7 +47,8 @@ export async function post(url, body) {
 // On the way out, note the scroll and what was typed into the other forms. A save that leads back here restores both.
 addEventListener("pagehide", () => {
   const unsent = sent ? postForms().filter((form) => form !== sent && [...form.elements].some(isTyped)) : [];
-  const typed = unsent.flatMap((form) => [...form.elements].filter((field) => isTyped(field) || field.name === "seen").map(({ name, value }) => [idOf(form), name, value]));
+  const fields = unsent.flatMap((form) => [...form.elements]).filter((field) => isTyped(field) || field.name === "seen");
+  const typed = fields.map(({ form, name, value }) => [idOf(form), name, value]);
   const recent = Object.entries(places()).filter(([url]) => url !== here()).slice(-10);
   sessionStorage.setItem(PLACES, JSON.stringify({ ...Object.fromEntries(recent), [here()]: { top: scrollY, typed } }));
 });

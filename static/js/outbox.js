@@ -1,4 +1,6 @@
 // Actions on their way to the server: kept in the browser until it has answered, and sent one at a time, in order.
+import { csrfToken } from "./forms.js";
+
 const TIMEOUT = 20_000;
 const LONGEST_PAUSE = 4_000;
 // A redirect, which leads to the sign-in page, shows as status 0.
@@ -48,9 +50,7 @@ export class Outbox {
   }
 
   body({ action, sample, token, seen, spans = [], comment, seconds }, extras) {
-    // From the cookie each time: signing in again changes it.
-    const csrfmiddlewaretoken = document.cookie.match(/\bweaksup_csrf=(\w+)/)?.[1];
-    const fields = { action, sample, token, seen, spans: JSON.stringify(spans), comment, seconds, user: this.user, csrfmiddlewaretoken, ...extras };
+    const fields = { action, sample, token, seen, spans: JSON.stringify(spans), comment, seconds, user: this.user, csrfmiddlewaretoken: csrfToken(), ...extras };
     return new URLSearchParams(Object.entries(fields).flatMap(([name, value]) => [value ?? []].flat().map((one) => [name, one])));
   }
 

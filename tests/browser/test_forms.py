@@ -19,12 +19,12 @@ def test_a_refused_form_keeps_what_was_typed_and_says_why_beside_the_field(loade
     expect(page.get_by_label("Pattern")).to_have_value("(open")
     expect(page.get_by_label("Pattern")).to_be_focused()
     page.goto("train/")
-    page.get_by_label("Quick").check()
+    page.get_by_role("radio", name="Quick ·").check()
     page.get_by_text("More options").click()
     page.get_by_label("Another encoder").fill("/a/folder")
     click(page, "Train")
     expect(page.get_by_role("alert")).to_contain_text("Only an administrator")
-    expect(page.get_by_label("Quick")).to_be_checked()
+    expect(page.get_by_role("radio", name="Quick ·")).to_be_checked()
 
 
 def test_stale_settings_are_refused_with_the_typed_guidelines_kept(project, visit):

@@ -109,20 +109,16 @@ def test_decisions_made_offline_are_shown_as_unsaved_outlive_a_reload_and_arrive
 
 
 def test_a_decision_whose_answer_is_lost_is_stored_once(samples, visit):
-    requests = []
-
-    def lose_the_first_answer(route):
-        requests.append(route)
-        if len(requests) > 1:
-            route.continue_()
-        else:
-            route.fetch()
-            route.abort()
-
-    page = visit("review/", routes={"**/act/*": lose_the_first_answer})
+    page = visit("review/")
+    showing(page, "alfa")
+    page.evaluate("""() => {
+        const send = fetch;
+        window.answers = 0;
+        window.fetch = (...all) => send(...all).then((answer) => (window.answers++ ? answer : Promise.reject()));
+    }""")
     keys(page, "a")
     assert (states(page, samples[:1]), samples[0].decisions.count()) == (["approved"], 1)
-    assert len(requests) == 2
+    assert page.evaluate("answers") == 2
 
 
 def test_a_decision_that_the_server_cannot_digest_holds_up_no_other(samples, visit):
