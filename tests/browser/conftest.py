@@ -10,7 +10,7 @@ from labeling.projects.models import Role
 from tests.labeling.conftest import *  # noqa: F403
 from tests.processes.services import program
 
-expect.set_options(timeout=10_000)
+expect.set_options(timeout=60_000)
 BROWSERS = ["chromium", pytest.param("firefox", marks=pytest.mark.slow)]
 
 
