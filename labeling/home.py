@@ -8,9 +8,21 @@ from tempfile import NamedTemporaryFile
 
 from django.core.exceptions import ImproperlyConfigured
 
+DATABASE_FILE = "weaksup.sqlite3"
+
+
+def _folder() -> Path:
+    return Path(os.environ.get("WEAKSUP_HOME") or "~/.weaksup").expanduser().resolve()
+
+
+def require_data() -> None:
+    """Raise unless there is a database, so that a mistyped folder is not taken for a new and empty one."""
+    if not os.environ.get("DATABASE_URL") and not os.path.exists(_folder() / DATABASE_FILE):
+        raise ImproperlyConfigured(f"{_folder()} holds no data. Check WEAKSUP_HOME, or start with `weaksup load`.")
+
 
 def data_folder() -> Path:
-    folder = Path(os.environ.get("WEAKSUP_HOME") or "~/.weaksup").expanduser().resolve()
+    folder = _folder()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:

@@ -13,7 +13,7 @@ import dj_database_url
 from django.conf import global_settings
 from django.core.exceptions import ImproperlyConfigured
 
-from labeling.home import data_folder, secret_key
+from labeling.home import DATABASE_FILE, data_folder, secret_key
 
 # Rows come in batches of thousands. At its default threshold of 700, the garbage collector would keep rescanning them.
 gc.set_threshold(50_000)
@@ -42,7 +42,7 @@ SILENCED_SYSTEM_CHECKS = ["security.W021", "axes.W006"]
 SESSION_COOKIE_NAME = "weaksup_session"
 CSRF_COOKIE_NAME = "weaksup_csrf"
 
-_database: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": WEAKSUP_HOME / "weaksup.sqlite3"}
+_database: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": WEAKSUP_HOME / DATABASE_FILE}
 if os.environ.get("DATABASE_URL"):
     try:
         _database = dict(dj_database_url.parse(os.environ["DATABASE_URL"]))

@@ -70,6 +70,11 @@ def local_folder(folder: str, *, exclude: str) -> Path:
     return path
 
 
+def forget_copy(folder: str) -> None:
+    """Delete this machine's copy of a stored folder, if it has one."""
+    shutil.rmtree(settings.WEAKSUP_HOME / "cache" / Path(folder).name, ignore_errors=True)
+
+
 def _evict(cache: Path, trash: Path) -> None:
     """Move the least recently used copies, and the temporary folders of killed processes, to `trash`."""
     with suppress(OSError):  # another process is evicting too

@@ -14,6 +14,7 @@ from django.db import OperationalError
 from tqdm import tqdm
 
 from labeling.common.database import migrate_if_needed
+from labeling.common.output import output_file
 from labeling.common.params import add_arguments, build_params
 from labeling.jobs.dispatch import in_foreground
 from labeling.jobs.kinds import JobSpec, UserJobKind, all_kinds
@@ -106,11 +107,8 @@ def find_project(name: str) -> Project | None:
 
 
 def write_file(content: IO[bytes], path: str) -> None:
-    try:
-        with content, open(path, "wb") as file:
-            shutil.copyfileobj(content, file)
-    except OSError as error:
-        raise WeaksupError(f"{path} cannot be written: {error.strerror}.") from None
+    with content, output_file(path) as file:
+        shutil.copyfileobj(content, file)
 
 
 class Error(CommandError):

@@ -1,4 +1,5 @@
 import math
+from collections.abc import Mapping
 from pathlib import PurePath
 
 from django.db import models
@@ -39,6 +40,7 @@ class ModelVersion(models.Model):
     promoted = models.BooleanField()
     evaluated = models.BooleanField()
     verdict = MessageField(help_text="Why it took over or was held back.")
+    checksums = models.JSONField(default=dict, help_text="Each file's CRC-32. Empty for a version from release 0.1.")
     is_deleted = models.BooleanField(default=False, help_text="Only its manifest is left.")
 
     objects = NotDeletedManager()
@@ -63,6 +65,12 @@ class ModelVersion(models.Model):
     @property
     def is_comparison(self) -> bool:
         return self.recipe == COMPARE_RECIPE
+
+    def damaged_file(self, found: Mapping[str, int]) -> str | None:
+        """Return the name of a file that is missing or has changed, given the checksums of those that are there."""
+        if self.design.spec.weights_file not in found:
+            return self.design.spec.weights_file
+        return next((name for name, checksum in self.checksums.items() if found.get(name) != checksum), None)
 
     @property
     def is_augmented(self) -> bool:

@@ -6,9 +6,11 @@ import uuid
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial, reduce
 from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from zlib import crc32
 
 from django.core.files.storage import default_storage
 
@@ -87,7 +89,25 @@ def folder_of(version: ModelVersion) -> Path:
             "The files of {version} are missing. All processes must share one WEAKSUP_HOME or WEAKSUP_FILES_URL.",
             version=version,
         )
+    if name := version.damaged_file(_checksums(folder)):
+        files.forget_copy(version.folder)
+        raise WeaksupError(
+            "{version} is damaged: its file {name} is missing or has changed. Restore a backup, or train again.",
+            version=version,
+            name=name,
+        )
     return folder
+
+
+def _checksums(folder: Path) -> dict[str, int]:
+    """Return the CRC-32 of each of a model's files, by name. A zip has the same, so a backup is checked for free."""
+    checksums = {}
+    for path in folder.rglob("*"):
+        if path.is_file() and path.name != MANIFEST_FILE:
+            with path.open("rb") as file:
+                chunks = iter(partial(file.read, 2**20), b"")
+                checksums[path.relative_to(folder).as_posix()] = reduce(lambda crc, part: crc32(part, crc), chunks, 0)
+    return checksums
 
 
 def learned_keys(version: ModelVersion) -> set[int]:
@@ -128,6 +148,7 @@ def storing(run: Run, version: ModelVersion, draft: Path) -> Iterator[None]:
     """Store a new version's files, and remove them again unless the block stores its row."""
     version.folder = f"{version.project.folder}/models/{uuid.uuid4().hex}"
     version.size = sum(path.stat().st_size for path in draft.rglob("*") if path.name != MANIFEST_FILE)
+    version.checksums = _checksums(draft)
     # Record the folder first, so that its files can be found if this process is killed.
     earlier_folders = run.params.get("stored", [])
     run.params["stored"] = [*earlier_folders, version.folder]

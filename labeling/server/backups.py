@@ -40,24 +40,25 @@ def _tables(apps: Apps) -> list[Table]:
     return [apps.get_model("auth", "User"), *kept]
 
 
-def back_up(file: IO[bytes]) -> dict[str, int]:
-    """Write a consistent snapshot without blocking any writer, and return each table's row count."""
+def back_up(file: IO[bytes]) -> tuple[int, list[str]]:
+    """Write a consistent snapshot without blocking any writer. Return its number of rows, and the damaged versions."""
     loader = MigrationExecutor(connection).loader
-    counts = {}
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         with _snapshot():
             folders = [project.folder for project in Project.objects.all()]
             # Uploads come first, since a job deletes its upload as it ends.
             _write_files(archive, [f"{folder}/uploads" for folder in folders])
-            for model in _tables(loader.project_state().apps):
-                counts[model._meta.label] = _write_table(archive, model)
-            versions = ModelVersion.objects.filter(project__is_deleted=False)
-            needed = {version.folder: version.design.spec.weights_file for version in versions}
+            rows = sum(_write_table(archive, model) for model in _tables(loader.project_state().apps))
+            versions = list(ModelVersion.objects.filter(project__is_deleted=False).select_related("project"))
         _write_files(archive, folders)
-        if lost := [folder for folder, name in needed.items() if f"files/{folder}/{name}" not in archive.NameToInfo]:
-            raise WeaksupError("The model in {folder} is missing, or was deleted during the backup.", folder=lost[0])
+        damaged = [f"{one} of {one.project}" for one in versions if one.damaged_file(_checksums(archive, one.folder))]
         archive.writestr(CONTENTS_FILE, json.dumps({"format": FORMAT, "migrations": _ours(loader.graph.leaf_nodes())}))
-    return counts
+    return rows, damaged
+
+
+def _checksums(archive: zipfile.ZipFile, folder: str) -> dict[str, int]:
+    prefix = f"files/{folder}/"
+    return {name.removeprefix(prefix): one.CRC for name, one in archive.NameToInfo.items() if name.startswith(prefix)}
 
 
 def _write_files(archive: zipfile.ZipFile, folders: Iterable[str]) -> None:

@@ -9,12 +9,15 @@ const postForms = () => [...document.querySelectorAll("main form[method=post]")]
 const idOf = (form) => form.getAttribute("action") ?? "";
 const isTyped = (field) => field.matches("input:not([type]), textarea") && field.value !== field.defaultValue;
 let sent = null;
+// The address that a form has just led to, if any.
+const returning = sessionStorage.getItem("weaksup-returning");
+sessionStorage.removeItem("weaksup-returning");
 
 document.addEventListener("submit", async (event) => {
   const { target: form, submitter } = event;
   if (event.defaultPrevented || form.getAttribute("method") !== "post") return;
   // The second half of a double click would repeat the action, or decide on a page that nobody has read.
-  const isTooSoon = "readFirst" in form.dataset && performance.now() < TIME_TO_READ;
+  const isTooSoon = returning && "readFirst" in form.dataset && performance.now() < TIME_TO_READ;
   const question = submitter?.dataset.confirm;
   if (sent || isTooSoon || (question && !confirm(question))) return event.preventDefault();
   sent = form;
@@ -53,8 +56,6 @@ addEventListener("pagehide", () => {
   sessionStorage.setItem(PLACES, JSON.stringify({ ...Object.fromEntries(recent), [here()]: { top: scrollY, typed } }));
 });
 
-const returning = sessionStorage.getItem("weaksup-returning");
-sessionStorage.removeItem("weaksup-returning");
 if (returning && new URL(returning, location).href === location.href && places()[here()]) {
   const { top, typed } = places()[here()];
   for (const [id, name, value] of typed) {

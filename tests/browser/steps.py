@@ -11,10 +11,15 @@ def keys(page, names):
         page.keyboard.press(name)
 
 
-def click(page, name):
-    """If it leads to another page, that one shows before its scripts have run, so this waits for them."""
-    page.get_by_role("button", name=name).first.click()
+def wait_for_page(page):
+    """A form is sent in the background, and the page that it leads to shows before its scripts have run."""
+    expect(page.locator("form[aria-busy]")).to_have_count(0)
     page.wait_for_load_state()
+
+
+def click(page, name):
+    page.get_by_role("button", name=name).first.click()
+    wait_for_page(page)
 
 
 def follow(page, name, **options):

@@ -192,7 +192,6 @@ def test_the_samples_page_approves_a_page_by_key_and_undoes_it(samples, visit):
     page = visit("samples/", Role.REVIEWER)
     keys(page, "ArrowRight ArrowRight x")
     expect(page.locator("#ticked")).to_have_text("14")
-    page.wait_for_timeout(600)
     keys(page, "a")
     expect(page.get_by_role("status")).to_have_text("Approved 14 in bulk, and flagged 1.")
     page.wait_for_load_state()

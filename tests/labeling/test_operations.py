@@ -2,7 +2,10 @@ import errno
 import gzip
 import random
 import re
+import signal
+import zipfile
 from datetime import timedelta
+from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
@@ -16,6 +19,7 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
 from labeling.common import files
+from labeling.common.output import output_file
 from labeling.corpus.models import DictionaryEntry
 from labeling.datasets.bad_rows import BadRowsWriter, open_bad_rows
 from labeling.datasets.tasks import delete_project
@@ -178,3 +182,34 @@ def test_a_damaged_backup_replaces_no_stored_file(weaksup, file):
 def test_what_is_no_backup_of_this_release_is_refused(weaksup, file, members, message):
     with pytest.raises(CommandError, match=message):
         weaksup("restore", file(toy.zipped(members)))
+
+
+def test_an_output_that_is_interrupted_leaves_the_earlier_file(tmp_path):
+    path = tmp_path / "model.zip"
+    path.write_text("earlier")
+
+    def write():
+        with output_file(str(path)) as file:
+            file.write(b"half")
+            signal.raise_signal(signal.SIGTERM)
+
+    with pytest.raises(KeyboardInterrupt):
+        write()
+    assert [(one.name, one.read_text()) for one in tmp_path.iterdir()] == [("model.zip", "earlier")]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_damaged_model_is_named_and_a_backup_saves_all_the_rest(loaded, weaksup, encoder, tmp_path, file):
+    weaksup("train", "shop", "--encoder", encoder)
+    backup = tmp_path / "nightly.zip"
+    weaksup("backup", backup)
+    good, weights = backup.read_bytes(), Path(default_storage.path(loaded.versions.get().folder), "weights.safetensors")
+    for damage in (lambda: weights.write_bytes(weights.read_bytes()[:-1] + b"!"), weights.unlink):
+        damage()
+        for command in (["predict", "shop", file("ramen")], ["download", "shop", "-o", tmp_path / "model.zip"]):
+            with pytest.raises(CommandError, match="v1 is damaged"):
+                weaksup(*command)
+        with pytest.raises(CommandError, match="damaged or missing: v1 of shop"):
+            weaksup("backup", backup)
+    assert "tables/corpus_query.jsonl" in zipfile.ZipFile(backup).namelist()
+    assert Path(f"{backup}.before-damage").read_bytes() == good != backup.read_bytes()

@@ -39,7 +39,7 @@ def page(site):
 
 def press(page, name):
     page.get_by_role("button", name=name).click()
-    page.wait_for_load_state()
+    steps.wait_for_page(page)
 
 
 def follow(page, name):
@@ -89,7 +89,7 @@ def test_the_loop_in_the_browser(page, site, encoder):
     follow(page, "Samples")
     press(page, re.compile(r"Approve \d+ in bulk"))
     follow(page, "Overview")
-    expect(page.locator("#finetune")).to_contain_text("2 approved one by one")
+    expect(page.locator("#finetune")).to_contain_text("2 entries, and 0 queries")
     press(page, "Fine-tune")
     expect(page.get_by_role("button", name="Fine-tune")).to_be_disabled()
     follow(page, "Compare v1 and v2")

@@ -97,6 +97,7 @@ def test_the_demo_serves_at_once_soon_has_samples_and_dies_with_its_supervisor(t
     [
         (["load", "shop", "train", "missing.jsonl"], {}, "missing.jsonl cannot be read"),
         (["load", "shop", "nonsense", "x"], {}, "invalid choice"),
+        (["backup", "nightly.zip"], {}, "holds no data"),
         (["serve"], {"WEAKSUP_URL": "example.com"}, "WEAKSUP_URL must look like"),
     ],
 )
@@ -105,3 +106,10 @@ def test_a_command_fails_with_one_line_and_a_status(tmp_path, arguments, setting
     assert result.returncode != 0
     assert (result.stdout, result.stderr.count("\n")) == ("", 1)
     assert message in result.stderr
+
+
+@pytest.mark.parametrize("arguments", [["export", "shop", "gold"], ["load", "--help"]])
+def test_a_command_that_brings_no_data_makes_no_data_folder(tmp_path, arguments):
+    site = Site(tmp_path)
+    site.run(*arguments)
+    assert not site.home.exists()

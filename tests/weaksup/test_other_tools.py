@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests import toy
 from tests.toy import record, zipped
 from weaksup import formats
 from weaksup.errors import WeaksupError
@@ -118,3 +119,18 @@ def test_one_project_as_doccano_and_label_studio_really_export_it_reads_alike():
     readings = [formats.read_gold(path) for path in folder.iterdir() if path.suffix != ".conll"]
     assert [len(records) for records in readings] == [8] * 5
     assert all(records == readings[0] for records in readings)
+
+
+def test_a_text_that_nobody_labelled_does_not_become_gold_with_no_entities(file):
+    brat = file(toy.zipped({"a.txt": "in Oslo", "a.ann": "T1\tcity 3 7\tOslo\n", "b.txt": "to Rome", "b.ann": ""}))
+    assert [len(formats.read_gold(brat, empty=empty)) for empty in (None, "keep")] == [1, 2]
+    rows = [{"_view_id": "classification", "label": "TRAVEL"}, {"label": "TRAVEL"}, {"_view_id": "ner_manual"}]
+    prodigy = "".join(
+        json.dumps({"text": f"text {at}", "answer": "accept"} | row) + "\n" for at, row in enumerate(rows)
+    )
+    assert [record.text for record in formats.read_gold(file(prodigy))] == ["text 2"]
+    spacy = pytest.importorskip("spacy")
+    doc = spacy.blank("en")("Oslo to Rome")
+    doc.set_ents([doc.char_span(0, 4, "city")], default="missing")
+    with pytest.raises(WeaksupError, match="marked as missing"):
+        formats.read_gold(file(spacy.tokens.DocBin(docs=[doc]).to_bytes()))

@@ -21,7 +21,11 @@ def read(file: InputFile) -> Iterator[Record]:
     return file.parse_each([(1, file.name)], lambda name: _record(file))
 
 
-def _record(file: InputFile) -> Record:
+def _record(file: InputFile) -> Record | None:
+    # brat needs an .ann file before anyone can open a text, so an empty one does not show that anyone did.
+    if not file.head.strip() and file.options.empty != "keep":
+        file.report.note("Texts with no span, left out as nobody may have looked at them: {count:,}.")
+        return None
     document = file.siblings.get(f"{file.name[:-4]}.txt")
     if document is None:
         raise WeaksupError("its .txt file is missing; load the folder that has both, or a zip of it")

@@ -35,6 +35,8 @@ def read(file: InputFile) -> Iterator[Record]:
     def parse(doc: Any) -> Record:
         if not doc.ents and not doc.has_annotation("ENT_IOB"):
             raise WeaksupError("its entities were never set; only doc.ents is read")
+        if not doc.has_annotation("ENT_IOB", require_complete=True):
+            raise WeaksupError("some of its tokens are marked as missing, and would count as having no entity")
         return as_record(doc.text, [(ent.start_char, ent.end_char, ent.label_) for ent in doc.ents], doc.user_data)
 
     file.place = Message("item {number}")

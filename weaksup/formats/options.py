@@ -35,7 +35,7 @@ class Options(Params):
         maximum=50_000,
     )
     offsets: Offsets | None = param(None, "How to count a doccano span that fits its text in both ways")
-    empty: Literal["keep", "skip"] | None = param(None, "What to do with doccano's texts that have no span")
+    empty: Literal["keep", "skip"] | None = param(None, "What to do with doccano's or brat's texts that have no span")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -25,11 +25,21 @@ def read(file: InputFile, *, unanswered: bool = False) -> Iterator[Record]:
         if fields.get("_view_id") == "ner":
             file.report.note("Yes-or-no answers about one span, left out as they label no whole text: {count:,}.")
             return None
+        if not _marks_spans(fields):
+            file.report.note("Examples from a task that marks no spans, which were left out: {count:,}.")
+            return None
         spans = as_list(fields.get("spans"), "spans")
         accepted = (span for span in spans if not isinstance(span, dict) or span.get("answer", "accept") == "accept")
         return as_record(fields["text"], span_triples(accepted), fields.get("meta"))
 
     return objects.read(file, parse)
+
+
+def _marks_spans(fields: dict[str, Any]) -> bool:
+    """Tell whether the person was asked to mark spans. A classification has a `label` or `options` instead."""
+    if (view := fields.get("_view_id")) in ("classification", "choice", "text_input", "text", "html"):
+        return False
+    return "spans" in fields or view in ("ner_manual", "spans_manual") or fields.keys().isdisjoint(("label", "options"))
 
 
 def write(records: Iterable[Record]) -> Iterator[str]:

@@ -1,10 +1,13 @@
-import os
+import shutil
 from argparse import ArgumentParser
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Any
 
+from django.contrib.auth.models import User
+
+from labeling.common.output import output_file
 from labeling.jobs.command import WeaksupCommand
+from labeling.projects.models import Project
 from labeling.server.backups import back_up
 from weaksup.errors import WeaksupError
 
@@ -16,14 +19,15 @@ class Command(WeaksupCommand):
         parser.add_argument("path", metavar="FILE")
 
     def handle(self, *args: Any, path: str, **options: Any) -> str:
-        try:
-            # An earlier backup of that name stays until this one is complete.
-            with NamedTemporaryFile(dir=Path(path).parent, prefix=".backup-") as temp_file:
-                counts = back_up(temp_file)
-                temp_file.flush()
-                os.fsync(temp_file.fileno())
-                os.replace(temp_file.name, path)
-                Path(temp_file.name).touch()  # NamedTemporaryFile expects to delete it
-        except OSError as error:
-            raise WeaksupError(f"{path} cannot be written: {error.strerror}.") from None
-        return f"Backed up {sum(counts.values()):,} rows, with their files, to {path}."
+        if not Project.objects.exists() and not User.objects.exists():
+            raise WeaksupError("There is nothing to back up. Check WEAKSUP_HOME and DATABASE_URL.")
+        earlier = Path(f"{path}.before-damage")
+        with output_file(path, mode=0o600) as file:
+            rows, damaged = back_up(file)
+            if damaged and Path(path).is_file() and not earlier.exists():  # it may hold the only good copy
+                shutil.copy2(path, earlier)
+        summary = f"Backed up {rows:,} rows, with their files, to {path}."
+        if damaged:
+            kept = f" The backup before is kept as {earlier}." if earlier.exists() else ""
+            raise WeaksupError(f"{summary} But these models are damaged or missing: {'; '.join(damaged)}.{kept}")
+        return summary
