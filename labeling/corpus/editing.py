@@ -1,12 +1,14 @@
 """These functions edit single queries, entries and rules. An edited row leaves its load, so an undo keeps it."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
+from labeling.common.database import batched, id_in, sql_list
 from labeling.common.forms import about_field
 from labeling.common.staleness import STALE
 from labeling.corpus import selectors
@@ -100,39 +102,46 @@ def retype_all(absorbed: EntityType, survivor: EntityType, types: ProjectTypes) 
     Query.objects.bulk_update(changed, ["spans"], batch_size=500)
     entries = DictionaryEntry.objects.filter(project=project, type__in=[absorbed, survivor])
     twins = entries.filter(type=survivor, key=OuterRef("key"), text=OuterRef("text"))
-    for key, text in set(entries.filter(Exists(twins), type=absorbed).values_list("key", "text")):
-        rows = entries.filter(key=key, text=text)
-        _join_entries(sorted(rows, key=lambda row: row.type_id != survivor.pk))
+    for keys in batched(set(entries.filter(Exists(twins), type=absorbed).values_list("key", flat=True))):
+        by_text: dict[str, list[DictionaryEntry]] = {}
+        for entry in sorted(entries.filter(key__in=sql_list(keys)), key=lambda entry: entry.type_id != survivor.pk):
+            by_text.setdefault(entry.text, []).append(entry)
+        doubled = [rows for rows in by_text.values() if rows[0].type_id != rows[-1].type_id]
+        DictionaryEntry.objects.filter(id_in(entry.pk for rows in doubled for entry in rows)).delete()
+        DictionaryEntry.objects.bulk_create(entry for rows in doubled for entry in _joined(rows))
     DictionaryEntry.objects.filter(type=absorbed).update(type=survivor)
     project.discards.filter(type=absorbed).update(type=survivor)
     project.rules.filter(type=absorbed).update(type=survivor)
     project.dictionary_changed()
 
 
-def _join_entries(rows: Sequence[DictionaryEntry]) -> None:
-    """Make one entry of a text's rows in two types, and do so for each load, so that undoing one still works.
+def _joined(rows: Sequence[DictionaryEntry]) -> Iterator[DictionaryEntry]:
+    """Yield one entry for a text's rows in two types, as of each load, so that undoing a load still works.
 
     A row stands from its load until the load that replaced it. The first rows' attributes win.
     """
 
-    def joined(group: Sequence[DictionaryEntry]) -> dict[str, Any]:
-        attributes = {name: value for row in reversed(group) for name, value in row.attributes.items()}
-        return {"frequency": min(sum(row.frequency for row in group), MAX_FREQUENCY), "attributes": attributes}
-
-    def standing(load_id: float) -> list[DictionaryEntry]:
+    def standing(load_id: int) -> list[DictionaryEntry]:
         return [row for row in rows if (row.load_id or 0) <= load_id < (row.replaced_by_id or math.inf)]
 
-    starts: list[Any] = sorted({pk for row in rows for pk in (row.load_id, row.replaced_by_id) if pk})
+    starts = sorted({pk for row in rows for pk in (row.load_id, row.replaced_by_id) if pk})
+    periods: list[tuple[int | None, int | None, list[DictionaryEntry]]]
     if any(row.load_id is None for row in rows):  # a person's entry outlasts every undo
-        groups = [(None, None, standing(max(starts, default=0)))]
+        periods = [(None, None, standing(max(starts, default=0)))]
     else:
-        groups = [(start, end, standing(start)) for start, end in zip(starts, [*starts[1:], None], strict=True)]
-    versions = [(start, end, group[0], joined(group)) for start, end, group in groups if group]
-    DictionaryEntry.objects.filter(pk__in=[row.pk for row in rows]).delete()
-    for start, end, row, fields in versions:
-        # The row that is visible keeps its id, which samples refer to.
-        kept = {"pk": None if end else row.pk, "project_id": row.project_id, "type_id": row.type_id}
-        DictionaryEntry.objects.create(**text_fields(row.text), **kept, **fields, load_id=start, replaced_by_id=end)
+        periods = [(start, end, standing(start)) for start, end in zip_longest(starts, starts[1:])]
+    for start, end, group in periods:
+        if group:
+            yield DictionaryEntry(
+                pk=None if end else group[0].pk,  # samples refer to the visible row
+                project_id=group[0].project_id,
+                type_id=group[0].type_id,
+                frequency=min(sum(row.frequency for row in group), MAX_FREQUENCY),
+                attributes={name: value for row in reversed(group) for name, value in row.attributes.items()},
+                load_id=start,
+                replaced_by_id=end,
+                **text_fields(group[0].text),
+            )
 
 
 def update_row(row: Query | DictionaryEntry, **fields: Any) -> None:
