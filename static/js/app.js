@@ -15,6 +15,7 @@ document.addEventListener("keydown", (event) => {
 
 document.addEventListener("click", (event) => {
   if (event.target.matches("input[readonly]")) event.target.select();
+  if (event.target.matches("#messages .notice") && getSelection().isCollapsed) event.target.remove();
   // A search changes the address without redrawing the Export menu.
   const download = event.target.closest("a[data-export]");
   if (download) download.search = location.search;
