@@ -9,6 +9,7 @@ os.environ["WEAKSUP_HOME"] = tempfile.mkdtemp(prefix="weaksup-tests-")
 atexit.register(shutil.rmtree, os.environ["WEAKSUP_HOME"], ignore_errors=True)
 for name in ("DATABASE_URL", "CELERY_BROKER_URL", "WEAKSUP_URL", "WEAKSUP_FILES_URL", "WEAKSUP_PREDICTOR_URL"):
     os.environ.pop(name, None)
+os.environ.pop("WEAKSUP_LLM_URL", None)  # or a test could run up a real bill
 if "WEAKSUP_TEST_DATABASE_URL" in os.environ:
     os.environ["DATABASE_URL"] = os.environ["WEAKSUP_TEST_DATABASE_URL"]
 

@@ -73,7 +73,7 @@ def test_predictions_follow_activations_and_edits_and_none_is_dropped(tmp_path, 
 def test_the_database_tests_pass_on_postgresql_too():
     with services.postgresql() as database:
         environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
-        command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/labeling"]
+        command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-n", "2", "tests/labeling"]
         result = subprocess.run(command, env=environment | {"WEAKSUP_TEST_DATABASE_URL": database.url}, cwd=ROOT)
     assert result.returncode == 0
 
