@@ -226,3 +226,58 @@ def test_spacy_patterns_are_entries_unless_they_are_rules(file):
     assert formats.read_entries(file(words)) == [Entry("hot-pot", "dish"), Entry("火锅", "dish")]
     with pytest.raises(WeaksupError, match=r"line 3: .* is a rule"):
         formats.read_entries(file(words + '{"label": "price", "pattern": [{"LIKE_NUM": true}]}'))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("euc-kr", "된장찌개 부산역 불고기"),
+        ("cp1251", "пельмени Новгород окрошка"),
+        ("shift-jis", "うどん 大阪駅 カレー"),
+    ],
+)
+def test_a_dictionary_in_a_national_code_page_is_read_right(file, encoding, names):
+    content = "text,type\n" + "".join(f"{name},x\n" for name in names.split())
+    assert [entry.text for entry in formats.read_entries(file(content.encode(encoding)))] == names.split()
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("7\tat\tO\n7\tjoes\tB-shop\n8\tramen\tB-dish\n", ["at [joes|shop]", "[ramen|dish]"]),
+        ("火0\tB-dish\n锅1\tI-dish\n好0\tO\n", ["[火锅|dish]好"]),
+        ("กิน\tO\nผัดไทย\tB-dish\n", ["กิน[ผัดไทย|dish]"]),
+        ("# text: at joes\n1\tat\tO\n2\tjoes\tB-shop\n", ["at [joes|shop]"]),
+        ("#\tsome paper\t[2001-02-03]\t\n1\tat\tO\n2\tjoes\tB-shop\n", ["at [joes|shop]"]),
+        ('{"text": "at joes", "entities": [{"start": 3, "end": 7, "entity": "shop"}]}', ["at [joes|shop]"]),
+        (zipped({"a/seq.in": "at joes\n", "a/seq.out": "O B-shop\n", "a/label": "find\n"}), ["at [joes|shop]"]),
+    ],
+)
+def test_labelled_texts_load_in_the_shapes_that_corpora_have(file, content, expected):
+    assert formats.read_gold(file(content)) == list(map(record, expected))
+
+
+def test_a_segmenters_dictionary_gives_words_and_counts(file):
+    assert formats.read_entries(file("火锅 12 n\n"), type="dish") == [Entry("火锅", "dish", 12)]
+
+
+def test_a_query_table_says_which_columns_were_taken(file):
+    report = FileReport()
+    assert list(readers.QUERIES.stream(file("search,count,results\npho,4,90\n"), report=report)) == [
+        Record("pho", frequency=4)
+    ]
+    assert report.notes == ["The column 'search' was taken for the text, and 'count' for the frequency."]
+
+
+@pytest.mark.parametrize(
+    ("read", "name", "content", "message"),
+    [
+        (formats.read_entries, "f.txt", "pho\t90\nudon\t80\nramen\t70x\n", "holds numbers, not types"),
+        (formats.read_queries, "f.yml", "examples:\n- pho\n", "convert it to one of jsonl, lines"),
+        (formats.read_gold, "seq.in", "at joes\n", "belong together"),
+        (formats.read_gold, "f", '{"text":"ab","spans":[{"start":0,"end":1,"label":"x","text":"ab"}]}', "says 'ab'"),
+    ],
+)
+def test_a_file_that_would_be_misread_is_refused(file, read, name, content, message):
+    with pytest.raises(WeaksupError, match=message):
+        read(file(content, name))

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, groupby, islice
+from itertools import chain, groupby, islice, pairwise, starmap
+from operator import eq
 from typing import NamedTuple
 
 from weaksup.errors import quoted
@@ -12,10 +13,12 @@ from weaksup.formats.objects import as_record
 from weaksup.formats.tagged import TAG, are_characters, join_tokens, spans_from_tags, tokens_and_tags
 from weaksup.messages import Message
 from weaksup.spans import MAX_TEXT_LENGTH, Record
+from weaksup.tokens import CJK_CHARACTER
 
 SAMPLED_TEXTS = 500
-_COMMENT = re.compile(r"# ?[\w. ]+ = |# (id|sent|doc)[ :\t]|#\thttps?:")
+_COMMENT = re.compile(r"# ?[\w. ]+ = |# (id|sent|doc)[ :\t]|# [\w-]+: |#\thttps?:|#\t.*\t\[[\d-]+\]")
 _HEADER = re.compile(r"((word|token|pos|chunk|ner|tag|label)s?\s*){2,6}", re.IGNORECASE)
+_PLACED = re.compile(r".\d{1,2}")
 _CODE = re.compile(r"[A-Z$_]{1,6}|\W+")
 _ANY_AFFIX = re.compile(r"^[BIESLUM]([-_]|$)|[-_][BIES]$", re.IGNORECASE)
 # CoNLL-2003 has a column of phrase chunks, which are tagged just as entities are.
@@ -42,7 +45,9 @@ def read(file: InputFile) -> Iterator[Record]:
     sample = list(islice(blocks, SAMPLED_TEXTS))
     layout = _detect_layout(sample)
     tokens = [cells[layout.token] for block in sample for _, cells in block if len(cells) > max(1, layout.token)]
-    by_character = are_characters(tokens)
+    # Some Chinese corpora write each character's place in its word after it.
+    has_places = bool(tokens) and all(map(_PLACED.fullmatch, tokens)) and bool(CJK_CHARACTER.search("".join(tokens)))
+    by_character = has_places or are_characters(tokens)
 
     def parse(block: Block, words: list[str]) -> Record:
         text, ranges = join_tokens(words, by_character=by_character and all(len(word) == 1 for word in words))
@@ -54,19 +59,32 @@ def read(file: InputFile) -> Iterator[Record]:
             cause = Message("expected a token and its tag, such as O or B-dish, not {line}", line=shown)
             file.report_bad_row(bad_line[0], cause, " ".join(cells[0] for _, cells in block))
         else:
-            words = [layout.word(cells) for _, cells in block]
+            words = [layout.word(cells)[: 1 if has_places else None] for _, cells in block]
             yield from file.parse_each([(block[0][0], words)], partial(parse, block))
 
 
 def _blocks(file: InputFile) -> Iterator[Block]:
-    rows = (
-        (number, _cells(line))
+    lines = (
+        (number, line)
         for number, line in file.lines()
         if not _COMMENT.match(line) and not (number == 1 and _HEADER.fullmatch(line))
     )
+    rows = ((number, _cells(line)) for number, line in lines)
     for is_text, group in groupby(rows, key=lambda row: bool(row[1])):
         if is_text:
+            yield from _sentences(group)
+
+
+def _sentences(rows: Iterator[tuple[int, list[str]]]) -> Iterator[Block]:
+    """Split rows that no blank line divides, where each begins with its sentence's number instead."""
+    head = list(islice(rows, MAX_TEXT_LENGTH + 1))
+    ids = [cells[0] for _, cells in head]
+    # A token's own number rises with every row, and a sentence's repeats.
+    if all(len(cells) > 2 for _, cells in head) and all(map(str.isdecimal, ids)) and any(starmap(eq, pairwise(ids))):
+        for _, group in groupby(chain(head, rows), key=lambda row: row[1][0]):
             yield list(islice(group, MAX_TEXT_LENGTH + 1))
+    else:
+        yield head
 
 
 def _cells(line: str) -> list[str]:

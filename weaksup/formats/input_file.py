@@ -23,7 +23,10 @@ MAX_MEMBERS = 100_000
 MAX_LINE_LENGTH = 10**7
 HEAD_LENGTH = 2**18
 # Detection is limited to these, as a few accents cannot tell all code pages apart. The user can name any other.
-ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "gb18030", "big5")
+ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1251", "cp1252", "gb18030", "big5", "cp932", "cp949"),
+)
 
 Row = TypeVar("Row")
 Item = TypeVar("Item")

@@ -8,7 +8,7 @@ from weaksup.errors import WeaksupError, quoted
 from weaksup.formats import objects
 from weaksup.formats.input_file import InputFile
 from weaksup.formats.mentions import SPAN_KEYS
-from weaksup.formats.objects import as_dict, as_list, as_record, extras_of, span_triples, write_objects
+from weaksup.formats.objects import as_dict, as_list, as_record, checked_triples, extras_of, write_objects
 from weaksup.formats.roles import find_attributes, find_roles, parse_frequency
 from weaksup.spans import Entry, Record, Span, checked_attributes, checked_label, checked_text
 
@@ -21,7 +21,7 @@ def read_gold(file: InputFile) -> Iterator[Record]:
         if "proposal" in fields and (fields.get("state") != "approved" or fields.get("bulk")):
             file.report.note("Samples that no person approved one by one, and so were left out: {count:,}.")
             return None
-        return as_record(fields["text"], span_triples(as_list(fields["spans"], "spans")), fields)
+        return as_record(fields["text"], checked_triples(fields["text"], as_list(fields["spans"], "spans")), fields)
 
     return objects.read(file, parse)
 

@@ -6,15 +6,23 @@ from itertools import islice
 
 from weaksup.errors import WeaksupError, quoted
 from weaksup.formats.input_file import InputFile
-from weaksup.spans import Record, checked_frequency, checked_text
+from weaksup.spans import Entry, Record, checked_frequency, checked_label, checked_text
+from weaksup.tokens import CJK_CHARACTER
 
 _COUNT_LAST = re.compile(r"(?P<text>.*\S)\s*\t\s*(?P<count>[0-9]{1,18})\s*")
 # This matches the output of `uniq -c`.
 _COUNT_FIRST = re.compile(r"(?=[ 0-9]{7} ) *(?P<count>[0-9]+) (?P<text>.*)")
+_JIEBA = re.compile(r"\S+ [0-9]+ [a-z]{1,4}\s*")
 
 
 def _first_lines(file: InputFile) -> list[str]:
     return [line for _, line in islice(file.nonblank_lines(), 200)]
+
+
+def is_segmenter_dictionary(file: InputFile) -> bool:
+    """Tell whether each line is a word, a count and a part of speech, as in jieba's dictionaries."""
+    head = _first_lines(file)
+    return all(map(_JIEBA.fullmatch, head)) and any(CJK_CHARACTER.search(line) for line in head)
 
 
 def is_table(file: InputFile) -> bool:
@@ -31,6 +39,18 @@ def read_queries(file: InputFile) -> Iterator[Record]:
         if match := _COUNT_FIRST.fullmatch(line) if is_counted else "\t" in line and _COUNT_LAST.fullmatch(line):
             return Record(checked_text(match["text"].strip()), frequency=checked_frequency(match["count"]))
         return Record(checked_text(line.strip()))
+
+    return file.parse_each(file.nonblank_lines(), parse)
+
+
+def read_segmenter_dictionary(file: InputFile) -> Iterator[Entry]:
+    """Read jieba's dictionary. Its parts of speech are the types, unless one is given for the whole file."""
+
+    def parse(line: str) -> Entry:
+        if not _JIEBA.fullmatch(line):
+            raise WeaksupError("expected a word, a count and a tag, not {line}", line=quoted(line))
+        text, count, tag = line.split()
+        return Entry(checked_text(text), checked_label(file.options.type or tag), checked_frequency(count))
 
     return file.parse_each(file.nonblank_lines(), parse)
 

@@ -15,6 +15,7 @@ from weaksup.errors import LineError, WeaksupError, quoted
 from weaksup.formats.input_file import InputFile, Item
 from weaksup.messages import Message
 from weaksup.spans import Record, checked_frequency, checked_spans, checked_text
+from weaksup.tokens import fold
 
 SAMPLED_VALUES = 200
 _DEV_NAMES = ("dev", "val", "valid", "validation")
@@ -92,12 +93,26 @@ def span_triples(spans: Iterable[Any], keys: tuple[str, str, str] = ("start", "e
     start, end, label = keys
     triples = []
     for span in spans:
-        if isinstance(span, dict) and start in span and end in span and label in span:
-            triples.append((span[start], span[end], span[label]))
+        key = next((key for key in (label, "entity", "type") if key in span), None) if isinstance(span, dict) else None
+        if key and start in span and end in span:
+            triples.append((span[start], span[end], span[key]))
         elif isinstance(span, list) and len(span) == len(keys):
             triples.append(tuple(span))
         else:
             raise WeaksupError("a span must have {keys}, not {span}", keys=", ".join(keys), span=quoted(span))
+    return triples
+
+
+def checked_triples(text: Any, spans: list[Any]) -> list[tuple]:
+    """Return `span_triples`, and refuse a span whose own text is not what its offsets cover."""
+    triples = span_triples(spans)
+    for span, (start, end, _) in zip(spans, triples, strict=True):
+        said = span.get("text") if isinstance(span, dict) else None
+        can_check = isinstance(text, str) and isinstance(start, int) and isinstance(end, int)
+        if can_check and isinstance(said, str) and fold(said).split() != fold(covered := text[start:end]).split():
+            raise WeaksupError(
+                "the span says {said}, but its offsets cover {covered}", said=quoted(said), covered=quoted(covered)
+            )
     return triples
 
 

@@ -23,6 +23,7 @@ from weaksup.formats import (
     mentions,
     objects,
     prodigy,
+    sequences,
     spacy_json,
     table,
 )
@@ -43,13 +44,17 @@ FORMATS = {
     "huggingface": "Hugging Face",
     "cluener": "CLUENER",
     "brat": "brat",
+    "seq": "seq.in, seq.out",
     "mentions": Message("JSON with spans as text"),
     "lines": Message("Plain lines"),
     "csv": "CSV",
     "tsv": "TSV",
     "xlsx": "Excel",
+    "jieba": "jieba",
     "patterns": Message("spaCy patterns"),
 }
+# Read as plain lines, these would load as nonsense.
+_UNREAD_SUFFIXES = (".yml", ".yaml", ".xml", ".html", ".parquet", ".pdf", ".docx")
 # These are tried in order, since a later dialect's test also passes on the files of earlier ones.
 _DIALECTS: dict[str, Callable[[dict[str, Any]], bool]] = {
     "label-studio": label_studio.recognises,
@@ -85,6 +90,11 @@ class Readers(Generic[Item]):
         with _seekable(Path(path), name) as local, input_files(local, name, options, report) as files:
             for file in files:
                 with file_errors(file.name):
+                    if file.suffix in _UNREAD_SUFFIXES and not options.format:
+                        raise WeaksupError(
+                            "such a file cannot be read; convert it to one of {formats}",
+                            formats=", ".join(self.by_format),
+                        )
                     report.format = "xlsx" if file.is_workbook else options.format or self.recognise(file)
                     if file.is_workbook and "xlsx" not in self.by_format:
                         raise WeaksupError("a spreadsheet can hold a dictionary or raw queries, but not labelled ones")
@@ -127,6 +137,8 @@ def _gold_format(file: InputFile) -> str:
         return "spacy"
     if brat.is_brat_file(file):
         return "brat"
+    if sequences.is_part(file):
+        return "seq"
     if not objects.looks_like_json(file):
         return "label-studio" if label_studio.recognises_csv(file) else "conll"
     values = objects.first_values(file)
@@ -155,6 +167,8 @@ def _entry_format(file: InputFile) -> str:
     if objects.looks_like_json(file):
         rows = (row for row in objects.first_values(file) if isinstance(row, dict))
         return "patterns" if any("pattern" in row and "text" not in row for row in rows) else "jsonl"
+    if lines.is_segmenter_dictionary(file):
+        return "jieba"
     if file.suffix == ".tsv" and lines.is_table(file):
         return "tsv"
     # With a type given, a comma in a plain list belongs to its entry.
@@ -174,6 +188,7 @@ GOLD: Readers[Record] = Readers(
         "huggingface": huggingface.read,
         "cluener": cluener.read,
         "brat": brat.read,
+        "seq": sequences.read,
     },
     _gold_format,
 )
@@ -205,6 +220,7 @@ ENTRIES: Readers[Entry] = Readers(
         "csv": table.read_entries,
         "tsv": partial(table.read_entries, delimiters="\t"),
         "xlsx": table.read_entries,
+        "jieba": lines.read_segmenter_dictionary,
         "patterns": spacy_json.read_patterns,
     },
     _entry_format,

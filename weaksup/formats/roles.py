@@ -12,12 +12,12 @@ from weaksup.tokens import fold
 # For each role, the headings that can mean it, the likeliest first.
 HEADINGS = {
     "text": ("text", "query", "entry", "term", "phrase", "name", "entity", "word", "keyword", "search term",
-             "search query", "entity name", "queries", "top queries", "sentence", "review",
-             "文本", "词条", "名称", "实体", "实体名称", "搜索词", "关键词", "查询", "查询词"),
+             "search query", "search", "entity name", "queries", "top queries", "sentence", "review",
+             "文本", "词条", "名称", "实体", "实体名称", "搜索词", "关键词", "查询", "查询词", "热门查询"),
     "type": ("type", "label", "entity type", "tag", "category", "class", "类型", "实体类型", "类别", "标签"),
     "frequency": ("frequency", "freq", "count", "searches", "search count", "occurrences", "hits", "search volume",
                   "num searches", "cnt",
-                  "pv", "impressions", "频率", "频次", "词频", "次数", "搜索次数", "搜索量"),
+                  "pv", "impressions", "频率", "频次", "词频", "次数", "搜索次数", "搜索量", "展示"),
 }  # fmt: skip
 MULTIPLIERS = {"k": 10**3, "千": 10**3, "w": 10**4, "万": 10**4, "m": 10**6, "亿": 10**8, "b": 10**9}
 NUMBER = re.compile(r"\+?[0-9]+([.,][0-9]+)?(e\+?[0-9]{1,2})?")

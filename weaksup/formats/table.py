@@ -144,6 +144,13 @@ def _detect_layout(
     if missing := [role for role in (*required, *filter(chosen.get, chosen)) if role not in roles]:
         cause = Message("no column is the {role}; the first row is {row}", role=Message(missing[0]), row=quoted(first))
         raise LineError(Message(file.place, number=number), cause)
+    if index is not None and required == ("text",) and "frequency" in roles and len(first) > 2 and not chosen:
+        text, frequency = (quoted(first[roles[role]]) for role in ("text", "frequency"))
+        file.report.note(
+            "The column {text} was taken for the text, and {frequency} for the frequency.",
+            text=text,
+            frequency=frequency,
+        )
     if index is None and not chosen:
         if roles["frequency"] == 0:
             file.report.note("The numbers in the first column were taken for frequencies.")
@@ -165,7 +172,9 @@ def _guess_roles(head: Head, required: Sequence[str]) -> dict[str, int]:
 
 
 def _has_words(head: Head, column: int) -> bool:
-    return any(len(row) > column and not NUMBER.fullmatch(row[column]) for _, row in head)
+    """Tell whether a column holds words. One of numbers may have a few bad cells."""
+    cells = [row[column] for _, row in head if len(row) > column]
+    return 2 * sum(not NUMBER.fullmatch(cell) for cell in cells) >= max(1, len(cells))
 
 
 def _reject_ambiguous(head: Head, roles: dict[str, int], file: InputFile) -> None:
@@ -180,7 +189,8 @@ def _reject_ambiguous(head: Head, roles: dict[str, int], file: InputFile) -> Non
     are_not_types = len(head) > 10 and (singletons == first[1:2] or 2 * len(singletons) > len(head))
     if len(first) > 1 and not any(map(NUMBER.fullmatch, first)) and (find_roles(first) or are_not_types):
         cause = Message(
-            "cannot tell whether {row} is a header; name the columns text and type, or say which they are",
+            "cannot tell whether {row} is a header; name the columns {roles}, or say which they are (--column)",
+            roles=", ".join(roles),
             row=quoted(first),
         )
         raise LineError(place, cause)

@@ -3,12 +3,16 @@
 import re
 from collections.abc import Iterable, Sequence
 
+import regex
+
 from weaksup.errors import WeaksupError, quoted
 from weaksup.formats.offsets import Range
 from weaksup.spans import Record, Span
 from weaksup.tokens import CJK_CHARACTER, token_range, tokenize
 
 TAG = re.compile(r"O|[BIESLUM][-_].+")
+# Thai, Lao, Khmer and Burmese have no spaces between words either.
+_UNSPACED = regex.compile(r"\p{Line_Break=Complex_Context}")
 
 
 def join_tokens(tokens: Iterable[str], *, by_character: bool = False) -> tuple[str, list[Range]]:
@@ -24,7 +28,7 @@ def join_tokens(tokens: Iterable[str], *, by_character: bool = False) -> tuple[s
 
 def _needs_no_space(character: str) -> bool:
     is_korean = "가" <= character <= "힣"  # which, unlike Chinese and Japanese, has spaces between its words
-    return character.isspace() or (not is_korean and bool(CJK_CHARACTER.match(character)))
+    return character.isspace() or (not is_korean and bool(CJK_CHARACTER.match(character) or _UNSPACED.match(character)))
 
 
 def are_characters(tokens: Sequence[str]) -> bool:
