@@ -8,10 +8,10 @@ demo: .venv/installed
 	$(BIN)/weaksup demo $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not faults and not slow" $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not faults and not slow and not services" $(ARGS)
 
 test-all: test
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "(slow or services) and not faults"
 	$(BIN)/pytest --numprocesses 3 -m faults
 
 lint: .venv/installed-dev

@@ -14,7 +14,7 @@ from tests.labeling.test_pages import urls_of
 pytestmark = pytest.mark.browser
 
 
-@pytest.mark.parametrize(("scheme", "locale"), [("light", "en"), ("dark", "zh-CN")])
+@pytest.mark.parametrize(("scheme", "locale"), [("light", "en"), pytest.param("dark", "zh-CN", marks=pytest.mark.slow)])
 def test_axe_finds_no_fault_on_any_page(corrected, load, weaksup, visit, member, scheme, locale):
     create_types(corrected, [f"type {number}" for number in range(9)])  # so that every colour shows
     load("dev", toy.jsonl(["[sushi|merchant] near [soho|place]"]))
