@@ -14,10 +14,6 @@ expect.set_options(timeout=60_000)
 BROWSERS = ["chromium", pytest.param("firefox", marks=pytest.mark.slow)]
 
 
-def _is_server_error(response):
-    return response.status >= 500 and "x-made-up" not in response.headers
-
-
 @pytest.fixture(scope="module")
 def launch():
     """Starts a browser, once for each module."""
@@ -56,7 +52,7 @@ def visit(browser, live_server, project, member):
         page = context.new_page()
         page.client = client
         page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("response", lambda response: _is_server_error(response) and faults.append(response.url))
+        page.on("response", lambda response: response.status >= 500 and faults.append(response.url))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         page.on("dialog", lambda dialog: dialog.accept())
         for pattern, handler in (routes or {}).items():

@@ -122,20 +122,22 @@ def test_a_decision_whose_answer_is_lost_is_stored_once(samples, visit):
 
 
 def test_a_decision_that_the_server_cannot_digest_holds_up_no_other(samples, visit):
-    indigestible = {samples[0].pk}
-
-    def fail_one(route):
-        fails = int(route.request.post_data_json["sample"]) in indigestible
-        route.fulfill(status=500, headers={"X-Made-Up": "yes"}) if fails else route.continue_()
-
-    page = visit("review/", routes={"**/act/*": fail_one})
+    page = visit("review/")
+    showing(page, "alfa")
+    fail_one = """(id) => {
+        const send = fetch;
+        window.indigestible = String(id);
+        const fails = ({ body }) => body.get("sample") === indigestible;
+        window.fetch = async (url, init) => (fails(init) ? new Response("", { status: 500 }) : send(url, init));
+    }"""
+    page.evaluate(fail_one, samples[0].pk)
     for word in WORDS[:6]:
         showing(page, word)
         keys(page, "a")
     until(page, lambda: page.evaluate("localStorage.length === 1"))
     expect(page.locator("#unsaved span")).to_have_text("1")
     assert [reloaded(sample).state for sample in samples[:6]] == ["pending"] + ["approved"] * 5
-    indigestible.clear()
+    page.evaluate("indigestible = null")
     assert states(page, samples[:6]) == ["approved"] * 6
 
 
