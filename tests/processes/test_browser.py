@@ -55,6 +55,7 @@ def upload(page, kind, path):
     follow(page, "Continue")
 
 
+@pytest.mark.slow
 def test_the_loop_in_the_browser(page, site, encoder):
     for kind, path in site.toy_files().items():
         upload(page, kind, path)

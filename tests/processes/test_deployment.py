@@ -188,6 +188,7 @@ def test_format_1_keeps_its_groups_stages_decisions_and_tallies_and_its_failed_l
     assert by_state == {"approved": 26, "pending": 27, "rejected": 1}
 
 
+@pytest.mark.slow
 def test_a_restored_site_finds_new_rows_and_finishes_deletions(tmp_path):
     """Its server had started before, and its libraries are newer than the backup's."""
     old, new = (Site(tmp_path, WEAKSUP_HOME=str(tmp_path / name)) for name in ("old", "new"))

@@ -78,6 +78,7 @@ def test_the_database_tests_pass_on_postgresql_too():
     assert result.returncode == 0
 
 
+@pytest.mark.slow
 def test_the_demo_serves_at_once_soon_has_samples_and_dies_with_its_supervisor(tmp_path, encoder):
     site = Site(tmp_path)
     with site.serving("demo", "--encoder", encoder) as link:
